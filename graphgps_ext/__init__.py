@@ -1,0 +1,2 @@
+from graphgps_ext.pagerank import *
+from graphgps_ext.nn import *

@@ -1,0 +1,28 @@
+"""Errors that the command line shows as one message, and helpers to word them."""
+
+import difflib
+from collections.abc import Collection
+
+
+class InputError(ValueError):
+    """Something the user supplied cannot be used. The message names the cause and the remedy."""
+
+
+def suggestion(name: object, known: Collection[str]) -> str:
+    """A sentence that names the entry of `known` nearest to `name`, or else all of them."""
+    spellings = {entry.lower(): entry for entry in known}
+    nearest = difflib.get_close_matches(str(name).lower(), spellings, n=1, cutoff=0.7)
+    if nearest:
+        return f"Did you mean '{spellings[nearest[0]]}'?"
+    return f"Choose from: {', '.join(known)}."
+
+
+def check_choice(what: str, name: object, known: Collection[str]) -> None:
+    if name not in known:
+        raise InputError(f"Unknown {what} {name!r}. {suggestion(name, known)}")
+
+
+def check_at_least(least: int, **counts: int) -> None:
+    for name, count in counts.items():
+        if count < least:
+            raise InputError(f"{name} must be at least {least}, not {count}.")

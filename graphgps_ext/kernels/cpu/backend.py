@@ -1,0 +1,90 @@
+"""Hands tensors to the compiled loops, and allocates what they fill."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from graphgps_ext.kernels.cpu import attention, products
+from graphgps_ext.kernels.cpu.jit import Function, run_threads, thread_count
+from graphgps_ext.kernels.cpu.lanes import LANES
+from graphgps_ext.kernels.cpu.memory import arrays, empty_like
+from graphgps_ext.kernels.cpu.solve import solve
+from graphgps_ext.kernels.graph import SparseGraph
+from graphgps_ext.kernels.interface import Backend, Rows, ScoreTerms
+from graphgps_ext.kernels.system import Plan, SolveStats, System
+
+# Waking a thread costs about as much as this many numbers read.
+WORK_PER_THREAD = 200_000
+
+
+class CpuBackend(Backend):
+    name = "cpu"
+
+    def group(self, ends: Tensor, other_ends: Tensor, num_nodes: int) -> Rows:
+        rows = Rows(ends.new_zeros(num_nodes + 1), torch.empty_like(ends), torch.empty_like(ends))
+        products.counting_sort(*arrays((ends, other_ends, rows)))
+        return rows
+
+    def product(self, rows: Rows, weight: Tensor, x: Tensor) -> Tensor:
+        out = empty_like(x)
+        launch(products.product, weight.numel() * x.size(2), rows, weight, x, out)
+        return out
+
+    def scores(self, graph: SparseGraph, terms: ScoreTerms) -> Tensor:
+        _, heads, channels = terms.query.shape
+        out = terms.query.new_empty(graph.num_edges, heads)
+        operands = graph.source, graph.target, with_blanks(terms), out
+        launch(attention.scores, out.numel() * max(channels, LANES), *operands)
+        return out
+
+    def score_gradients(self, graph: SparseGraph, terms: ScoreTerms, grad: Tensor) -> ScoreTerms:
+        query, key, edge, vector = with_blanks(terms)
+        grad, blank = grad.contiguous(), query.new_empty(0, 0, 0)
+        grad_query, grad_key, grad_edge = map(empty_like, (query, key, edge))
+        chunks = math.ceil(len(query) / products.CHUNK) if len(vector) else 0
+        chunk_sums = query.new_zeros(chunks, *query.shape[1:])
+        work = grad.numel() * max(query.size(2), LANES)
+        for rows, own, other, out in (
+            (graph.incoming, query, key, (grad_query, grad_edge, chunk_sums)),
+            (graph.outgoing, key, query, (grad_key, blank, blank)),
+        ):
+            launch(attention.score_gradients, work, rows, (own, other, edge, vector), grad, out)
+        return ScoreTerms(
+            grad_query,
+            grad_key,
+            None if terms.edge is None else grad_edge,
+            None if terms.vector is None else chunk_sums.sum(0),
+        )
+
+    def softmax(self, graph: SparseGraph, scores: Tensor) -> tuple[Tensor, Tensor]:
+        weight = scores.new_empty(scores.shape)
+        log_sum = scores.new_empty(graph.num_nodes, scores.size(1))
+        launch(attention.softmax, scores.numel() * LANES, graph.incoming, scores, weight, log_sum)
+        return weight, log_sum
+
+    def softmax_gradient(self, graph: SparseGraph, weight: Tensor, grad_log: Tensor) -> Tensor:
+        out = weight.new_empty(weight.shape)
+        launch(attention.softmax_gradient, len(out) * LANES, graph.incoming, weight, grad_log, out)
+        return out
+
+    def solve(
+        self, graph: SparseGraph, system: System, v: Tensor, plan: Plan
+    ) -> tuple[Tensor, SolveStats]:
+        return solve(graph, system, v, plan)
+
+
+def launch(loop: Function, work: int, *operands: Any) -> None:
+    converted = arrays(operands)
+    run_threads(lambda counter: loop(counter, *converted), thread_count(work // WORK_PER_THREAD))
+
+
+def with_blanks(terms: ScoreTerms) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    query, key, edge, vector = terms
+    return (
+        query.contiguous(),
+        key.contiguous(),
+        query.new_empty(0, 0, 0) if edge is None else edge.contiguous(),
+        query.new_empty(0, 0) if vector is None else vector,
+    )

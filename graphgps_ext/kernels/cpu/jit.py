@@ -1,0 +1,66 @@
+"""How this package's loops are compiled, cached on disk and spread over threads."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+from numba.extending import intrinsic
+
+Function = Callable[..., Any]
+
+# Without Numba's runtime nothing is allocated or reference-counted inside a loop.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_SOURCES = sorted(Path(__file__).parents[1].rglob("*.py"))
+_SOURCE_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:8]
+
+helper = numba.njit(**_OPTIONS, **_INTERNAL)
+inlined = numba.njit(**_OPTIONS, **_INTERNAL, forceinline=True)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and keep the result on disk."""
+    # Numba notices changes to a function's own file only, not to the helpers it takes in.
+    function.__qualname__ += f"_{_SOURCE_DIGEST}"
+    return numba.njit(**_OPTIONS, no_cfunc_wrapper=True, cache=True)(function)
+
+
+@intrinsic
+def claim(typing_context: Any, counter: Any) -> Any:
+    """The next task number that no other thread has taken."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = context.make_array(counter)(context, builder, args[0]).data
+        return builder.atomic_rmw("add", address, context.get_constant(numba.int64, 1), "monotonic")
+
+    return numba.int64(counter), generate
+
+
+def thread_count(tasks: int) -> int:
+    return max(1, min(torch.get_num_threads(), tasks))
+
+
+def run_threads(work: Callable[[np.ndarray], None], threads: int) -> None:
+    """Call `work(counter)` on up to `threads` threads, which `claim` tasks until done.
+
+    These are plain threads: Numba's own pools abort after a fork or when two callers overlap.
+    """
+    counter = np.zeros(1, np.int64)
+    others = [_pool(os.getpid()).submit(work, counter) for _ in range(threads - 1)]
+    work(counter)
+    for other in others:
+        if not other.cancel():
+            other.result()
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool per process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="graphgps_ext")

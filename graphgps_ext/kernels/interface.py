@@ -1,0 +1,78 @@
+"""What a back end provides. `tests/kernels/test_contract.py` holds each one to it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, NamedTuple
+
+from torch import Tensor
+
+from graphgps_ext.kernels.system import Plan, SolveStats, System
+
+if TYPE_CHECKING:
+    from graphgps_ext.kernels.graph import SparseGraph
+
+NEGATIVE_SLOPE = 0.2
+
+
+class Rows(NamedTuple):
+    """Edges grouped by one of their ends (CSR), as int32."""
+
+    offsets: Tensor  # [N + 1]
+    neighbours: Tensor  # [E], the other end
+    edges: Tensor  # [E], the place in the caller's edge list
+
+
+class ScoreTerms(NamedTuple):
+    """What the score of edge j → i is made of.
+
+    With `vector` it is vector · LeakyReLU(query_i + key_j + edge), and without it is
+    Σ query_i key_j edge.
+    """
+
+    query: Tensor  # [N, H, C]
+    key: Tensor  # [N, H, C]
+    edge: Tensor | None = None  # [E, H, C]
+    vector: Tensor | None = None  # [H, C]
+
+
+class Backend(ABC):
+    """Operations outside autograd, on tensors that are all float32 or all float64.
+
+    Node tensors are [N, H, C]. Edge tensors are [E, H], in the order of the caller's edge list.
+    """
+
+    name: str
+
+    @abstractmethod
+    def group(self, ends: Tensor, other_ends: Tensor, num_nodes: int) -> Rows:
+        """Group edges by `ends`, keeping their order within each group."""
+
+    @abstractmethod
+    def product(self, rows: Rows, weight: Tensor, x: Tensor) -> Tensor:
+        """For each row, the weighted sum of `x` over its neighbours."""
+
+    @abstractmethod
+    def scores(self, graph: SparseGraph, terms: ScoreTerms) -> Tensor:
+        """One score per edge and head."""
+
+    @abstractmethod
+    def score_gradients(self, graph: SparseGraph, terms: ScoreTerms, grad: Tensor) -> ScoreTerms:
+        """The gradient of each term, given that of the scores."""
+
+    @abstractmethod
+    def softmax(self, graph: SparseGraph, scores: Tensor) -> tuple[Tensor, Tensor]:
+        """Weights that sum to 1 over incoming edges, and each node's log-sum-exp [N, H].
+
+        A score of -inf gets weight 0, even where a node has no other.
+        """
+
+    @abstractmethod
+    def softmax_gradient(self, graph: SparseGraph, weight: Tensor, grad_log: Tensor) -> Tensor:
+        """The gradient of the scores, given that of the logarithm of their softmax `weight`."""
+
+    @abstractmethod
+    def solve(
+        self, graph: SparseGraph, system: System, v: Tensor, plan: Plan
+    ) -> tuple[Tensor, SolveStats]:
+        """Solve for Z as `system.py` lays down. Systems whose `v` is not finite come out NaN."""

@@ -1,0 +1,85 @@
+"""The linear systems of personalized PageRank, and the policy by which back ends solve them.
+
+Each graph, head and channel is one system, solved in passes. A pass iterates in the working
+precision until its own estimate of the residual is small enough. Its result is added to a float64
+solution, whose true residual decides whether the system is done or needs another pass. So neither
+float32 rounding nor a drifting Krylov recurrence can fake convergence.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+# After this many passes a Krylov method hands over to power iteration, which always converges.
+KRYLOV_PASSES = 4
+# A pass gives up when its residual is this many times what power iteration guarantees.
+SETBACK_LIMIT = 1e3
+# A pass aims below the target, to leave room for the drift of its estimate.
+AIM = 0.8
+# A larger Krylov coefficient is a breakdown, and counts as zero.
+LARGEST_COEFFICIENT = 1e12
+# A residual below this many epsilons, of the solution or of the largest value, is only rounding.
+ROUNDING = 64
+
+
+class Method(IntEnum):
+    POWER = 0
+    CG = 1
+    BICGSTAB = 2
+
+
+class Norm(IntEnum):
+    """A norm in which the matrix does not expand, so that error <= residual / alpha.
+
+    The residual is compared with the solution's size: its norm or, for MAX, its root mean square,
+    so that one large entry cannot excuse errors at all the other nodes.
+    """
+
+    MAX = 0  # rows sum to at most 1
+    ONE = 1  # columns sum to at most 1
+    TWO = 2  # symmetric
+
+
+@dataclass(frozen=True)
+class System:
+    """Z = (1 - alpha) A Z + alpha V, with A given by `weight`, or its transpose."""
+
+    weight: Tensor  # [E, H]
+    alpha: Tensor  # [H, C]
+    symmetric: bool
+    transposed: bool
+    eigenvector: Tensor | None  # [N, H]; None turns EigenInit off
+
+    @property
+    def norm(self) -> Norm:
+        if self.symmetric:
+            return Norm.TWO
+        return Norm.ONE if self.transposed else Norm.MAX
+
+
+@dataclass(frozen=True)
+class Plan:
+    method: Method
+    tol: float
+    max_iter: int
+    ada_term: bool
+    for_alpha_gradient: bool = False
+
+    def residual_target(self, alpha: Tensor) -> Tensor:
+        """The relative residual that bounds the error by `tol`, if rounding lets it be seen."""
+        # Differentiating in alpha magnifies the solution's error by up to 1 / alpha.
+        target = self.tol * (alpha * alpha if self.for_alpha_gradient else alpha)
+        return target.clamp(min=ROUNDING * torch.finfo(alpha.dtype).eps)
+
+
+class SolveStats(NamedTuple):
+    """How one solve went. Each field has the shape [graphs, heads, channels]."""
+
+    steps: Tensor
+    """Sparse products spent iterating. Checking the residual takes one more per pass."""
+    residual: Tensor
+    """‖αV - Z + (1-α)AZ‖ over the size of Z. The relative error is at most residual / α."""
+    converged: Tensor

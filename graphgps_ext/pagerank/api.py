@@ -1,0 +1,71 @@
+"""The public function."""
+
+from torch import Tensor
+
+from graphgps_ext.kernels import shared_graph
+from graphgps_ext.kernels.functional import working_dtype
+from graphgps_ext.pagerank.checks import alpha_per_channel, check_shapes, check_weights
+from graphgps_ext.pagerank.implicit import solve_pagerank
+from graphgps_ext.pagerank.log import SolveLog
+from graphgps_ext.pagerank.settings import DEFAULT_MAX_ITER, SolverSettings
+
+
+def ppr(
+    v: Tensor,
+    edge_index: Tensor,
+    weight: Tensor,
+    alpha: float | Tensor,
+    *,
+    batch: Tensor | None = None,
+    symmetric: bool = False,
+    eigenvector: Tensor | None = None,
+    solver: str = "auto",
+    tol: float | None = None,
+    max_iter: int = DEFAULT_MAX_ITER,
+    eigen_init: bool = True,
+    ada_term: bool = True,
+    backend: str = "auto",
+    log: SolveLog | None = None,
+) -> Tensor:
+    """Personalized PageRank: the Z that solves Z = (1 - α) A Z + α V.
+
+    A[i, j] is the weight of edge j → i. The result is differentiable once in `v`, `weight` and
+    `alpha`, and the memory kept for that does not depend on the number of steps.
+
+    Args:
+        v: Values, [N, H, C] or [N, C].
+        edge_index: Edges, [2, E], from row 0 to row 1. Repeated edges add up.
+        weight: [E, H] or [E], non-negative. Those into a node sum to at most 1 or, if
+            `symmetric`, A has a spectral norm of at most 1.
+        alpha: The restart probability in (0, 1]: a number, or a tensor [H, C].
+        batch: Each node's graph, [N], sorted. Every graph is then solved by itself.
+        symmetric: Declares that A equals its transpose.
+        eigenvector: The dominant eigenvector of a symmetric A, [N, H] or [N], for EigenInit.
+        solver: "power", "cg" (symmetric only), "bicgstab", or "auto" for the Krylov method that
+            fits. A Krylov method that stalls hands over to power iteration.
+        tol: Bound on the relative error of each graph, head and channel. By default 1e-4, or
+            1e-11 in float64.
+        max_iter: The most sparse products for one system. Running out gives a
+            `ConvergenceWarning`.
+        eigen_init: Start from the solution's part along the dominant eigenvector.
+        ada_term: Stop each system when it converges, instead of with the slowest.
+        backend: "cpu", "portable", or "auto" for the best on the tensors' device.
+        log: A `SolveLog` that receives step counts and residuals.
+
+    Returns:
+        Z, with the shape and dtype of `v`. The solve itself runs in float32 or better.
+    """
+    settings = SolverSettings(symmetric, solver, tol, max_iter, eigen_init, ada_term)
+    graph = shared_graph(edge_index, len(v), batch, backend=backend)
+    check_shapes(v, weight, eigenvector, graph.num_edges)
+
+    dtype, heads = working_dtype(v, weight), v.shape[1:-1].numel()
+    values = v.to(dtype).reshape(len(v), heads, v.size(-1))
+    weights = weight.to(dtype).reshape(len(weight), heads)
+    if eigenvector is not None:
+        eigenvector = eigenvector.detach().to(dtype).reshape(len(v), heads).nan_to_num(0, 0, 0)
+    alphas = alpha_per_channel(alpha, values)
+    check_weights(graph, weights, symmetric, weight.dtype)
+
+    z = solve_pagerank(graph, values, weights, alphas, eigenvector, settings, log or SolveLog())
+    return z.view(v.shape).to(v.dtype)

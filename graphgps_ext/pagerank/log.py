@@ -1,0 +1,40 @@
+"""Telling the user how a solve went."""
+
+import warnings
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from graphgps_ext.kernels.system import Plan, SolveStats
+
+
+class ConvergenceWarning(RuntimeWarning):
+    """A solve stopped before it met its tolerance."""
+
+
+@dataclass
+class SolveLog:
+    """Receives the statistics of the latest forward solve, and of its backward solve."""
+
+    forward: SolveStats | None = None
+    backward: SolveStats | None = None
+
+
+def warn_unconverged(
+    direction: str, failed: Tensor, stats: SolveStats, alpha: Tensor, plan: Plan
+) -> None:
+    worst = (stats.residual / alpha)[failed].max()
+    if (stats.steps[failed] >= plan.max_iter).any():
+        remedy = f"Raise max_iter (now {plan.max_iter}), tol or alpha."
+    else:
+        remedy = (
+            "More steps would not help. Raise tol or alpha, and check that the weights are "
+            "normalised: if symmetric, their spectral norm must be at most 1."
+        )
+    warnings.warn(
+        f"The {direction} PageRank solve did not converge for {int(failed.sum())} of "
+        f"{failed.numel()} systems: the error may be {worst:.1e}, and tol is {plan.tol:.1e}. "
+        + remedy,
+        ConvergenceWarning,
+        stacklevel=2,
+    )

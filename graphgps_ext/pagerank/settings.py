@@ -1,0 +1,40 @@
+"""The solver's options, and the plan that they come to."""
+
+from dataclasses import dataclass
+
+import torch
+
+from graphgps_ext.errors import InputError, check_choice
+from graphgps_ext.kernels.system import Method, Plan
+
+SOLVERS = ("auto", *(method.name.lower() for method in Method))
+DEFAULT_TOLERANCE = {torch.float32: 1e-4, torch.float64: 1e-11}
+DEFAULT_MAX_ITER = 10_000
+
+
+@dataclass(frozen=True)
+class SolverSettings:
+    """See `ppr` for the meaning of each field."""
+
+    symmetric: bool = False
+    solver: str = "auto"
+    tol: float | None = None
+    max_iter: int = DEFAULT_MAX_ITER
+    eigen_init: bool = True
+    ada_term: bool = True
+
+    def __post_init__(self) -> None:
+        check_choice("solver", self.solver, SOLVERS)
+        if self.solver == "cg" and not self.symmetric:
+            raise InputError("The solver 'cg' needs symmetric weights; use 'auto' or 'bicgstab'.")
+        if self.tol is not None and not 0 < self.tol < 1:
+            raise InputError(f"tol is a relative error and must lie in (0, 1), not {self.tol}.")
+        if self.max_iter < 1:
+            raise InputError(f"max_iter must be at least 1, not {self.max_iter}.")
+
+    def plan(self, dtype: torch.dtype) -> Plan:
+        krylov = Method.CG if self.symmetric else Method.BICGSTAB
+        method = krylov if self.solver == "auto" else Method[self.solver.upper()]
+        # The result is rounded to dtype, so nothing finer could be delivered.
+        tol = max(self.tol or DEFAULT_TOLERANCE[dtype], torch.finfo(dtype).eps)
+        return Plan(method, tol, int(self.max_iter), self.ada_term)

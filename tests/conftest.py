@@ -1,0 +1,39 @@
+from typing import NamedTuple
+
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=30,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+
+
+class Target(NamedTuple):
+    backend: str
+    device: str
+
+
+@pytest.fixture(
+    params=[
+        pytest.param(Target("cpu", "cpu"), id="cpu"),
+        pytest.param(Target("portable", "cpu"), id="portable"),
+        pytest.param(Target("portable", "cuda"), id="cuda", marks=needs_gpu),
+    ]
+)
+def target(request):
+    """Every back end, on every device that it serves."""
+    return request.param
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)

@@ -1,0 +1,137 @@
+"""What every back end must do, against dense references."""
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from support import dense
+from support.graphs import batch_of, mesh, multigraphs, star
+from torch.testing import assert_close
+
+from graphgps_ext.kernels import shared_graph
+from graphgps_ext.kernels.functional import edge_scores, normalise, propagate
+from graphgps_ext.kernels.interface import ScoreTerms
+from graphgps_ext.kernels.system import Method, Plan, System
+
+# Widths on both sides of the vector length, and remainders that several heads can share.
+shapes = st.tuples(st.integers(1, 6), st.sampled_from([1, 3, 16, 17, 19, 25, 40]))
+dtypes = st.sampled_from([torch.float32, torch.float64])
+
+
+def structure(graph, target):
+    return shared_graph(graph[0].to(target.device), graph[1], backend=target.backend)
+
+
+def assert_same_function(ours, reference, inputs, target, dtype):
+    """Equal values, and equal gradients for every input that is not None."""
+    expected_inputs = [x if x is None else dense.exact(x.to(dtype)) for x in inputs]
+    inputs = [x if x is None else x.to(target.device, dtype).requires_grad_() for x in inputs]
+    actual, expected = ours(*inputs), reference(*expected_inputs)
+    grad = torch.randn(expected.shape, dtype=dtype)
+    actual.backward(grad.to(target.device))
+    expected.backward(grad.double())
+    tolerance = 2e-4 if dtype == torch.float32 else 1e-11
+    pairs = [
+        (a.grad, b.grad) for a, b in zip(inputs, expected_inputs, strict=True) if a is not None
+    ]
+    for a, b in [(actual, expected), *pairs]:
+        assert_close(a.cpu(), b.to(dtype), atol=tolerance, rtol=tolerance)
+
+
+@given(graph=multigraphs())
+def test_grouping_keeps_the_edge_order(target, graph):
+    (source, end), nodes = graph
+    offsets, neighbours, edges = (part.cpu() for part in structure(graph, target).incoming)
+    for node in range(nodes):
+        assert (
+            edges[offsets[node] : offsets[node + 1]].tolist()
+            == (end == node).nonzero().flatten().tolist()
+        )
+    assert neighbours.tolist() == source[edges].tolist()
+
+
+@given(graph=multigraphs(), shape=shapes, dtype=dtypes)
+def test_product(target, graph, shape, dtype):
+    edge_index, nodes = graph
+    assert_same_function(
+        lambda weight, x: propagate(structure(graph, target), weight, x),
+        lambda weight, x: dense.product(edge_index, weight, x),
+        [torch.randn(edge_index.size(1), shape[0]), torch.randn(nodes, *shape)],
+        target,
+        dtype,
+    )
+
+
+@pytest.mark.parametrize("additive", [False, True])
+@pytest.mark.parametrize("with_edges", [False, True])
+@given(graph=multigraphs() | st.just(mesh(18)), shape=shapes, dtype=dtypes)
+def test_scores(target, additive, with_edges, graph, shape, dtype):
+    edge_index, nodes = graph
+    # Thirds never cancel to the kink of the LeakyReLU, where rounding would pick the slope.
+    query, key = (torch.randint(-3, 3, (nodes, *shape)) + 1 / 3 for _ in range(2))
+    edge = torch.randint(-3, 3, (edge_index.size(1), *shape)) if with_edges else None
+    assert_same_function(
+        lambda *terms: edge_scores(structure(graph, target), ScoreTerms(*terms)),
+        lambda *terms: dense.scores(edge_index, *terms),
+        [query, key, edge, torch.randn(shape) if additive else None],
+        target,
+        dtype,
+    )
+
+
+@pytest.mark.parametrize("symmetric", [False, True])
+@given(graph=multigraphs(), heads=st.sampled_from([1, 5, 18]), dtype=dtypes)
+def test_normalise(target, symmetric, graph, heads, dtype):
+    edge_index, nodes = graph
+    opposite = slice(None)
+    if symmetric:
+        edge_index = torch.cat([edge_index, edge_index.flip(0)], dim=1)
+        opposite = dense.opposites(edge_index)
+    sparse = structure((edge_index, nodes), target)
+    assert_same_function(
+        lambda scores: normalise(sparse, scores + scores[opposite], symmetric)[0],
+        lambda scores: dense.weights(edge_index, scores + scores[opposite], nodes, symmetric),
+        [torch.randn(edge_index.size(1), heads)],
+        target,
+        dtype,
+    )
+
+
+def test_softmax_of_huge_and_masked_scores(target):
+    graph = torch.tensor([[1, 2, 3, 0, 2], [0, 0, 0, 1, 1]]), 4
+    scores = torch.tensor([[9000.0], [9000.0], [-torch.inf], [-torch.inf], [-torch.inf]])
+    weight, log_sum = normalise(structure(graph, target), scores.to(target.device))
+    assert weight.flatten().tolist() == [0.5, 0.5, 0, 0, 0]
+    assert log_sum.flatten().tolist() == pytest.approx([9000.693, *[-torch.inf] * 3])
+
+
+def test_weights_into_a_hub_sum_to_one(target):
+    sparse = structure(star(200_000), target)
+    weight, _ = normalise(sparse, torch.rand(sparse.num_edges, 1, device=target.device))
+    assert weight[sparse.target == 0].double().sum().item() == pytest.approx(1, abs=1e-6)
+
+
+@pytest.mark.parametrize("method", list(Method), ids=lambda method: method.name)
+@pytest.mark.parametrize("transposed", [False, True])
+@given(graphs=st.lists(multigraphs(), min_size=1, max_size=3), shape=shapes, dtype=dtypes)
+def test_solve_meets_its_bound(target, method, transposed, graphs, shape, dtype):
+    edge_index, batch = batch_of(*graphs)
+    symmetric = method == Method.CG
+    if symmetric:
+        edge_index = torch.cat([edge_index, edge_index.flip(0)], dim=1)
+    weight = dense.random_weights((edge_index, len(batch)), shape[0], symmetric).to(dtype)
+    v, alpha = torch.randn(len(batch), *shape, dtype=dtype), 0.1 + 0.9 * torch.rand(shape).to(dtype)
+
+    device, tol = target.device, 1e-4 if dtype == torch.float32 else 1e-10
+    graph = shared_graph(edge_index.to(device), len(v), batch.to(device), backend=target.backend)
+    ones = torch.ones(v.shape[:2], dtype=dtype, device=device)
+    system = System(weight.to(device), alpha.to(device), symmetric, transposed, ones)
+    z, stats = graph.backend.solve(graph, system, v.to(device), Plan(method, tol, 10_000, True))
+
+    oriented = edge_index.flip(0) if transposed else edge_index
+    expected = dense.ppr(v.double(), oriented, weight.double(), alpha.double())
+    order = 2 if symmetric else 1 if transposed else torch.inf
+    assert stats.converged.all() and stats.steps.shape == (len(graphs), *shape)
+    for part in range(len(graphs)):
+        own = batch == part
+        assert dense.relative_error(z.cpu()[own], expected[own], dim=0, order=order) <= 1.01 * tol

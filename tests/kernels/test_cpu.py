@@ -1,0 +1,74 @@
+"""Threads, worker processes and the disk cache of the tuned back end."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+from support import dense
+from support.graphs import batch_of, mesh
+
+from graphgps_ext import ALSConv, ppr
+from graphgps_ext.kernels.cpu.jit import thread_count
+
+
+@pytest.fixture
+def set_threads():
+    before = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(before)
+
+
+def solve(_=None):
+    edge_index, nodes = mesh()
+    v = torch.linspace(-1, 1, nodes * 40).view(nodes, 40)
+    return ppr(v, edge_index, torch.full((edge_index.size(1),), 1 / 8), 0.1)
+
+
+def test_threads_follow_torch_and_do_not_change_the_result(set_threads):
+    edge_index, batch = batch_of(*[mesh()] * 12)
+    weight = dense.random_weights((edge_index, len(batch)), 3).float().requires_grad_()
+    v = torch.randn(len(batch), 3, 19, requires_grad=True)
+    results = []
+    for threads in 1, 3:
+        set_threads(threads)
+        assert thread_count(tasks=100) == threads
+        z = ppr(v, edge_index, weight, 0.05, batch=batch)
+        results.append([z, *torch.autograd.grad(z, (v, weight), v.detach())])
+    assert all(map(torch.equal, *results))
+
+
+def test_callers_may_overlap():
+    expected = solve()
+    with ThreadPoolExecutor(4) as pool:
+        assert all(torch.equal(z, expected) for z in pool.map(solve, range(16)))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+def test_forked_data_loader_workers_can_solve_too():
+    expected = solve()
+    loader = torch.utils.data.DataLoader(
+        range(4), num_workers=2, collate_fn=solve, multiprocessing_context="fork", timeout=60
+    )
+    for z in loader:
+        assert torch.equal(z, expected) and torch.equal(solve(), expected)
+
+
+def test_a_graph_too_large_for_heads_to_share_a_vector():
+    edge_index, nodes = mesh(100)
+    conv, x = ALSConv(4, 3, heads=2), torch.randn(nodes, 4)
+    tuned = conv(x, edge_index)
+    conv.backend = "portable"
+    torch.testing.assert_close(tuned, conv(x, edge_index), atol=2e-3, rtol=0)
+
+
+def test_a_new_process_loads_the_compiled_code():
+    solve()
+    script = """
+import torch, graphgps_ext
+from graphgps_ext.kernels.cpu.tiles import solve_tiles
+graphgps_ext.ppr(torch.ones(2, 1), torch.tensor([[0], [1]]), torch.ones(1), 0.5)
+print(len(solve_tiles.stats.cache_hits), len(solve_tiles.stats.cache_misses))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["1", "0"]

@@ -1,0 +1,1 @@
+"""Graphs, dense references and fixtures that the tests share."""
