@@ -1,0 +1,160 @@
+"""The ALS layer."""
+
+import torch
+from torch import Tensor
+from torch.nn import LayerNorm, Module, ModuleList, Parameter
+from torch_geometric.nn import Linear
+from torch_geometric.nn.inits import zeros
+
+from graphgps_ext.errors import InputError, check_at_least, check_choice
+from graphgps_ext.kernels import BACKENDS, shared_graph
+from graphgps_ext.kernels.functional import propagate, working_dtype
+from graphgps_ext.nn.attention import EdgeScorer, attention_weights, edge_features
+from graphgps_ext.pagerank import SolveLog
+from graphgps_ext.pagerank.implicit import solve_pagerank
+from graphgps_ext.pagerank.settings import DEFAULT_MAX_ITER, SolverSettings
+
+ATTENTIONS = ("gatv2", "dot", "none")
+
+
+class ALSConv(Module):
+    """Attentive long-short-range message passing.
+
+    With A the attention matrix of a head,
+
+        Z_0 = (1 - α) A Z_0 + α X W_0                    solved to convergence, see `ppr`
+        Z_k = (1 - α) A Z_{k-1} + α X W_k                for k = 1..K
+        out = LayerNorm(concat over heads of Z_K + bias)
+
+    Args:
+        in_channels: Input width, or -1 to take it from the first call.
+        out_channels: Width of each head.
+        heads: Number of heads, which are concatenated.
+        alpha: The restart probability in (0, 1], or None to learn one per head and channel.
+        short_hops: K, the number of short-range steps.
+        attention: "gatv2", "dot", or "none" for weights that depend on degrees alone.
+        symmetric: Use symmetric weights, which need an undirected graph.
+        edge_dim: Width of the edge features, or -1 to take it from the first call. They enter
+            the scores only, so `attention="none"` ignores them.
+        add_self_loops: Give every node exactly one loop, with the mean of its edges' features.
+        dropout: The probability of masking an edge's score in training.
+        bias: Add a learned bias.
+        norm: End with a layer norm.
+        solver, tol, max_iter, eigen_init, ada_term, backend: As in `ppr`.
+
+    Shapes:
+        x [N, in_channels], edge_index [2, E], edge_attr [E, edge_dim], batch [N]
+        -> [N, heads * out_channels]
+
+    Attributes:
+        log: The `SolveLog` of the latest call.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        heads: int = 1,
+        *,
+        alpha: float | None = 0.1,
+        short_hops: int = 0,
+        attention: str = "gatv2",
+        symmetric: bool = False,
+        edge_dim: int | None = None,
+        add_self_loops: bool = True,
+        dropout: float = 0.0,
+        bias: bool = True,
+        norm: bool = True,
+        solver: str = "auto",
+        tol: float | None = None,
+        max_iter: int = DEFAULT_MAX_ITER,
+        eigen_init: bool = True,
+        ada_term: bool = True,
+        backend: str = "auto",
+    ) -> None:
+        super().__init__()
+        check_choice("attention", attention, ATTENTIONS)
+        check_choice("back end", backend, BACKENDS)
+        check_at_least(1, heads=heads, out_channels=out_channels)
+        check_at_least(0, short_hops=short_hops)
+        if alpha is not None and not 0 < alpha <= 1:
+            raise InputError(f"alpha must lie in (0, 1], or be None to learn it, not {alpha}.")
+        if not 0 <= dropout < 1:
+            raise InputError(f"dropout must lie in [0, 1), not {dropout}.")
+
+        self.in_channels, self.out_channels, self.heads = in_channels, out_channels, heads
+        self.attention, self.edge_dim, self.add_self_loops = attention, edge_dim, add_self_loops
+        self.dropout, self.backend, self.fixed_alpha = dropout, backend, alpha
+        self.settings = SolverSettings(symmetric, solver, tol, max_iter, eigen_init, ada_term)
+        self.log = SolveLog()
+
+        width = heads * out_channels
+        self.values = ModuleList(
+            Linear(in_channels, width, bias=False) for _ in range(short_hops + 1)
+        )
+        self.scorer = None
+        if attention != "none":
+            self.scorer = EdgeScorer(attention, in_channels, heads, out_channels, edge_dim)
+        self.alpha_logit = Parameter(torch.empty(heads, out_channels)) if alpha is None else None
+        self.bias = Parameter(torch.empty(width)) if bias else None
+        self.norm = LayerNorm(width) if norm else None
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        for part in *self.values, self.scorer, self.norm:
+            if part is not None:
+                part.reset_parameters()
+        if self.alpha_logit is not None:
+            torch.nn.init.normal_(self.alpha_logit)
+        zeros(self.bias)
+
+    @property
+    def alpha(self) -> Tensor:
+        """The restart probability of each head and channel, [heads, out_channels]."""
+        weight = next(self.parameters())
+        dtype = working_dtype(weight)
+        if self.alpha_logit is not None:
+            return 0.01 + 0.98 * self.alpha_logit.to(dtype).sigmoid()
+        return weight.new_full((self.heads, self.out_channels), self.fixed_alpha or 0, dtype=dtype)
+
+    def forward(
+        self,
+        x: Tensor,
+        edge_index: Tensor,
+        edge_attr: Tensor | None = None,
+        batch: Tensor | None = None,
+    ) -> Tensor:
+        loops, symmetric, dtype = self.add_self_loops, self.settings.symmetric, working_dtype(x)
+        graph = shared_graph(edge_index, len(x), batch, self_loops=loops, backend=self.backend)
+        long_range, *short_range = (
+            linear(x).to(dtype).unflatten(1, (self.heads, self.out_channels))
+            for linear in self.values
+        )
+
+        if self.scorer is None:
+            scores = long_range.new_zeros(graph.num_edges, self.heads)
+        else:
+            edge_attr = edge_features(edge_attr, edge_index, self.edge_dim, len(x), loops)
+            scores = self.scorer(graph, x, None if symmetric else long_range, edge_attr, dtype)
+        dropout = self.dropout if self.training else 0
+        weight, eigenvector = attention_weights(graph, scores, symmetric, dropout)
+
+        alpha = self.alpha.to(dtype)
+        z = solve_pagerank(graph, long_range, weight, alpha, eigenvector, self.settings, self.log)
+        for value in short_range:
+            z = propagate(graph, weight, z).lerp(value, alpha)
+
+        out = z.flatten(1).to(x.dtype)
+        if self.bias is not None:
+            out = out + self.bias
+        if self.norm is not None:
+            out = self.norm(out)
+        return out.to(x.dtype)
+
+    def __repr__(self) -> str:
+        return (
+            f"{type(self).__name__}({self.in_channels}, {self.out_channels}, heads={self.heads}, "
+            f"alpha={self.fixed_alpha}, short_hops={len(self.values) - 1}, "
+            f"attention={self.attention!r}, symmetric={self.settings.symmetric}, "
+            f"edge_dim={self.edge_dim})"
+        )

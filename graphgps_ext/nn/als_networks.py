@@ -1,0 +1,106 @@
+"""The two node-classification networks of the ALS paper."""
+
+from typing import Any
+
+from torch import Tensor
+from torch.nn import GELU, Dropout, LayerNorm, Linear, Module, ModuleList, Sequential
+
+from graphgps_ext.nn.als_conv import ALSConv
+
+
+class SingleLayerALS(Module):
+    """An MLP of `mlp_layers` layers, one ALS layer, GELU and a linear head.
+
+    The hidden width is `heads * head_channels`. Other keywords go to `ALSConv`.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        *,
+        heads: int = 1,
+        head_channels: int = 32,
+        mlp_layers: int = 1,
+        dropout: float = 0.0,
+        conv_dropout: float = 0.0,
+        **conv_options: Any,
+    ) -> None:
+        super().__init__()
+        width = heads * head_channels
+        self.mlp = Sequential()
+        for _ in range(mlp_layers):
+            self.mlp += Sequential(
+                Linear(in_channels, width), LayerNorm(width), GELU(), Dropout(dropout)
+            )
+            in_channels = width
+        self.conv = ALSConv(in_channels, head_channels, heads, dropout=conv_dropout, **conv_options)
+        self.head = Sequential(GELU(), Linear(width, out_channels))
+
+    def forward(
+        self,
+        x: Tensor,
+        edge_index: Tensor,
+        edge_attr: Tensor | None = None,
+        batch: Tensor | None = None,
+    ) -> Tensor:
+        return self.head(self.conv(self.mlp(x), edge_index, edge_attr, batch))
+
+
+class MultiLayerALS(Module):
+    """A linear encoder, `layers` blocks x + MLP(ALS(LayerNorm(x))), a layer norm and a linear head.
+
+    The hidden width is `heads * head_channels`. Other keywords go to `ALSConv`.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        *,
+        heads: int = 1,
+        head_channels: int = 32,
+        layers: int = 3,
+        dropout: float = 0.0,
+        conv_dropout: float = 0.0,
+        **conv_options: Any,
+    ) -> None:
+        super().__init__()
+        width = heads * head_channels
+        self.encoder = Sequential(Linear(in_channels, width), Dropout(dropout), GELU())
+        self.blocks = ModuleList(
+            _Block(
+                ALSConv(
+                    width, head_channels, heads, norm=False, dropout=conv_dropout, **conv_options
+                ),
+                dropout,
+            )
+            for _ in range(layers)
+        )
+        self.head = Sequential(LayerNorm(width), Linear(width, out_channels))
+
+    def forward(
+        self,
+        x: Tensor,
+        edge_index: Tensor,
+        edge_attr: Tensor | None = None,
+        batch: Tensor | None = None,
+    ) -> Tensor:
+        x = self.encoder(x)
+        for block in self.blocks:
+            x = block(x, edge_index, edge_attr, batch)
+        return self.head(x)
+
+
+class _Block(Module):
+    def __init__(self, conv: ALSConv, dropout: float) -> None:
+        super().__init__()
+        width = conv.in_channels
+        self.norm = LayerNorm(width)
+        self.conv = conv
+        self.mlp = Sequential(
+            Linear(width, width), Dropout(dropout), GELU(), Linear(width, width), Dropout(dropout)
+        )
+
+    def forward(self, x: Tensor, *graph: Tensor | None) -> Tensor:
+        return x + self.mlp(self.conv(self.norm(x), *graph))

@@ -1,0 +1,112 @@
+"""Graph attention: from node and edge features to edge weights."""
+
+import torch
+from torch import Tensor
+from torch.nn import Module, Parameter
+from torch_geometric.nn import Linear
+from torch_geometric.nn.inits import glorot, zeros
+from torch_geometric.utils import add_self_loops, remove_self_loops
+
+from graphgps_ext.errors import InputError
+from graphgps_ext.kernels import SparseGraph
+from graphgps_ext.kernels.functional import edge_scores, normalise
+from graphgps_ext.kernels.interface import ScoreTerms
+
+
+class EdgeScorer(Module):
+    """Scores each edge j → i from a query q_i of its own making and a given key k_j.
+
+    - gatv2: aᵀ LeakyReLU(q_i + k_j + b + e_ij)
+    - dot: Σ (q_i + b)(k_j + b) e_ij / √C
+
+    The term e_ij, the projected edge features, is left out where there are none.
+    """
+
+    def __init__(
+        self, kind: str, in_channels: int, heads: int, channels: int, edge_dim: int | None
+    ) -> None:
+        super().__init__()
+        self.kind, self.shape = kind, (heads, channels)
+        self.query = Linear(in_channels, heads * channels, bias=False)
+        self.edge = None if edge_dim is None else Linear(edge_dim, heads * channels, bias=False)
+        self.bias = Parameter(torch.empty(self.shape))
+        self.vector = Parameter(torch.empty(self.shape)) if kind == "gatv2" else None
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        self.query.reset_parameters()
+        if self.edge is not None:
+            self.edge.reset_parameters()
+        zeros(self.bias)
+        glorot(self.vector)
+
+    def forward(
+        self,
+        graph: SparseGraph,
+        x: Tensor,
+        key: Tensor | None,
+        edge_attr: Tensor | None,
+        dtype: torch.dtype,
+    ) -> Tensor:
+        """Scores [E, H] in `dtype`. Without `key`, the queries are the keys too."""
+        query = self.query(x).to(dtype).unflatten(1, self.shape)
+        key = query if key is None else key
+        edge = None
+        if self.edge is not None and edge_attr is not None:
+            edge = self.edge(edge_attr.to(x.dtype)).to(dtype).unflatten(1, self.shape)
+        if self.vector is not None:
+            terms = ScoreTerms(query + self.bias, key, edge, self.vector.to(dtype))
+            return edge_scores(graph, terms)
+        terms = ScoreTerms(query + self.bias, key + self.bias, edge)
+        return edge_scores(graph, terms) / self.shape[1] ** 0.5
+
+
+def attention_weights(
+    graph: SparseGraph, scores: Tensor, symmetric: bool, dropout: float
+) -> tuple[Tensor, Tensor | None]:
+    """Weights that PageRank accepts and, if they are symmetric, their dominant eigenvector."""
+    if symmetric:
+        scores = (scores + scores.index_select(0, graph.reverse)) / 2
+    if dropout:
+        # Dropping weights and rescaling the rest would lift the spectral radius above 1.
+        dropped = torch.rand_like(scores) < dropout
+        if symmetric:
+            own = torch.arange(graph.num_edges, device=graph.device)
+            dropped = dropped[torch.minimum(own, graph.reverse)]
+        scores = scores.masked_fill(dropped, -torch.inf)
+    weight, log_sum = normalise(graph, scores, symmetric)
+    if not symmetric:
+        return weight, None
+
+    index = graph.graph_of_node[:, None].expand_as(log_sum)
+    peak = log_sum.new_full((graph.num_graphs, log_sum.size(1)), torch.finfo(log_sum.dtype).min)
+    peak.scatter_reduce_(0, index, log_sum, "amax")
+    return weight, ((log_sum - peak.gather(0, index)) / 2).exp()
+
+
+def edge_features(
+    edge_attr: Tensor | None,
+    edge_index: Tensor,
+    edge_dim: int | None,
+    num_nodes: int,
+    self_loops: bool,
+) -> Tensor | None:
+    """Checked features, one row per edge of the layer's graph. Loops get their node's mean."""
+    if edge_attr is None:
+        return None
+    if edge_dim is None:
+        raise InputError("edge_attr was given to a layer built without edge_dim; set edge_dim.")
+    if edge_attr.dim() == 1:
+        edge_attr = edge_attr[:, None]
+    expected = edge_index.size(1), edge_attr.size(1) if edge_dim == -1 else edge_dim
+    if edge_attr.shape != expected:
+        raise InputError(
+            f"edge_attr must have the shape [edges, edge_dim] = {list(expected)}, "
+            f"not {list(edge_attr.shape)}."
+        )
+    if not edge_attr.is_floating_point():
+        edge_attr = edge_attr.float()
+    if self_loops:
+        edge_index, edge_attr = remove_self_loops(edge_index.long(), edge_attr)
+        _, edge_attr = add_self_loops(edge_index, edge_attr, "mean", num_nodes)
+    return edge_attr
