@@ -1,11 +1,21 @@
 """Errors that the command line shows as one message, and helpers to word them."""
 
 import difflib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
     """Something the user supplied cannot be used. The message names the cause and the remedy."""
+
+
+@contextmanager
+def blaming(source: object) -> Iterator[None]:
+    """Put the name of the file at fault before any `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error
 
 
 def suggestion(name: object, known: Collection[str]) -> str:

@@ -1,0 +1,18 @@
+# One ALS layer carries each path's class from its first node to its last.
+dataset:
+  format: generated
+  name: chains
+model:
+  type: als_single
+gnn:
+  layer_type: als
+  dim_inner: 32
+  als:
+    alpha: 0.05
+train:
+  enable_ckpt: False
+optim:
+  base_lr: 0.01
+  weight_decay: 0.0
+  scheduler: none
+  max_epoch: 60

@@ -1,0 +1,29 @@
+# The ALS authors' settings for Amazon-ratings.
+metric_best: accuracy
+dataset:
+  format: PyG-HeterophilousGraphDataset
+  name: Amazon-ratings
+  to_undirected: True
+  split_mode: standard
+model:
+  type: als_multi
+gnn:
+  layer_type: als
+  layers_mp: 3
+  dim_inner: 320
+  dropout: 0.4
+  als:
+    heads: 10
+    alpha: 0.53
+    skip_connections: 1
+    asym: True
+    dot_attention: False
+    self_loops: True
+train:
+  patience: 100
+optim:
+  optimizer: adam
+  base_lr: 0.001
+  weight_decay: 0.0
+  scheduler: none
+  max_epoch: 1000

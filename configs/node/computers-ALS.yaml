@@ -1,0 +1,30 @@
+# The ALS authors' settings for Computers.
+metric_best: accuracy
+dataset:
+  format: PyG-Amazon
+  name: Computers
+  to_undirected: True
+  split_mode: random
+  split: [0.6, 0.2, 0.2]
+model:
+  type: als_multi
+gnn:
+  layer_type: als
+  layers_mp: 3
+  dim_inner: 96
+  dropout: 0.3
+  als:
+    heads: 3
+    alpha: 0.08
+    skip_connections: 5
+    asym: True
+    dot_attention: True
+    self_loops: True
+train:
+  patience: 100
+optim:
+  optimizer: adam
+  base_lr: 0.01
+  weight_decay: 0.0
+  scheduler: none
+  max_epoch: 1000

@@ -1,0 +1,29 @@
+# The ALS authors' settings for ogbn-products.
+metric_best: accuracy
+dataset:
+  format: OGB
+  name: ogbn-products
+  to_undirected: True
+  split_mode: standard
+model:
+  type: als_multi
+gnn:
+  layer_type: als
+  layers_mp: 2
+  dim_inner: 192
+  dropout: 0.3
+  als:
+    heads: 6
+    alpha: 0.27
+    skip_connections: 0
+    asym: True
+    attention: False
+    self_loops: True
+train:
+  patience: 100
+optim:
+  optimizer: adam
+  base_lr: 0.001
+  weight_decay: 0.0
+  scheduler: none
+  max_epoch: 1000

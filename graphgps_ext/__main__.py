@@ -1,0 +1,3 @@
+from graphgps_ext.cli import main
+
+main()

@@ -1,0 +1,87 @@
+"""Training, validation and test nodes, as one boolean mask each."""
+
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+from torch_geometric.utils import index_to_mask
+
+from graphgps_ext.errors import InputError
+
+SPLITS = ("train", "val", "test")
+
+
+def standard(graph: Data, index: int) -> dict[str, Tensor]:
+    """The set's own split number `index`."""
+    if not all(f"{split}_mask" in graph for split in SPLITS):
+        raise InputError(
+            "This set has no standard split. Set dataset.split_mode to random, or name a "
+            "dataset.split_file."
+        )
+    columns = [graph[f"{split}_mask"].view(graph.num_nodes, -1).T for split in SPLITS]
+    return choose(columns, index, "this set")
+
+
+def random(num_nodes: int, shares: Sequence[float], seed: int, index: int) -> dict[str, Tensor]:
+    numbers = len(shares) == 3 and all(isinstance(share, int | float) for share in shares)
+    if not numbers or min(shares) <= 0 or abs(sum(shares) - 1) > 1e-6:
+        raise InputError(
+            f"dataset.split must be three positive shares that sum to 1, not {shares}."
+        )
+    order = torch.from_numpy(np.random.default_rng([seed, index]).permutation(num_nodes))
+    parts = order.tensor_split([round(num_nodes * sum(shares[:k])) for k in (1, 2)])
+    return choose([index_to_mask(part, num_nodes)[None] for part in parts], 0, "dataset.split")
+
+
+def from_file(path: Path, num_nodes: int, index: int) -> dict[str, Tensor]:
+    """An .npz with the arrays train, val (or valid) and test: node ids or masks, a split a row."""
+    try:
+        with np.load(path) as file:
+            arrays = {part_name(key): file[key] for key in file}
+    except (OSError, ValueError, TypeError, EOFError, BadZipFile) as error:
+        raise InputError(f"Cannot read {path} as an .npz file of plain arrays: {error}") from None
+    if missing := [split for split in SPLITS if split not in arrays]:
+        raise InputError(f"{path} has no array '{missing[0]}', only {', '.join(arrays)}.")
+    masks = [as_masks(arrays[split], num_nodes, f"'{split}' in {path}") for split in SPLITS]
+    return choose(masks, index, str(path))
+
+
+def part_name(key: str) -> str:
+    """`val` for valid, Validation, val_masks, valid_idx and the like."""
+    word = key.lower().split("_")[0]
+    return "val" if word in ("valid", "validation") else word
+
+
+def as_masks(array: np.ndarray, num_nodes: int, what: str) -> Tensor:
+    if array.dtype.kind not in "biuf" or array.ndim not in (1, 2) or (array % 1 != 0).any():
+        raise InputError(f"{what} must hold node ids or a mask, with one row for each split.")
+    if num_nodes in array.shape and np.isin(array, (0, 1)).all():
+        rows = np.atleast_2d(array if array.shape[-1] == num_nodes else array.T)
+        return torch.from_numpy(rows.astype(bool))
+    if array.dtype == bool:
+        raise InputError(f"{what} has the shape {list(array.shape)}, for {num_nodes} nodes.")
+    if (outside := array[(array < 0) | (array >= num_nodes)]).size:
+        raise InputError(f"{what} names node {outside[0]}, but ids run from 0 to {num_nodes - 1}.")
+    ids = torch.from_numpy(np.atleast_2d(array.squeeze()).astype(np.int64))
+    return torch.zeros(len(ids), num_nodes, dtype=torch.bool).scatter_(1, ids, True)
+
+
+def choose(candidates: Sequence[Tensor], index: int, source: str) -> dict[str, Tensor]:
+    """Row `index` of each part's masks. A part with a single row serves every split."""
+    count = min((len(rows) for rows in candidates if len(rows) > 1), default=1)
+    if not 0 <= index < count:
+        raise InputError(f"There is no split {index}: {source} has {count}, numbered from 0.")
+    chosen = (rows[index % len(rows)].bool() for rows in candidates)
+    masks = dict(zip(SPLITS, chosen, strict=True))
+    for split, mask in masks.items():
+        if not mask.any():
+            raise InputError(f"The {split} part of {source} is empty.")
+    for first, second in itertools.combinations(SPLITS, 2):
+        if shared := int((masks[first] & masks[second]).sum()):
+            raise InputError(f"The {first} and {second} parts of {source} share {shared} nodes.")
+    return masks

@@ -1,0 +1,68 @@
+"""The options under `gnn.als`, and the layer that they describe."""
+
+from typing import Any
+
+from torch import Tensor
+from torch_geometric.data import Data
+from torch_geometric.graphgym.config import cfg
+
+from graphgps_ext.errors import InputError, check_at_least, check_choice
+from graphgps_ext.graphgym.shared import edge_dim, head_width
+from graphgps_ext.kernels import BACKENDS
+from graphgps_ext.nn import ALSConv
+from graphgps_ext.pagerank.settings import DEFAULT_MAX_ITER, SOLVERS
+
+OPTIONS = {
+    # The keys of the configs published with the paper.
+    "asym": True,
+    "dot_attention": False,
+    "heads": 1,
+    "alpha": None,  # Learned, as is 0. yacs lets None be replaced by 0 and by 0.0 alike.
+    "skip_connections": 0,
+    "self_loops": False,
+    # Ours.
+    "attention": True,
+    "attn_dropout": 0.0,
+    "edge_features": True,
+    "solver": "auto",
+    "tol": None,
+    "max_iter": DEFAULT_MAX_ITER,
+    "eigen_init": True,
+    "ada_term": True,
+    "backend": "auto",
+}
+
+
+def conv_options() -> dict[str, Any]:
+    """The keywords of `ALSConv`, but for its widths and dropout."""
+    als = cfg.gnn.als
+    for key in "alpha", "tol":
+        if als[key] is not None and not (type(als[key]) in (int, float) and 0 <= als[key] <= 1):
+            raise InputError(f"gnn.als.{key} must be a number from 0 to 1, not {als[key]!r}.")
+    check_at_least(0, **{"gnn.als.skip_connections": als.skip_connections})
+    check_choice("gnn.als.solver", als.solver, SOLVERS)
+    check_choice("gnn.als.backend", als.backend, BACKENDS)
+    return {
+        "alpha": als.alpha or None,
+        "short_hops": als.skip_connections,
+        "attention": ("dot" if als.dot_attention else "gatv2") if als.attention else "none",
+        "symmetric": not als.asym,
+        "add_self_loops": als.self_loops,
+        **{k: als[k] for k in ("solver", "tol", "max_iter", "eigen_init", "ada_term", "backend")},
+    }
+
+
+def build(dim_in: int, dim_out: int) -> ALSConv:
+    als = cfg.gnn.als
+    return ALSConv(
+        dim_in,
+        head_width(dim_out, als.heads, "gnn.als.heads"),
+        als.heads,
+        edge_dim=edge_dim(als.edge_features),
+        dropout=als.attn_dropout,
+        **conv_options(),
+    )
+
+
+def call(conv: ALSConv, x: Tensor, batch: Data) -> Tensor:
+    return conv(x, batch.edge_index, batch.edge_attr if conv.edge_dim else None, batch.batch)

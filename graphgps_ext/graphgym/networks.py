@@ -1,0 +1,47 @@
+"""The papers' node-classification networks as values of `model.type`."""
+
+from typing import Any
+
+from torch import Tensor
+from torch.nn import Module
+from torch_geometric.data import Data
+from torch_geometric.graphgym.config import cfg
+
+from graphgps_ext.graphgym import als
+from graphgps_ext.graphgym.shared import head_width
+from graphgps_ext.nn import MultiLayerALS, SingleLayerALS
+
+
+class NodeNetwork(Module):
+    """GraphGym's convention: a batch in, predictions and labels out, for `batch.split` if set."""
+
+    def __init__(self, network: Module, *inputs: str) -> None:
+        super().__init__()
+        self.network, self.inputs = network, inputs
+
+    def forward(self, batch: Data) -> tuple[Tensor, Tensor]:
+        out = self.network(*(batch[name] for name in self.inputs))
+        nodes = batch[f"{batch.split}_mask"] if "split" in batch else slice(None)
+        return out[nodes], batch.y[nodes]
+
+
+def als_options() -> dict[str, Any]:
+    return als.conv_options() | {
+        "heads": cfg.gnn.als.heads,
+        "head_channels": head_width(cfg.gnn.dim_inner, cfg.gnn.als.heads, "gnn.als.heads"),
+        "dropout": cfg.gnn.dropout,
+        "conv_dropout": cfg.gnn.als.attn_dropout,
+    }
+
+
+def als_single(dim_in: int, dim_out: int) -> NodeNetwork:
+    network = SingleLayerALS(dim_in, dim_out, mlp_layers=cfg.gnn.layers_pre_mp, **als_options())
+    return NodeNetwork(network, "x", "edge_index")
+
+
+def als_multi(dim_in: int, dim_out: int) -> NodeNetwork:
+    network = MultiLayerALS(dim_in, dim_out, layers=cfg.gnn.layers_mp, **als_options())
+    return NodeNetwork(network, "x", "edge_index")
+
+
+NETWORKS = {"als_single": als_single, "als_multi": als_multi}

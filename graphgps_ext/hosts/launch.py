@@ -1,0 +1,113 @@
+"""`graphgps-ext host`: a checkout's own `main.py`, with our layers, cures and messages."""
+
+import builtins
+import runpy
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NoReturn
+from urllib.error import URLError
+
+from torch_geometric.graphgym import config, model_builder, register
+from torch_geometric.graphgym.config import cfg
+from yacs.config import CfgNode
+
+from graphgps_ext.errors import InputError, blaming, check_choice
+from graphgps_ext.graphgym.config_file import find_config, merge_config
+from graphgps_ext.graphgym.layers import LAYERS, Adapter, selected_layers
+from graphgps_ext.hosts.attach import is_understood
+from graphgps_ext.hosts.cures import cure_after_import, cure_before_import
+
+HOST_EXTRA = ("performer_pytorch", "tensorboardX", "distutils", "rdkit", "sklearn")
+SHAPES = (
+    "Layers attach to a network with a method build_conv_model, to one made of layers that take "
+    "local_gnn_type, and to any that looks them up in GraphGym's layer_dict."
+)
+
+
+def run_host(main: Path, arguments: Sequence[str]) -> None:
+    script = (main / "main.py" if main.is_dir() else main).resolve()
+    if not script.is_file() or script.suffix != ".py":
+        raise InputError(f"{script} is no Python file. Name the main.py of a GraphGPS checkout.")
+
+    cure_before_import()
+    config.load_cfg = load_config
+    model_builder.create_model = verified(model_builder.create_model)
+    builtins.input = refuse_question
+    sys.argv = [str(script), *arguments]
+    sys.path.insert(0, str(script.parent))
+    try:
+        runpy.run_path(str(script), run_name="__main__")
+    except ModuleNotFoundError as error:
+        remedy = "Install it."
+        if (error.name or "").split(".")[0] in HOST_EXTRA:
+            remedy = 'In the graphgps_ext folder, run: pip install ".[host]"'
+        raise InputError(f"The host needs the module '{error.name}'. {remedy}") from error
+    except URLError as error:
+        raise InputError(
+            f"The host found no {cfg.dataset.format} data named '{cfg.dataset.name}' under "
+            f"{Path(cfg.dataset.dir).resolve()}, and its download failed ({error.reason}). Copy "
+            "that folder from a machine on which the host has run, or change dataset.dir."
+        ) from error
+
+
+def load_config(settings: CfgNode, arguments: Namespace) -> None:
+    """GraphGym's `load_cfg`, with plain errors. The host's imports are complete by now."""
+    cure_after_import()
+    path = find_config(arguments.cfg_file)
+    merge_config(settings, path, arguments.opts)
+    with blaming(path):
+        check_choice("model.type", settings.model.type, register.network_dict)
+        if settings.get("wandb", {}).get("use") and find_spec("wandb") is None:
+            raise InputError("wandb is not installed. Install it, or pass: wandb.use False")
+    config.assert_cfg(settings)
+
+
+def verified(create_model: Any) -> Any:
+    """`create_model`, making sure that a layer which the config selects is in the model."""
+
+    def create(*args: Any, **kwargs: Any) -> Any:
+        selected, name = selected_layers(), cfg.model.type
+        understood = is_understood(register.network_dict.get(name))
+        try:
+            model = create_model(*args, **kwargs)
+        except (ValueError, KeyError, NotImplementedError) as error:
+            if isinstance(error, InputError):
+                raise
+            if selected and not understood:
+                raise InputError(
+                    f"This host is not understood: its network '{name}' failed with {error!r}. "
+                    + SHAPES
+                ) from error
+            explain_unknown_layer(error)
+            raise
+        if selected and not any(isinstance(part, Adapter) for part in model.modules()):
+            cause = (
+                "custom_gnn reads gnn.layer_type, and GPSModel reads gt.layer_type."
+                if understood
+                else f"This host is not understood. {SHAPES}"
+            )
+            raise InputError(f"The network '{name}' ignores {' and '.join(selected)}. {cause}")
+        return model
+
+    return create
+
+
+def explain_unknown_layer(error: Exception) -> None:
+    names = {"gnn.layer_type": [cfg.gnn.layer_type]}
+    names["gt.layer_type"] = cfg.get("gt", {}).get("layer_type", "").split("+")
+    for key, parts in names.items():
+        for part in set(parts) & {word.strip("'.:") for word in str(error).split()}:
+            raise InputError(
+                f"Unknown layer '{part}' in {key}. Besides the host's own there are: "
+                f"{', '.join(LAYERS)}."
+            ) from error
+
+
+def refuse_question(prompt: object = "") -> NoReturn:
+    raise InputError(
+        f"The host asks a question, which a batch job cannot answer: {str(prompt).strip()} "
+        f"Put complete, current data under {Path(cfg.dataset.dir).resolve()}."
+    )

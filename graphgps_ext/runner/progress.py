@@ -1,0 +1,47 @@
+"""A progress bar on a terminal, and plain lines in logs."""
+
+import sys
+from pathlib import Path
+
+from tqdm import tqdm
+
+from graphgps_ext.runner.results import Row
+
+
+class Progress:
+    def __init__(self, log_file: Path, title: str, epochs: int, metric: str) -> None:
+        log_file.parent.mkdir(parents=True, exist_ok=True)
+        self.log_file, self.title, self.metric = log_file, title, metric
+        self.on_terminal = sys.stdout.isatty()
+        self.bar = tqdm(
+            desc=title,
+            total=epochs,
+            unit="epoch",
+            file=sys.stdout,
+            leave=False,
+            dynamic_ncols=True,
+            disable=not self.on_terminal,
+        )
+
+    def epoch(self, rows: dict[str, Row], best: dict[str, Row]) -> None:
+        train = rows["train"]
+        scores = "".join(f", {split} {row[self.metric]:.4f}" for split, row in rows.items())
+        seconds = train["time_epoch"] + rows.get("val", {}).get("time_epoch", 0)
+        self.say(
+            f"epoch {train['epoch']}: loss {train['loss']:.4f}; {self.metric}{scores[1:]}; "
+            f"best epoch {best['val']['epoch']}; {seconds:.2f} s",
+            shown=not self.on_terminal,
+        )
+        summary = f"loss {train['loss']:.3f}, best val {self.metric} {best['val'][self.metric]:.4f}"
+        self.bar.set_postfix_str(summary, refresh=False)
+        self.bar.update()
+
+    def say(self, message: str, shown: bool = True) -> None:
+        with self.log_file.open("a", encoding="utf-8") as file:
+            print(message, file=file)
+        if shown:
+            self.bar.write(f"{self.title}: {message}", file=sys.stdout)
+            sys.stdout.flush()
+
+    def close(self) -> None:
+        self.bar.close()
