@@ -3,9 +3,9 @@
 import argparse
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from pathlib import Path
 
+from graphgps_ext import __version__
 from graphgps_ext.errors import InputError
 
 
@@ -35,7 +35,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="graphgps-ext", description="Long-range graph layers for GraphGPS and GraphGym."
     )
-    parser.add_argument("--version", action="version", version=version("graphgps_ext"))
+    parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
 
     commands.add_parser("demo", help="train ALS and a shallow GAT on a generated long-range task")

@@ -1,8 +1,10 @@
+import socket
 from typing import NamedTuple
 
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
+from torch_geometric.graphgym.config import cfg, set_cfg
 
 settings.register_profile(
     "seeded",
@@ -37,3 +39,21 @@ def target(request):
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def offline(monkeypatch):
+    """No test may start a download."""
+
+    def refuse(*_, **__):
+        raise OSError("no network in tests")
+
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+
+
+@pytest.fixture
+def config():
+    """GraphGym's global config, at its defaults."""
+    cfg.clear()
+    set_cfg(cfg)
+    return cfg

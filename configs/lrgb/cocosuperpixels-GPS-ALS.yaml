@@ -1,5 +1,7 @@
 # The ALS paper's run inside GPS on COCO-SP, for the host toenshoff/LRGB.
 metric_best: f1
+wandb:
+  use: False
 num_workers: 6
 dataset:
   format: PyG-COCOSuperpixels

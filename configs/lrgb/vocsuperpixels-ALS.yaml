@@ -1,5 +1,7 @@
 # The ALS paper's run on PascalVOC-SP, for the host toenshoff/LRGB.
 metric_best: f1
+wandb:
+  use: False
 dataset:
   format: PyG-VOCSuperpixels
   name: edge_wt_region_boundary

@@ -93,7 +93,7 @@ def assign(config: CfgNode, key: str, value: Any, source: str) -> None:
 def convert(given: Any, current: Any, place: str) -> Any:
     """`given` as the type of the value that it replaces."""
     value, kind = CfgNode._decode_cfg_value(given), type(current)
-    if current is None or type(value) is kind or (value is None and kind is not bool):
+    if current is None or type(value) is kind or (value is None and kind is str):
         return value
     if kind is bool and str(value).lower() in ("true", "false"):
         return str(value).lower() == "true"

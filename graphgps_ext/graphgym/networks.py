@@ -7,6 +7,7 @@ from torch.nn import Module
 from torch_geometric.data import Data
 from torch_geometric.graphgym.config import cfg
 
+from graphgps_ext.errors import InputError
 from graphgps_ext.graphgym import als
 from graphgps_ext.graphgym.shared import head_width
 from graphgps_ext.nn import MultiLayerALS, SingleLayerALS
@@ -25,7 +26,16 @@ class NodeNetwork(Module):
         return out[nodes], batch.y[nodes]
 
 
+def require_layer(name: str) -> None:
+    if cfg.gnn.layer_type.lower() != name:
+        raise InputError(
+            f"model.type {cfg.model.type} is built of {name} layers, but gnn.layer_type is "
+            f"'{cfg.gnn.layer_type}'. Set it to {name}, or use model.type gnn."
+        )
+
+
 def als_options() -> dict[str, Any]:
+    require_layer("als")
     return als.conv_options() | {
         "heads": cfg.gnn.als.heads,
         "head_channels": head_width(cfg.gnn.dim_inner, cfg.gnn.als.heads, "gnn.als.heads"),

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 from urllib.error import URLError
 
-from torch_geometric.graphgym import config, model_builder, register
-from torch_geometric.graphgym.config import cfg
+from torch_geometric.graphgym import model_builder, register
+from torch_geometric.graphgym.config import assert_cfg, cfg
 from yacs.config import CfgNode
 
 from graphgps_ext.errors import InputError, blaming, check_choice
@@ -33,7 +33,8 @@ def run_host(main: Path, arguments: Sequence[str]) -> None:
         raise InputError(f"{script} is no Python file. Name the main.py of a GraphGPS checkout.")
 
     cure_before_import()
-    config.load_cfg = load_config
+    # As an attribute of the package, `config` is another module of the same name.
+    vars(sys.modules[assert_cfg.__module__]).update(load_cfg=load_config)
     model_builder.create_model = verified(model_builder.create_model)
     builtins.input = refuse_question
     sys.argv = [str(script), *arguments]
@@ -62,7 +63,7 @@ def load_config(settings: CfgNode, arguments: Namespace) -> None:
         check_choice("model.type", settings.model.type, register.network_dict)
         if settings.get("wandb", {}).get("use") and find_spec("wandb") is None:
             raise InputError("wandb is not installed. Install it, or pass: wandb.use False")
-    config.assert_cfg(settings)
+    assert_cfg(settings)
 
 
 def verified(create_model: Any) -> Any:

@@ -31,8 +31,8 @@ class Layout(NamedTuple):
 
 
 @inlined
-def degree_class(offsets: ndarray, node: int) -> int:
-    return min(np.int64(offsets[node + 1] - offsets[node]), DEGREE_CLASSES - 1)
+def degree_class(offsets: ndarray, node: int) -> np.int64:
+    return np.int64(min(offsets[node + 1] - offsets[node], DEGREE_CLASSES - 1))
 
 
 @helper

@@ -22,7 +22,7 @@ MAX_NORM, ONE_NORM, TWO_NORM = map(int, Norm)
 
 
 class Tile(NamedTuple):
-    count: int
+    length: int
     nodes: Pointer
     offsets: Pointer
     neighbours: Pointer
@@ -91,7 +91,7 @@ def add_to_size(tile: Tile, total: Lanes, value: Lanes) -> Lanes:
 def finish_size(tile: Tile, total: Lanes) -> Lanes:
     if tile.norm == ONE_NORM:
         return total
-    return square_root(total / tile.count if tile.norm == MAX_NORM else total)
+    return square_root(total / tile.length if tile.norm == MAX_NORM else total)
 
 
 @inlined
@@ -104,7 +104,7 @@ def coefficient(active: Lanes, numerator: Lanes, denominator: Lanes) -> Lanes:
 def multiply(tile: Tile, x: Pointer, out: Pointer, partner: Pointer) -> tuple[Lanes, Lanes]:
     """Set out = M x, and return out · partner and out · out."""
     with_partner = with_itself = like(x, 0)
-    for i in range(tile.count):
+    for i in range(tile.length):
         value = x[i] - tile.damping * row_product(tile, x, i)
         out[i] = value
         with_partner += value * partner[i]
@@ -121,7 +121,7 @@ def sweep(
     Rows read what earlier rows wrote, which costs nothing and saves about half of the steps.
     """
     with_partner = with_itself = like(x, 0)
-    for i in range(tile.count):
+    for i in range(tile.length):
         swept[i] = spread = tile.damping * row_product(tile, swept, i)
         out[i] = value = x[i] - spread
         with_partner += value * partner[i]
@@ -133,11 +133,11 @@ def sweep(
 def start(tile: Tile, vectors: Vectors, preconditioned: bool) -> tuple[Lanes, Lanes, Lanes]:
     """Turn the right-hand side in r into the residual of the guess in y."""
     y, r, p, v, _, shadow, swept = vectors
-    for i in range(tile.count):
+    for i in range(tile.length):
         v[i] = y[i]
     source = v if preconditioned else y
     rho = r_norm = y_size = like(y, 0)
-    for i in range(tile.count):
+    for i in range(tile.length):
         v[i] = r[i] + tile.damping * row_product(tile, source, i)
         r[i] = p[i] = shadow[i] = swept[i] = residual = v[i] - y[i]
         rho += residual * residual
@@ -152,7 +152,7 @@ def advance(
     """Move y along `direction`, whose product with M is `image`. The next rho is r · dual."""
     y, r = vectors.y, vectors.r
     rho = r_norm = y_size = like(y, 0)
-    for i in range(tile.count):
+    for i in range(tile.length):
         y[i] = solution = y[i] + length * direction[i]
         r[i] = residual = r[i] - length * image[i]
         rho += residual * dual[i]
@@ -173,7 +173,7 @@ def cg_step(tile: Tile, vectors: Vectors, active: Lanes, rho: Lanes) -> tuple[La
     curvature, _ = multiply(tile, p, v, p)
     next_rho, r_norm, y_size = advance(tile, vectors, coefficient(active, rho, curvature), p, v, r)
     beta = coefficient(active, next_rho, rho)
-    for i in range(tile.count):
+    for i in range(tile.length):
         p[i] = r[i] + beta * p[i]
     return next_rho, r_norm, y_size
 
@@ -184,13 +184,13 @@ def bicgstab_step(
 ) -> tuple[Lanes, Lanes, Lanes]:
     y, r, p, v, t, shadow, swept = vectors
     length = coefficient(active, rho, sweep(tile, p, swept, v, shadow)[0])
-    for i in range(tile.count):
+    for i in range(tile.length):
         y[i] += length * p[i]
         r[i] = swept[i] = r[i] - length * v[i]
     overlap, square = sweep(tile, r, swept, t, r)
     omega = coefficient(active, overlap, square)
     next_rho, r_norm, y_size = advance(tile, vectors, omega, r, t, shadow)
     beta = coefficient(active, next_rho * length, rho * omega)
-    for i in range(tile.count):
+    for i in range(tile.length):
         p[i] = swept[i] = r[i] + beta * (p[i] - omega * v[i])
     return next_rho, r_norm, y_size

@@ -100,31 +100,31 @@ def solve_tile(tile: Tile, job: Job, scratch: Scratch, graph: int, span: Span) -
     budget = load_span(job.budget, graph, span)
 
     zero = scale = not_finite = like(x, 0)
-    for i in range(tile.count):
+    for i in range(tile.length):
         b[i] = value = like(x, load_span(job.v, nodes[i], span))
         scale, not_finite = maximum(scale, absolute(value)), not_finite + 0 * value
     scale += not_finite
     solvable = scale > 0
     inverse = where(solvable, 1 / scale, 0)
-    for i in range(tile.count):
+    for i in range(tile.length):
         b[i] = where(solvable, b[i] * inverse, 0)
         r[i], x[i] = like(r, b[i]), zero
 
     steps, r_norm, x_size = zero, zero + np.inf, zero
     if job.resume:
-        for i in range(tile.count):
+        for i in range(tile.length):
             x[i] = load_span(job.z, nodes[i], span) * inverse / alpha
         r_norm, x_size = true_residual(tile, 1 - alpha, b, x, r)
 
     pending, passes = solvable & (budget > 0), 0
     while any_lane(pending):
         method = job.method if passes < KRYLOV_PASSES else POWER
-        for i in range(tile.count):
+        for i in range(tile.length):
             y[i] = r[i]
         if passes == 0 and len(job.eigenvector):
             add_dominant_mode(tile, job.eigenvector, span, like(y, 1 / alpha - 1), y)
         useful, used = run_pass(tile, vectors, method, pending, target, x_size, budget - steps)
-        for i in range(tile.count):
+        for i in range(tile.length):
             x[i] += where(useful, y[i], 0)
         steps, passes, previous = steps + used, passes + 1, r_norm
         r_norm, x_size = true_residual(tile, 1 - alpha, b, x, r)
@@ -133,7 +133,7 @@ def solve_tile(tile: Tile, job: Job, scratch: Scratch, graph: int, span: Span) -
         if method == POWER:
             pending &= previous > r_norm
 
-    for i in range(tile.count):
+    for i in range(tile.length):
         store_span(job.z, nodes[i], span, alpha * scale * x[i])
     store_span(job.steps, graph, span, steps)
     store_span(job.residual, graph, span, where(solvable, r_norm / x_size, scale))
@@ -145,11 +145,11 @@ def add_dominant_mode(
 ) -> None:
     """EigenInit: amplify y's part along the eigenvector at once, as iteration would slowly."""
     overlap = square = like(y, 0)
-    for i in range(tile.count):
+    for i in range(tile.length):
         entry = spread_heads(eigenvector, tile.nodes[i], span)
         overlap, square = overlap + entry * y[i], square + entry * entry
     amount = methods.coefficient(square > 0, gain * overlap, square)
-    for i in range(tile.count):
+    for i in range(tile.length):
         y[i] += spread_heads(eigenvector, tile.nodes[i], span) * amount
 
 
@@ -189,7 +189,7 @@ def true_residual(
 ) -> tuple[Lanes, Lanes]:
     """Set r = b - M x, computed in float64, and return r's norm and x's size."""
     r_norm = x_size = not_finite = like(x, 0)
-    for i in range(tile.count):
+    for i in range(tile.length):
         residual = b[i] - x[i] + damping * row_product(tile, x, i)
         r[i], not_finite = like(r, residual), not_finite + 0 * residual
         r_norm, x_size = add_to_norm(tile, r_norm, residual), add_to_size(tile, x_size, x[i])

@@ -1,0 +1,41 @@
+"""A small program with the shape of GraphGPS, and with the same outdated calls."""
+
+import json
+from pathlib import Path
+
+import lookalike  # noqa: F401
+import torch
+from sklearn.metrics import mean_squared_error
+from torch_geometric import seed_everything
+from torch_geometric.graphgym.cmd_args import parse_args
+from torch_geometric.graphgym.config import cfg, load_cfg, set_cfg
+from torch_geometric.graphgym.loader import create_loader
+from torch_geometric.graphgym.model_builder import create_model
+from torch_geometric.graphgym.utils.device import auto_select_device
+
+if __name__ == "__main__":
+    arguments = parse_args()
+    set_cfg(cfg)
+    load_cfg(cfg, arguments)
+    torch.set_num_threads(cfg.num_threads)
+    seed_everything(cfg.seed)
+    auto_select_device()
+    loader, *_ = create_loader()
+    model = create_model()
+    optimizer = torch.optim.Adam(model.parameters(), cfg.optim.base_lr)
+    torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, verbose=True)
+    assert mean_squared_error([0], [3], squared=False) == 3
+
+    folder = Path(cfg.out_dir, Path(arguments.cfg_file).stem, str(cfg.seed), "train")
+    folder.mkdir(parents=True)
+    print(model)
+    for epoch in range(cfg.optim.max_epoch):
+        total = 0
+        for batch in loader:
+            optimizer.zero_grad()
+            loss = torch.nn.functional.cross_entropy(*model(batch.to(cfg.accelerator)))
+            loss.backward()
+            optimizer.step()
+            total += loss.item()
+        with (folder / "stats.json").open("a") as file:
+            print(json.dumps({"epoch": epoch, "loss": total / len(loader)}), file=file)

@@ -1,0 +1,133 @@
+"""Whole runs inside hosts, each in a process of its own."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from support import raw_files
+from support.isolated import run_command, run_python
+
+STAND_IN = Path(__file__).parent / "standin"
+SELECTIONS = {
+    "als": ["gnn.layer_type", "als", "gnn.als.heads", "2", "gnn.als.alpha", "0"],
+    "ALS symmetric": ["gnn.layer_type", "Als", "gnn.als.asym", "False"],
+    "ALS in GPS": ["model.type", "GPSModel", "gt.layer_type", "ALS+Transformer"],
+    "als in gps": ["model.type", "GPSModel", "gt.layer_type", "als+transformer"],
+}
+
+# Runs a host's main.py as a user who edits imports would. The cures are loaded first and the
+# plugin is then forgotten, so that the line under test is what brings it in.
+BY_IMPORT = """
+import runpy, sys
+from torch_geometric.graphgym import register
+registries = register.config_dict, register.layer_dict, register.loader_dict
+before = list(map(dict, registries))
+from graphgps_ext.hosts.cures import cure_before_import
+cure_before_import()
+for registry, entries in zip(registries, before):
+    registry.clear()
+    registry.update(entries)
+for name in [name for name in sys.modules if name.startswith("graphgps_ext")]:
+    del sys.modules[name]
+
+folder = sys.argv.pop(1)
+sys.path.insert(0, folder)
+import_host = lambda: runpy.run_path(folder + "/main.py")
+{imports}
+runpy.run_path(folder + "/main.py", run_name="__main__")
+"""
+
+
+def losses(folder):
+    lines = (folder / "results/tiny/0/train/stats.json").read_text().splitlines()
+    return [json.loads(line)["loss"] for line in lines]
+
+
+def assert_learns(outcome, folder):
+    assert outcome.code == 0, outcome.output
+    assert re.search(r"\(conv\): \w+Conv\(16, ", outcome.output)
+    assert losses(folder)[-1] < 0.9 * losses(folder)[0]
+
+
+def assert_refused(outcome, message):
+    assert outcome.code == 1 and "Traceback" not in outcome.output, outcome.output
+    assert re.search(message, outcome.output), outcome.output
+
+
+@pytest.mark.parametrize("selection", SELECTIONS)
+def test_one_config_line_selects_the_layer(host, tiny, tmp_path, selection):
+    outcome = run_command(["host", host / "main.py", *tiny, *SELECTIONS[selection]], tmp_path)
+    assert_learns(outcome, tmp_path)
+
+
+@pytest.mark.parametrize("selection", ["als", "ALS in GPS"])
+@pytest.mark.parametrize(
+    "imports", ["import graphgps_ext; import_host()", "import_host(); import graphgps_ext"]
+)
+def test_either_import_order(host, tiny, tmp_path, imports, selection):
+    script = BY_IMPORT.format(imports=imports)
+    assert_learns(run_python(script, [host, *tiny, *SELECTIONS[selection]], tmp_path), tmp_path)
+
+
+@pytest.mark.parametrize("network", ["custom_gnn", "GPSModel"])
+def test_numbers_are_unchanged_when_not_selected(host, tiny, tmp_path, network):
+    arguments = [host, *tiny, "model.type", network, "gnn.dropout", "0.2", "accelerator", "cpu"]
+    run_python(BY_IMPORT.format(imports=""), arguments, tmp_path / "without")
+    run_command(["host", *arguments], tmp_path / "with")
+    assert len(losses(tmp_path / "with")) == 5
+    assert losses(tmp_path / "with") == losses(tmp_path / "without")
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("gnn.als.head 2", "'gnn.als.head' in the command line. Did you mean 'gnn.als.heads'"),
+        ("gnn.layer_type als gnn.als.heads 5", "gnn.als.heads is 5, but must divide the width 16"),
+        ("gnn.layer_type alss", "Unknown layer 'alss' in gnn.layer_type.*als"),
+        ("gnn.layer_type als model.type GPSModel", "'GPSModel' ignores gnn.layer_type"),
+        ("model.type GPSmodel", "tiny.yaml: Unknown model.type.*Did you mean 'GPSModel'"),
+    ],
+)
+def test_mistakes_are_named(host, tiny, tmp_path, overrides, message):
+    assert_refused(run_command(["host", host, *tiny, *overrides.split()], tmp_path), message)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "selection", "message"),
+    [
+        ("build_conv_model", "choose", "als", "not understood"),
+        ("local_model", "neighbourhood", "ALS in GPS", "not understood.*local_model"),
+        (
+            "from torch import nn",
+            "import missing_module",
+            "als",
+            "needs the module 'missing_module'",
+        ),
+        ("from torch import nn", "input('Update? ')", "als", "asks a question.*Update"),
+    ],
+)
+def test_other_forks_get_a_plain_message(tiny, tmp_path, old, new, selection, message):
+    fork = Path(shutil.copytree(STAND_IN, tmp_path / "a fork"))
+    source = fork / "lookalike/networks.py"
+    text = source.read_text().replace(old, new)
+    # The first fork has no GPS layer beside its network either.
+    source.write_text(text.replace("local_gnn_type", "kind") if new == "choose" else text)
+    assert_refused(run_command(["host", fork, *tiny, *SELECTIONS[selection]], tmp_path), message)
+
+
+def test_a_path_that_is_no_checkout(tmp_path):
+    assert_refused(run_command(["host", tmp_path], tmp_path), "main.py is no Python file")
+
+
+@pytest.mark.parametrize("host", ["fork"], indirect=True)
+@pytest.mark.parametrize("model", ["ALS", "GPS-ALS"])
+@pytest.mark.parametrize(("name", "classes"), [("VOC", 21), ("COCO", 81)])
+def test_lrgb_configs_keep_the_budget(host, tmp_path, name, classes, model):
+    raw_files.superpixels(tmp_path / "datasets", name, classes)
+    config = f"lrgb/{name.lower()}superpixels-{model}"
+    small = ["optim.max_epoch", "1", "num_threads", "1", "num_workers", "0"]
+    outcome = run_command(["host", host, "--cfg", config, *small], tmp_path)
+    assert outcome.code == 0, outcome.output
+    assert 400_000 < int(re.search(r"Num parameters: (\d+)", outcome.output)[1]) <= 500_000
