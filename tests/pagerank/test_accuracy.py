@@ -29,9 +29,11 @@ def assert_accurate(target, v, edge_index, weight, alpha, grad, **options):
     for order in 2, torch.inf:
         assert dense.relative_error(z, expected, dim=0, order=order) < 1e-3
         assert dense.relative_error(v.grad, exact_v.grad, dim=0, order=order) < 1e-3
-    # Some are exactly zero: a single loop, for one, gives Z = V whatever α is.
     for ours, theirs in (weight.grad, exact_weight.grad), (alpha.grad, exact_alpha.grad):
-        assert (ours.cpu() - theirs).norm() <= 1e-3 * theirs.norm().clamp(min=1e-3)
+        # A single loop gives Z = V whatever α is. Such a zero gradient has no relative error, so
+        # it is held to the solver's tolerance of the terms that cancel in it.
+        bound = 1e-3 * theirs.norm() if theirs.norm() > 1e-9 else 1e-4 * (exact_v * grad).norm()
+        assert (ours.cpu() - theirs).norm() <= bound
 
 
 @pytest.mark.parametrize("signal", SIGNALS)
