@@ -36,3 +36,15 @@ def check_at_least(least: int, **counts: int) -> None:
     for name, count in counts.items():
         if count < least:
             raise InputError(f"{name} must be at least {least}, not {count}.")
+
+
+def check_between(least: float, most: float, **numbers: float) -> None:
+    for name, number in numbers.items():
+        if not least <= number <= most:
+            raise InputError(f"{name} must lie between {least} and {most}, not {number}.")
+
+
+def check_dropout(**rates: float) -> None:
+    for name, rate in rates.items():
+        if not 0 <= rate < 1:
+            raise InputError(f"{name} must lie in [0, 1), not {rate}.")

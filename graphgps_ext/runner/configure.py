@@ -10,7 +10,7 @@ from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import assert_cfg, cfg, set_cfg
 from torch_geometric.graphgym.utils.device import auto_select_device
 
-from graphgps_ext.errors import InputError, check_at_least, check_choice
+from graphgps_ext.errors import InputError, check_at_least, check_choice, check_dropout
 from graphgps_ext.graphgym.builtins import register_builtins
 from graphgps_ext.graphgym.config_file import UnknownKeyError, flatten, merge_config
 
@@ -74,8 +74,7 @@ def check_and_complete() -> None:
     check_at_least(1, **{key: values[key] for key in positive})
     others = "seed", "dataset.split_index", "train.patience", "optim.base_lr", "optim.weight_decay"
     check_at_least(0, **{key: values[key] for key in others})
-    if not 0 <= cfg.gnn.dropout < 1:
-        raise InputError(f"gnn.dropout must lie in [0, 1), not {cfg.gnn.dropout}.")
+    check_dropout(**{"gnn.dropout": cfg.gnn.dropout})
     if cfg.accelerator == "cuda" and not torch.cuda.is_available():
         raise InputError("accelerator is cuda, but torch sees no GPU.")
 

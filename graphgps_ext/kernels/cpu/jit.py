@@ -18,8 +18,6 @@ Function = Callable[..., Any]
 # Without Numba's runtime nothing is allocated or reference-counted inside a loop.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 _INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_SOURCES = sorted(Path(__file__).parents[1].rglob("*.py"))
-_SOURCE_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:8]
 
 helper = numba.njit(**_OPTIONS, **_INTERNAL)
 inlined = numba.njit(**_OPTIONS, **_INTERNAL, forceinline=True)
@@ -28,8 +26,14 @@ inlined = numba.njit(**_OPTIONS, **_INTERNAL, forceinline=True)
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk."""
     # Numba notices changes to a function's own file only, not to the helpers it takes in.
-    function.__qualname__ += f"_{_SOURCE_DIGEST}"
+    function.__qualname__ += f"_{_source_digest(function.__module__.split('.')[1])}"
     return numba.njit(**_OPTIONS, no_cfunc_wrapper=True, cache=True)(function)
+
+
+@cache
+def _source_digest(subpackage: str) -> str:
+    sources = sorted((Path(__file__).parents[2] / subpackage).rglob("*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:8]
 
 
 @intrinsic

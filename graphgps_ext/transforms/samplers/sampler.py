@@ -1,0 +1,53 @@
+"""Hands one graph to the compiled loops, and allocates what they fill."""
+
+import numpy as np
+from numpy import ndarray
+from torch import Tensor
+
+from graphgps_ext.transforms.samplers.chance import random_state
+from graphgps_ext.transforms.samplers.features import node_features
+from graphgps_ext.transforms.samplers.history import new_history
+from graphgps_ext.transforms.samplers.search import Search
+from graphgps_ext.transforms.samplers.traversal import list_all, traverse
+from graphgps_ext.transforms.samplers.walk import walk
+
+
+class GraphSampler:
+    """Each method returns up to `count` steps [count, 2], and may run beside the others."""
+
+    def __init__(self, edge_index: Tensor, num_nodes: int, x: Tensor | None) -> None:
+        self.num_nodes = num_nodes
+        self.features = node_features(x, num_nodes)
+        source, target = edge_index.long().cpu().numpy()
+        # Sorted and merged, so that the order and direction of the edges do not show.
+        rows, columns = self.distinct(np.append(source, target), np.append(target, source))
+        self.offsets = np.searchsorted(rows, np.arange(num_nodes + 1))
+        self.neighbours = columns.astype(np.uint32)
+
+    def walk(
+        self, hop: int, count: int, seeds: tuple[int, ...], gamma: float, jump_probability: float
+    ) -> ndarray:
+        steps, history = np.empty((count, 2), np.int64), new_history(self.features, gamma)
+        scratch = random_state(*seeds), np.arange(self.num_nodes), np.empty(self.num_nodes)
+        return steps[: walk(self.search(), history, hop, float(jump_probability), *scratch, steps)]
+
+    def traverse(self, hop: int, count: int, seeds: tuple[int, ...], depth_first: bool) -> ndarray:
+        steps, roots = np.empty((count, 2), np.int64), np.arange(self.num_nodes)
+        scratch = random_state(*seeds), roots, np.empty(len(roots), bool), np.empty_like(roots)
+        return steps[: traverse(self.search(), hop, depth_first, *scratch, steps)]
+
+    def list_all(self, hop: int, count: int) -> ndarray:
+        steps = np.empty((min(count, self.num_nodes**2), 2), np.int64)
+        return steps[: list_all(self.search(), hop, steps)]
+
+    def merged(self, steps: ndarray) -> ndarray:
+        """The distinct pairs [2, P] among `steps`, sorted, each with its lower node first."""
+        return np.stack(self.distinct(np.minimum(*steps.T), np.maximum(*steps.T)))
+
+    def distinct(self, rows: ndarray, columns: ndarray) -> tuple[ndarray, ndarray]:
+        keys = np.sort(rows * self.num_nodes + columns)
+        return np.divmod(keys[np.diff(keys, prepend=-1) > 0], max(self.num_nodes, 1))
+
+    def search(self) -> Search:
+        reached, queue = np.zeros(self.num_nodes, bool), np.empty(self.num_nodes + 1, np.uint32)
+        return Search(self.offsets, self.neighbours, reached, queue)
