@@ -2,5 +2,15 @@
 
 from graphgps_ext.nn.als_conv import ALSConv
 from graphgps_ext.nn.als_networks import MultiLayerALS, SingleLayerALS
+from graphgps_ext.nn.hoga_conv import HoGAConv, HoGALift
+from graphgps_ext.nn.hoga_networks import HoGAGAT, HoGAGRAND
 
-__all__ = ["ALSConv", "MultiLayerALS", "SingleLayerALS"]
+__all__ = [
+    "ALSConv",
+    "HoGAConv",
+    "HoGAGAT",
+    "HoGAGRAND",
+    "HoGALift",
+    "MultiLayerALS",
+    "SingleLayerALS",
+]

@@ -6,9 +6,9 @@ from torch.nn import LayerNorm, Module, ModuleList, Parameter
 from torch_geometric.nn import Linear
 from torch_geometric.nn.inits import zeros
 
-from graphgps_ext.errors import InputError, check_at_least, check_choice
+from graphgps_ext.errors import InputError, check_at_least, check_choice, check_dropout
 from graphgps_ext.kernels import BACKENDS, shared_graph
-from graphgps_ext.kernels.functional import propagate, working_dtype
+from graphgps_ext.kernels.functional import edge_scores, propagate, working_dtype
 from graphgps_ext.nn.attention import EdgeScorer, attention_weights, edge_features
 from graphgps_ext.pagerank import SolveLog
 from graphgps_ext.pagerank.implicit import solve_pagerank
@@ -79,8 +79,7 @@ class ALSConv(Module):
         check_at_least(0, short_hops=short_hops)
         if alpha is not None and not 0 < alpha <= 1:
             raise InputError(f"alpha must lie in (0, 1], or be None to learn it, not {alpha}.")
-        if not 0 <= dropout < 1:
-            raise InputError(f"dropout must lie in [0, 1), not {dropout}.")
+        check_dropout(dropout=dropout)
 
         self.in_channels, self.out_channels, self.heads = in_channels, out_channels, heads
         self.attention, self.edge_dim, self.add_self_loops = attention, edge_dim, add_self_loops
@@ -135,7 +134,8 @@ class ALSConv(Module):
             scores = long_range.new_zeros(graph.num_edges, self.heads)
         else:
             edge_attr = edge_features(edge_attr, edge_index, self.edge_dim, len(x), loops)
-            scores = self.scorer(graph, x, None if symmetric else long_range, edge_attr, dtype)
+            terms = self.scorer(x, None if symmetric else long_range, edge_attr)
+            scores = edge_scores(graph, terms)
         dropout = self.dropout if self.training else 0
         weight, eigenvector = attention_weights(graph, scores, symmetric, dropout)
 

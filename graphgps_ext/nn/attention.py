@@ -9,8 +9,9 @@ from torch_geometric.utils import add_self_loops, remove_self_loops
 
 from graphgps_ext.errors import InputError
 from graphgps_ext.kernels import SparseGraph
-from graphgps_ext.kernels.functional import edge_scores, normalise
+from graphgps_ext.kernels.functional import normalise, working_dtype
 from graphgps_ext.kernels.interface import ScoreTerms
+from graphgps_ext.nn.sparse_input import project
 
 
 class EdgeScorer(Module):
@@ -40,25 +41,42 @@ class EdgeScorer(Module):
         zeros(self.bias)
         glorot(self.vector)
 
-    def forward(
-        self,
-        graph: SparseGraph,
-        x: Tensor,
-        key: Tensor | None,
-        edge_attr: Tensor | None,
-        dtype: torch.dtype,
-    ) -> Tensor:
-        """Scores [E, H] in `dtype`. Without `key`, the queries are the keys too."""
-        query = self.query(x).to(dtype).unflatten(1, self.shape)
+    def forward(self, x: Tensor, key: Tensor | None, edge_attr: Tensor | None) -> ScoreTerms:
+        """The terms for `edge_scores`. Without `key`, the queries are the keys too."""
+        dtype = working_dtype(x)
+        query = project(self.query, x).to(dtype).unflatten(1, self.shape)
         key = query if key is None else key
         edge = None
         if self.edge is not None and edge_attr is not None:
             edge = self.edge(edge_attr.to(x.dtype)).to(dtype).unflatten(1, self.shape)
         if self.vector is not None:
-            terms = ScoreTerms(query + self.bias, key, edge, self.vector.to(dtype))
-            return edge_scores(graph, terms)
-        terms = ScoreTerms(query + self.bias, key + self.bias, edge)
-        return edge_scores(graph, terms) / self.shape[1] ** 0.5
+            return ScoreTerms(query + self.bias, key, edge, self.vector.to(dtype))
+        return ScoreTerms((query + self.bias) / self.shape[1] ** 0.5, key + self.bias, edge)
+
+
+class GATScorer(Module):
+    """Scores each edge j → i as LeakyReLU(aᵀ k_i + bᵀ k_j + cᵀ e_ij), from given keys k."""
+
+    def __init__(self, heads: int, channels: int, edge_dim: int | None) -> None:
+        super().__init__()
+        self.target, self.source = (Parameter(torch.empty(heads, channels)) for _ in range(2))
+        self.edge = None if edge_dim is None else Linear(edge_dim, heads, bias=False)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        glorot(self.target)
+        glorot(self.source)
+        if self.edge is not None:
+            self.edge.reset_parameters()
+
+    def forward(self, x: Tensor, key: Tensor, edge_attr: Tensor | None) -> ScoreTerms:
+        """This is GATv2's form with one channel."""
+        vectors = torch.stack([self.target, self.source], dim=2).to(key.dtype)
+        target, source = torch.einsum("nhc,hcs->nhs", key, vectors).to(key.dtype).split(1, dim=2)
+        edge = None
+        if self.edge is not None and edge_attr is not None:
+            edge = self.edge(edge_attr.to(x.dtype)).to(key.dtype)[:, :, None]
+        return ScoreTerms(target, source, edge, key.new_ones(len(vectors), 1))
 
 
 def attention_weights(

@@ -1,0 +1,105 @@
+"""The two node-classification networks of the HoGA paper. They are called like `HoGAConv`."""
+
+from typing import Any
+
+from torch import Tensor
+from torch.nn import Module, ModuleList, functional
+from torch_geometric.nn import Linear
+
+from graphgps_ext.errors import check_at_least, check_dropout
+from graphgps_ext.nn.diffusion import Diffusion
+from graphgps_ext.nn.hoga_conv import HoGAConv
+from graphgps_ext.nn.hops import Sample
+from graphgps_ext.nn.sparse_input import dropout, project, sparse_if_faster
+
+
+class HoGAGAT(Module):
+    """HoGA layers with ELU between them, and dropout before each. With `max_hops=1`, a GAT.
+
+    The first layer has `heads` heads, and later ones have one. Other keywords go to `HoGAConv`.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        *,
+        hidden_channels: int = 64,
+        layers: int = 2,
+        heads: int = 8,
+        head_reduce: str = "sum",
+        dropout: float = 0.0,
+        conv_dropout: float = 0.6,
+        **conv_options: Any,
+    ) -> None:
+        super().__init__()
+        check_at_least(1, layers=layers)
+        check_dropout(dropout=dropout)
+        widths = [in_channels, *[hidden_channels] * (layers - 1), out_channels]
+        conv_options |= {"head_reduce": head_reduce, "dropout": conv_dropout}
+        self.dropout = dropout
+        self.convs = ModuleList(
+            HoGAConv(widths[k], widths[k + 1], 1 if k else heads, **conv_options)
+            for k in range(layers)
+        )
+
+    def forward(
+        self,
+        x: Tensor,
+        edge_index: Tensor,
+        khop_edge_index: Tensor | None = None,
+        khop_hop: Tensor | None = None,
+        khop_sample: Tensor | None = None,
+        edge_attr: Tensor | None = None,
+    ) -> Tensor:
+        for k, conv in enumerate(self.convs):
+            x = dropout(
+                functional.elu(x) if k else sparse_if_faster(x), self.dropout, self.training
+            )
+            x = conv(x, edge_index, khop_edge_index, khop_hop, khop_sample, edge_attr)
+        return x
+
+
+class HoGAGRAND(Module):
+    """A linear encoder, diffusion along multi-hop attention, ReLU and a linear head.
+
+    With `max_hops=1` it is GRAND. The diffusion takes these keywords:
+
+    Args:
+        heads, key_channels: The number of heads, whose weights are averaged, and their width.
+        max_hops, attention, beta, backend: As in `HoGAConv`; `attention` is "dot" by default.
+        nonlinear: Compute attention from x(t) at every step, instead of once from x(0).
+        time: How long to integrate.
+        method: "euler" or "rk4" with steps of `step_size`, or the adaptive "dopri5", "bosh3" or
+            "adaptive_heun" with the relative tolerance `tol`.
+        adjoint: Find gradients by integrating backwards, in memory that does not grow with time.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        *,
+        hidden_channels: int = 64,
+        input_dropout: float = 0.0,
+        dropout: float = 0.0,
+        **diffusion_options: Any,
+    ) -> None:
+        super().__init__()
+        check_dropout(input_dropout=input_dropout, dropout=dropout)
+        self.input_dropout, self.dropout = input_dropout, dropout
+        self.encoder = Linear(in_channels, hidden_channels)
+        self.diffusion = Diffusion(hidden_channels, **diffusion_options)
+        self.head = Linear(hidden_channels, out_channels)
+
+    def forward(
+        self,
+        x: Tensor,
+        edge_index: Tensor,
+        khop_edge_index: Tensor | None = None,
+        khop_hop: Tensor | None = None,
+        khop_sample: Tensor | None = None,
+    ) -> Tensor:
+        x = project(self.encoder, dropout(sparse_if_faster(x), self.input_dropout, self.training))
+        x = self.diffusion(x, edge_index, Sample(khop_edge_index, khop_hop, khop_sample))
+        return self.head(dropout(x.relu(), self.dropout, self.training))
