@@ -10,7 +10,7 @@ from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import cfg
 from torch_geometric.graphgym.models.layer import LayerConfig
 
-from graphgps_ext.graphgym import als
+from graphgps_ext.graphgym import als, hoga
 
 
 class LayerKind(NamedTuple):
@@ -19,7 +19,10 @@ class LayerKind(NamedTuple):
     call: Callable[[Any, Tensor, Data], Tensor]
 
 
-LAYERS = {"als": LayerKind({"als": als.OPTIONS}, als.build, als.call)}
+LAYERS = {
+    "als": LayerKind({"als": als.OPTIONS}, als.build, als.call),
+    "hoga": LayerKind(hoga.OPTIONS, hoga.build, hoga.call),
+}
 
 
 def selected_layers() -> dict[str, str]:

@@ -7,10 +7,11 @@ from torch.nn import Module
 from torch_geometric.data import Data
 from torch_geometric.graphgym.config import cfg
 
-from graphgps_ext.errors import InputError
-from graphgps_ext.graphgym import als
+from graphgps_ext.errors import InputError, blaming
+from graphgps_ext.graphgym import als, hoga
 from graphgps_ext.graphgym.shared import head_width
-from graphgps_ext.nn import MultiLayerALS, SingleLayerALS
+from graphgps_ext.nn import HoGAGAT, HoGAGRAND, MultiLayerALS, SingleLayerALS
+from graphgps_ext.nn.hops import Sample
 
 
 class NodeNetwork(Module):
@@ -21,7 +22,7 @@ class NodeNetwork(Module):
         self.network, self.inputs = network, inputs
 
     def forward(self, batch: Data) -> tuple[Tensor, Tensor]:
-        out = self.network(*(batch[name] for name in self.inputs))
+        out = self.network(*(batch.get(name) for name in self.inputs))
         nodes = batch[f"{batch.split}_mask"] if "split" in batch else slice(None)
         return out[nodes], batch.y[nodes]
 
@@ -54,4 +55,33 @@ def als_multi(dim_in: int, dim_out: int) -> NodeNetwork:
     return NodeNetwork(network, "x", "edge_index")
 
 
-NETWORKS = {"als_single": als_single, "als_multi": als_multi}
+def hoga_options() -> dict[str, Any]:
+    require_layer("hoga")
+    return hoga.attention_options() | {
+        "hidden_channels": cfg.gnn.dim_inner,
+        "dropout": cfg.gnn.dropout,
+    }
+
+
+def hoga_gat(dim_in: int, dim_out: int) -> NodeNetwork:
+    network = HoGAGAT(
+        dim_in,
+        dim_out,
+        layers=cfg.gnn.layers_mp,
+        head_reduce=cfg.gnn.hoga.head_reduce,
+        conv_dropout=cfg.gnn.hoga.attn_dropout,
+        **hoga_options(),
+    )
+    return NodeNetwork(network, "x", "edge_index", *Sample._fields)
+
+
+def hoga_grand(dim_in: int, dim_out: int) -> NodeNetwork:
+    options = hoga_options()
+    if cfg.gnn.hoga.attn_dropout:
+        raise InputError("hoga_grand has no attention dropout: set gnn.hoga.attn_dropout to 0.")
+    with blaming("gnn.grand"):
+        network = HoGAGRAND(dim_in, dim_out, **options, **cfg.gnn.grand)
+    return NodeNetwork(network, "x", "edge_index", *Sample._fields)
+
+
+NETWORKS = {network.__name__: network for network in (als_single, als_multi, hoga_gat, hoga_grand)}

@@ -1,5 +1,8 @@
-"""Widths that every layer takes from the config in the same way."""
+"""What several parts take from the config in the same way."""
 
+from pathlib import Path
+
+from platformdirs import user_cache_path
 from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.errors import InputError
@@ -15,3 +18,11 @@ def head_width(width: int, heads: int, key: str) -> int:
 def edge_dim(wanted: bool) -> int | None:
     """Edge features have a known width only once an encoder has embedded them."""
     return cfg.gnn.dim_inner if wanted and cfg.dataset.edge_encoder else None
+
+
+def cache_folders() -> list[Path]:
+    """In order of preference. The user's own serves when the data folder is read-only."""
+    if cfg.dataset.cache_dir:
+        return [Path(cfg.dataset.cache_dir).expanduser()]
+    beside_data = Path(cfg.dataset.dir).expanduser() / "graphgps_ext_cache"
+    return [beside_data, user_cache_path("graphgps_ext")]

@@ -19,7 +19,7 @@ FORMAT_VERSION = 1
 # Runs that differ only in these belong to one experiment.
 PER_RUN_KEYS = {
     *("seed", "run_multiple_splits", "dataset.split_index", "dataset.dir", "out_dir", "run_dir"),
-    *("accelerator", "devices", "num_threads", "num_workers", "print"),
+    *("accelerator", "devices", "num_threads", "num_workers", "print", "dataset.cache_dir"),
 }
 
 Row = dict[str, Any]

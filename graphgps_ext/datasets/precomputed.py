@@ -1,0 +1,108 @@
+"""Any data set, with attributes that are computed once and attached when a graph is fetched."""
+
+import copy
+import hashlib
+import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Data, Dataset
+from tqdm import tqdm
+
+from graphgps_ext.datasets.cache import Records, cached_records
+from graphgps_ext.errors import InputError
+
+CHUNK = 64
+
+
+class Recipe(Protocol):
+    """Its `repr` must show every option, and a version that changes whenever its results do."""
+
+    name: str
+
+    def inputs(self, graph: Data) -> list[Tensor | None]:
+        """All that the result depends on, besides the number of nodes."""
+
+    def compute(self, graph: Data, threads: int) -> bytes: ...
+
+    def attach(self, graph: Data, record: memoryview) -> Data: ...
+
+
+class Precomputed(Dataset):
+    """Leaves `graphs` as they are, so splits that share their collated store stay intact."""
+
+    def __init__(self, graphs: Sequence[Data], recipe: Recipe, records: Records) -> None:
+        super().__init__()
+        self.graphs, self.recipe, self.records = graphs, recipe, records
+
+    def len(self) -> int:
+        return len(self.graphs)
+
+    def get(self, index: int) -> Data:
+        return self.recipe.attach(copy.copy(self.graphs[index]), self.records[index])
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or name == "graphs":  # Asked while it is copied or unpickled.
+            raise AttributeError(name)
+        return getattr(self.graphs, name)
+
+
+def precompute(graphs: Sequence[Data], recipe: Recipe, folders: Sequence[Path]) -> Precomputed:
+    plain = untransformed(graphs)
+    name = f"{recipe.name}-{fingerprint(plain, recipe)}.bin"
+    records = cached_records(folders, name, len(plain), lambda: compute_all(plain, recipe))
+    return Precomputed(graphs, recipe, records)
+
+
+def untransformed(graphs: Any) -> Sequence[Data]:
+    """A transform that runs at each fetch may be random, and would change the key every time."""
+    graphs = copy.copy(graphs)
+    if getattr(graphs, "transform", None) is not None:
+        graphs.transform = None
+    return graphs
+
+
+def fingerprint(graphs: Sequence[Data], recipe: Recipe) -> str:
+    digest = hashlib.sha256(repr(recipe).encode())
+    for index in range(len(graphs)):
+        graph = graphs[index]
+        if not isinstance(graph, Data) or graph.edge_index is None:
+            raise InputError(f"Graph {index} is no homogeneous graph: a Data with an edge_index.")
+        digest.update(f"graph of {graph.num_nodes}".encode())
+        for tensor in recipe.inputs(graph):
+            digest.update(b"none" if tensor is None else f"{tensor.dtype}{tensor.shape}".encode())
+            for part in dense_parts(tensor):
+                digest.update(part.view(-1).view(torch.uint8).numpy().data)
+    return digest.hexdigest()[:32]
+
+
+def dense_parts(tensor: Tensor | None) -> list[Tensor]:
+    if tensor is None or not tensor.numel():
+        return []
+    if tensor.layout == torch.strided:
+        return [tensor.detach().cpu().contiguous()]
+    entries = tensor.to_sparse_coo().coalesce()
+    return dense_parts(entries.indices()) + dense_parts(entries.values())
+
+
+def compute_all(graphs: Sequence[Data], recipe: Recipe) -> Iterator[bytes]:
+    threads, count = torch.get_num_threads(), len(graphs)
+
+    def compute(index: int, graph: Data) -> bytes:
+        try:
+            return recipe.compute(graph, threads if count == 1 else 1)
+        except InputError as error:
+            raise InputError(f"Graph {index}: {error}") from error
+
+    interval = 0.1 if sys.stderr.isatty() else 30
+    bar = tqdm(desc=f"Computing {recipe.name}", total=count, unit="graph", mininterval=interval)
+    with bar, ThreadPoolExecutor(threads) as pool:
+        for start in range(0, count, CHUNK):
+            # Fetched in this thread, since a data set need not be thread-safe.
+            indices = range(start, min(start + CHUNK, count))
+            yield from pool.map(compute, indices, [graphs[index] for index in indices])
+            bar.update(len(indices))
