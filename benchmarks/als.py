@@ -3,7 +3,7 @@
 import warnings
 
 import torch
-from common import coco_batch, median_seconds, parse_arguments, tolokers
+from common import coco_batch, median_seconds, parse_arguments, single_graph
 from torch import Tensor
 from torch_geometric.data import Batch, Data
 from torch_geometric.nn import GATv2Conv
@@ -87,5 +87,5 @@ if __name__ == "__main__":
     torch.manual_seed(0)
     coco = coco_batch(arguments)
     compare_ppr("50 COCO graphs", coco, 5, 19, arguments.rounds)
-    compare_ppr("Tolokers", tolokers(arguments), 2, 16, arguments.rounds)
+    compare_ppr("Tolokers", single_graph(arguments, "Tolokers"), 2, 16, arguments.rounds)
     compare_layer(coco, arguments.rounds)

@@ -10,7 +10,9 @@ from pathlib import Path
 
 import torch
 from torch_geometric.data import Batch, Data
-from torch_geometric.datasets import HeterophilousGraphDataset, LRGBDataset
+from torch_geometric.datasets import LRGBDataset
+
+from graphgps_ext.datasets import load_benchmark
 
 
 def parse_arguments(description: str) -> argparse.Namespace:
@@ -39,9 +41,8 @@ def coco_batch(arguments: argparse.Namespace) -> Batch:
     return Batch.from_data_list(list(coco_graphs(arguments)[:50])).to(arguments.device)
 
 
-def tolokers(arguments: argparse.Namespace) -> Data:
-    root = arguments.data / "HeterophilousGraphDataset"
-    return HeterophilousGraphDataset(str(root), "Tolokers")[0].to(arguments.device)
+def single_graph(arguments: argparse.Namespace, name: str) -> Data:
+    return load_benchmark("PyG", name, arguments.data)[0].to(arguments.device)
 
 
 def median_seconds(rounds: int, *contenders: Callable[[], object]) -> list[float]:

@@ -5,7 +5,8 @@ dataset:
   name: Actor
   to_undirected: True
   normalize_features: True
-  split_mode: standard
+  split_mode: random
+  split: [0.6, 0.2, 0.2]
 model:
   type: hoga_gat
 gnn:

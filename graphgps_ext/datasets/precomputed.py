@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import torch
 from torch import Tensor
-from torch_geometric.data import Data, Dataset
+from torch_geometric.data import Data, Dataset, InMemoryDataset
 from tqdm import tqdm
 
 from graphgps_ext.datasets.cache import Records, cached_records
@@ -52,17 +52,20 @@ class Precomputed(Dataset):
 
 
 def precompute(graphs: Sequence[Data], recipe: Recipe, folders: Sequence[Path]) -> Precomputed:
-    plain = untransformed(graphs)
+    plain = as_stored(graphs)
     name = f"{recipe.name}-{fingerprint(plain, recipe)}.bin"
     records = cached_records(folders, name, len(plain), lambda: compute_all(plain, recipe))
     return Precomputed(graphs, recipe, records)
 
 
-def untransformed(graphs: Any) -> Sequence[Data]:
-    """A transform that runs at each fetch may be random, and would change the key every time."""
+def as_stored(graphs: Any) -> Sequence[Data]:
     graphs = copy.copy(graphs)
     if getattr(graphs, "transform", None) is not None:
-        graphs.transform = None
+        graphs.transform = None  # It may be random, and would change the key every time.
+    if isinstance(graphs, InMemoryDataset) and graphs.slices:
+        # While GraphGym's splits sit in the collated store, they break the fetching of graphs.
+        per_graph = graphs.len() + 1
+        graphs.slices = {key: cuts for key, cuts in graphs.slices.items() if len(cuts) == per_graph}
     return graphs
 
 

@@ -15,6 +15,8 @@ SELECTIONS = {
     "ALS symmetric": ["gnn.layer_type", "Als", "gnn.als.asym", "False"],
     "ALS in GPS": ["model.type", "GPSModel", "gt.layer_type", "ALS+Transformer"],
     "als in gps": ["model.type", "GPSModel", "gt.layer_type", "als+transformer"],
+    "hoga": ["gnn.layer_type", "hoga", "gnn.hoga.heads", "2", "gnn.khop.num_samples", "2"],
+    "HoGA in GPS": ["model.type", "GPSModel", "gt.layer_type", "HoGA+Transformer"],
 }
 
 # Runs a host's main.py as a user who edits imports would. The cures are loaded first and the
@@ -62,7 +64,7 @@ def test_one_config_line_selects_the_layer(host, tiny, tmp_path, selection):
     assert_learns(outcome, tmp_path)
 
 
-@pytest.mark.parametrize("selection", ["als", "ALS in GPS"])
+@pytest.mark.parametrize("selection", ["als", "HoGA in GPS"])
 @pytest.mark.parametrize(
     "imports", ["import graphgps_ext; import_host()", "import_host(); import graphgps_ext"]
 )
