@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from numpy import ndarray
 
-from graphgps_ext.kernels.cpu.jit import helper, inlined
+from graphgps_ext.kernels.cpu.jit import helper, inlined, prefetch
 
 
 class Search(NamedTuple):
@@ -20,6 +20,8 @@ class Search(NamedTuple):
 def shell_edges(search: Search, start: int, stop: int) -> int:
     total = 0
     for node in search.queue[start:stop]:
+        # Their neighbours are read next, and in a large graph each list is a cache miss.
+        prefetch(search.neighbours, search.offsets[node])
         total += search.offsets[node + 1] - search.offsets[node]
     return total
 
