@@ -1,4 +1,5 @@
-# The HoGA authors' settings for Cora. With gnn.khop.max_hops 1 this is a GAT.
+# HoGA-GAT on Cora. With gnn.khop.max_hops 1 this is a GAT.
+# The authors' settings, but for the four marked ones, which were chosen on validation.
 metric_best: accuracy
 dataset:
   format: PyG-Planetoid
@@ -12,7 +13,7 @@ gnn:
   layer_type: hoga
   layers_mp: 2
   dim_inner: 64
-  dropout: 0.0
+  dropout: 0.6  # theirs: 0.0
   hoga:
     heads: 8
     head_reduce: sum
@@ -22,8 +23,8 @@ gnn:
     num_samples: 8
 optim:
   optimizer: adam
-  base_lr: 0.05
-  weight_decay: 0.0005
+  base_lr: 0.01  # theirs: 0.05
+  weight_decay: 0.002  # theirs: 0.0005
   scheduler: exponential
-  lr_decay: 0.95
+  lr_decay: 0.99  # theirs: 0.95
   max_epoch: 100

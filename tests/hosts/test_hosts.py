@@ -124,7 +124,7 @@ def test_a_path_that_is_no_checkout(tmp_path):
 
 
 @pytest.mark.parametrize("host", ["fork"], indirect=True)
-@pytest.mark.parametrize("model", ["ALS", "GPS-ALS"])
+@pytest.mark.parametrize("model", ["ALS", "GPS-ALS", "HoGA", "GPS-HoGA"])
 @pytest.mark.parametrize(("name", "classes"), [("VOC", 21), ("COCO", 81)])
 def test_lrgb_configs_keep_the_budget(host, tmp_path, name, classes, model):
     raw_files.superpixels(tmp_path / "datasets", name, classes)
