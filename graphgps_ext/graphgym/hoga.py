@@ -1,5 +1,6 @@
 """The options under `gnn.hoga` and `gnn.khop`, and the layer and transform that they describe."""
 
+from dataclasses import asdict
 from typing import Any
 
 from torch import Tensor
@@ -25,7 +26,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "edge_features": True,
         "backend": "auto",
     },
-    "khop": vars(KHopSample()),
+    "khop": asdict(KHopSample()),
 }
 
 
