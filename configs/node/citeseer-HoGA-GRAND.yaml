@@ -23,7 +23,7 @@ gnn:
     input_dropout: 0.5
     method: rk4
     step_size: 1.0
-    time: 4.0
+    time: 2.0
 optim:
   optimizer: adam
   base_lr: 0.02
