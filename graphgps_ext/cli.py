@@ -8,27 +8,38 @@ from pathlib import Path
 from graphgps_ext import __version__
 from graphgps_ext.errors import InputError
 
+CONFIG = "a YAML file, or the name of a shipped one"
+OVERRIDES = "Pairs such as 'dataset.dir data' override the config."
+
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = build_parser()
-    arguments, rest = parser.parse_known_args(argv)
+    arguments, overrides = parser.parse_known_args(argv)
+    if any(word.startswith("--") or arguments.command in ("demo", "host") for word in overrides):
+        parser.error(f"unrecognized arguments: {' '.join(overrides)}")
     try:
-        if arguments.command == "train" and not any(word.startswith("--") for word in rest):
-            from graphgps_ext.runner import train
-
-            train(arguments.cfg, rest, arguments.repeat, arguments.overwrite)
-        elif rest:
-            parser.error(f"unrecognized arguments: {' '.join(rest)}")
-        elif arguments.command == "host":
-            from graphgps_ext.hosts.launch import run_host
-
-            run_host(arguments.main, arguments.arguments)
-        else:
-            from graphgps_ext.runner import demo
-
-            demo()
+        run(arguments, overrides)
     except InputError as error:
         sys.exit(f"graphgps-ext: error: {error}")
+
+
+def run(arguments: argparse.Namespace, overrides: list[str]) -> None:
+    if arguments.command == "host":
+        from graphgps_ext.hosts.launch import run_host
+
+        run_host(arguments.main, arguments.arguments)
+        return
+    from graphgps_ext import runner
+
+    if arguments.command == "train":
+        runner.train(arguments.cfg, overrides, arguments.repeat, arguments.overwrite)
+    elif arguments.command == "prepare":
+        runner.prepare(arguments.cfg, overrides)
+    elif arguments.command == "predict":
+        where = arguments.data or arguments.split
+        runner.predict(arguments.run, where, arguments.out, overrides, arguments.overwrite)
+    else:
+        runner.demo()
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -44,11 +55,32 @@ def build_parser() -> argparse.ArgumentParser:
         "train",
         help="train from a config, without a GraphGPS checkout",
         usage="%(prog)s --cfg CFG [--repeat N] [--overwrite] [key value ...]",
-        description="Pairs such as 'optim.max_epoch 50' override the config.",
+        description=OVERRIDES,
     )
-    train.add_argument("--cfg", required=True, help="a YAML file, or the name of a shipped one")
+    train.add_argument("--cfg", required=True, help=CONFIG)
     train.add_argument("--repeat", type=int, default=1, metavar="N", help="run N seeds")
     train.add_argument("--overwrite", action="store_true", help="replace earlier results")
+
+    prepare = commands.add_parser(
+        "prepare",
+        help="download and precompute what a config needs, without training",
+        usage="%(prog)s --cfg CFG [key value ...]",
+        description=OVERRIDES,
+    )
+    prepare.add_argument("--cfg", required=True, help=CONFIG)
+
+    predict = commands.add_parser(
+        "predict",
+        help="write the predictions of a finished run's best checkpoint",
+        usage="%(prog)s RUN [--split SPLIT | --data PATH] [options] [key value ...]",
+        description=OVERRIDES,
+    )
+    predict.add_argument("run", type=Path, metavar="RUN", help="such as results/my-config/0")
+    what = predict.add_mutually_exclusive_group()
+    what.add_argument("--split", choices=("train", "val", "test", "all"), default="test")
+    what.add_argument("--data", type=Path, metavar="PATH", help="new graphs: .pt, .npz or tables")
+    predict.add_argument("--out", type=Path, metavar="CSV", help="default: in RUN/predictions")
+    predict.add_argument("--overwrite", action="store_true", help="replace an earlier file")
 
     host = commands.add_parser("host", help="run an unedited GraphGPS checkout with these layers")
     host.add_argument("main", type=Path, metavar="PATH/main.py")

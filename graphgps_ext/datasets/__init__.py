@@ -1,4 +1,4 @@
-"""The benchmark catalogue, generated sets and splits."""
+"""The benchmark catalogue, generated sets, the user's own files, splits and the disk cache."""
 
 from graphgps_ext.datasets.catalogue import load_benchmark
 

@@ -1,13 +1,14 @@
-"""The node-classification sets of the papers, under the names and folders that GraphGPS uses."""
+"""The data sets of the papers and of LRGB, under the names and folders that GraphGPS uses."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from torch_geometric import datasets
-from torch_geometric.data import Data
 
-from graphgps_ext.datasets.generated import chains
+from graphgps_ext.datasets import lrgb
+from graphgps_ext.datasets.explained import explained
+from graphgps_ext.datasets.generated import chains, rings
 from graphgps_ext.datasets.ogb import OGBNodeDataset
 from graphgps_ext.errors import InputError, suggestion
 
@@ -36,58 +37,41 @@ FAMILIES = dict(
         ("OGB", Family(OGBNodeDataset, ("ogbn-arxiv", "ogbn-products"), "")),
     ]
 )
-GENERATED = {"chains": chains}
+GENERATED = {"chains": lambda: [chains()], "rings": rings}
 
 
-def load_benchmark(format_name: str, name: str, directory: str) -> Sequence[Data]:
-    """Names are unique, so the plain format `PyG` finds any of them. Letter case is free."""
-    formats = {key: family.names for key, family in FAMILIES.items()}
-    formats |= {"generated": tuple(GENERATED), "PyG": sum(formats.values(), ())}
-    names = formats[spelling("dataset.format", format_name, list(formats))]
+def identify(format_name: str, name: str) -> tuple[str, str]:
+    """The catalogue's spelling of both. Letter case is free, and `PyG` finds any node set."""
+    node_sets = [(key, name) for key, family in FAMILIES.items() for name in family.names]
+    entries = [*node_sets, *lrgb.TASKS, *(("generated", name) for name in GENERATED)]
+    entries += [("PyG", name) for _, name in node_sets]
+    format_name = spelling("dataset.format", format_name, list(dict(entries)))
+    names = [name for key, name in entries if key == format_name]
     if len(names) == 1 and name == "none":  # GraphGPS leaves Actor unnamed.
         name = names[0]
-    name = spelling("dataset.name", name, names)
-    if name in GENERATED:
-        return [GENERATED[name]()]
+    return format_name, spelling("dataset.name", name, names)
 
-    family = next(family for family in FAMILIES.values() if name in family.names)
-    options: dict[str, Any] = {"name": name} if len(family.names) > 1 else {}
-    if name == "WikiCS":
-        options["is_undirected"] = True
-    root = Path(directory).expanduser() / family.folder
+
+def load_benchmark(format_name: str, name: str, directory: str) -> Any:
+    """A sequence of graphs."""
+    format_name, name = identify(format_name, name)
+    if name in GENERATED:
+        return GENERATED[name]()
+    root = Path(directory).expanduser()
     try:
-        return explained(family.dataset)(str(root), **options)
+        if (format_name, name) in lrgb.TASKS:
+            return lrgb.LRGB(root / "LRGBDataset", lrgb.TASKS[format_name, name])
+        family = next(family for family in FAMILIES.values() if name in family.names)
+        options: dict[str, Any] = {"name": name} if len(family.names) > 1 else {}
+        if name == "WikiCS":
+            options["is_undirected"] = True
+        return explained(family.dataset)(str(root / family.folder), **options)
     except OSError as error:
         raise InputError(f"Cannot use {root} for {name}: {error}. Check dataset.dir.") from error
 
 
 def spelling(key: str, given: str, known: Sequence[str]) -> str:
     for name in known:
-        if name.lower() == given.lower().replace("_", "-"):
+        if name.lower().replace("_", "-") == given.lower().replace("_", "-"):
             return name
     raise InputError(f"Unknown {key} '{given}'. {suggestion(given, known)}")
-
-
-def explained(dataset: type) -> type:
-    """`dataset`, saying which files to put where when it cannot get or read them."""
-
-    class Explained(dataset):
-        def download(self) -> None:
-            try:
-                super().download()
-            except Exception as error:  # Each HTTP library has errors of its own.
-                raise InputError(
-                    f"The data is missing, and its download failed ({error}). {self.remedy()}"
-                ) from error
-
-        def process(self) -> None:
-            try:
-                super().process()
-            except Exception as error:
-                raise InputError(f"The data cannot be read ({error!r}). {self.remedy()}") from error
-
-        def remedy(self) -> str:
-            files = "".join(f"\n  {Path(path).resolve()}" for path in self.raw_paths)
-            return f"Fetch it from {self.url}, or change dataset.dir, so that these exist:{files}"
-
-    return Explained

@@ -55,11 +55,14 @@ def merge_config(config: CfgNode, path: Path, overrides: Sequence[str]) -> None:
         raise InputError(f"Cannot read {path}: {error}") from None
     if not isinstance(settings, dict):
         raise InputError(f"{path} must hold lines of 'key: value'.")
-    if len(overrides) % 2:
-        raise InputError(f"Overrides come in pairs of key and value, unlike: {' '.join(overrides)}")
-
     for key, value in flatten(settings):
         assign(config, key, value, str(path))
+    merge_overrides(config, overrides)
+
+
+def merge_overrides(config: CfgNode, overrides: Sequence[str]) -> None:
+    if len(overrides) % 2:
+        raise InputError(f"Overrides come in pairs of key and value, unlike: {' '.join(overrides)}")
     for key, value in zip(overrides[::2], overrides[1::2], strict=True):
         assign(config, key, value, "the command line")
 

@@ -13,11 +13,10 @@ from unittest import mock
 import pandas as pd
 import torch
 from torch.optim.lr_scheduler import ReduceLROnPlateau
-from torch_geometric.data import Data, InMemoryDataset
-from torch_geometric.data.data import DataEdgeAttr, DataTensorAttr
-from torch_geometric.data.storage import GlobalStorage
+from torch_geometric.data import InMemoryDataset
 
 from graphgps_ext.datasets.ogb import keep_ogb_offline
+from graphgps_ext.datasets.own.saved import DATA_CLASSES
 from graphgps_ext.hosts import scatter
 
 
@@ -26,7 +25,7 @@ def cure_before_import() -> None:
     # PyG is imported by now, so it does not take the stand-in for the compiled package.
     if find_spec("torch_scatter") is None:
         sys.modules["torch_scatter"] = scatter
-    torch.serialization.add_safe_globals([Data, DataEdgeAttr, DataTensorAttr, GlobalStorage])
+    torch.serialization.add_safe_globals(DATA_CLASSES)
     accept_verbose_scheduler()
     if find_spec("sklearn") is not None:
         accept_squared_error()

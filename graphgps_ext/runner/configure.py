@@ -1,4 +1,4 @@
-"""Filling `cfg` for `train`, and refusing what it cannot run before anything starts."""
+"""Filling `cfg` for our commands, and refusing what they cannot run before anything starts."""
 
 import os
 from collections.abc import Sequence
@@ -9,24 +9,34 @@ import torch
 from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import assert_cfg, cfg, set_cfg
 from torch_geometric.graphgym.utils.device import auto_select_device
+from yacs.config import CfgNode
 
 from graphgps_ext.errors import InputError, check_at_least, check_choice, check_dropout
 from graphgps_ext.graphgym.builtins import register_builtins
+from graphgps_ext.graphgym.builtins.losses import LOSSES
 from graphgps_ext.graphgym.config_file import UnknownKeyError, flatten, merge_config
+from graphgps_ext.graphgym.layers import selected_layers
+from graphgps_ext.graphgym.shared import USE_A_HOST, check_built_in
 
-USE_A_HOST = "Run this config in a GraphGPS checkout: graphgps-ext host PATH/main.py --cfg ..."
-HOST_KEYS = ("wandb.", "gt.", "posenc_", "pretrained.", "train.mode", "dataset.slic_compactness")
-# Keys for which `train` implements a single value.
-FIXED = {
-    "dataset.task": "node",
-    "dataset.task_type": "classification",
-    "dataset.transductive": True,
-    "model.loss_fun": "cross_entropy",
-    "train.sampler": "full_batch",
-    "val.sampler": "full_batch",
-    "train.auto_resume": False,
-    "devices": 1,
-}
+# GraphGym's and the hosts' keys of which only the default is implemented.
+FIXED = (
+    *("print", "devices", "custom_metrics", "tensorboard_each_run", "view_emb", "gpu_mem"),
+    *("benchmark", "model.thresh", "model.edge_decoding", "model.size_average"),
+    *("dataset.shuffle_split", "dataset.transform", "dataset.remove_feature"),
+    *("dataset.edge_train_mode", "dataset.edge_negative_sampling_ratio"),
+    *("dataset.resample_disjoint", "dataset.cache_save", "dataset.cache_load"),
+    *("train.mode", "train.sampler", "train.sample_node", "val.sampler", "val.sample_node"),
+    *("train.skip_train_eval", "train.auto_resume", "train.epoch_resume", "train.ckpt_clean"),
+)
+POSITIVE = (
+    *("optim.max_epoch", "optim.batch_accumulation", "num_threads", "gnn.dim_inner"),
+    *("train.eval_period", "train.ckpt_period", "train.batch_size"),
+)
+NOT_NEGATIVE = (
+    *("seed", "num_workers", "dataset.split_index", "train.patience", "gnn.layers_pre_mp"),
+    *("optim.base_lr", "optim.weight_decay", "optim.num_warmup_epochs"),
+    "optim.clip_grad_norm_value",
+)
 
 
 class Run(NamedTuple):
@@ -37,56 +47,86 @@ class Run(NamedTuple):
     split_index: int
 
 
-def configure(path: Path, overrides: Sequence[str]) -> None:
+def reset_config() -> None:
     register_builtins()
     cfg.clear()
     set_cfg(cfg)
+
+
+def configure(path: Path, overrides: Sequence[str]) -> None:
+    reset_config()
     try:
         merge_config(cfg, path, overrides)
     except UnknownKeyError as error:
-        if error.key.startswith(HOST_KEYS):
-            raise InputError(
-                f"Only GraphGPS has '{error.key}', set for {path}. {USE_A_HOST}"
-            ) from None
-        raise
+        raise InputError(f"{error} {USE_A_HOST}") from None
 
 
 def check_and_complete() -> None:
-    values = dict(flatten(cfg))
-    for key, value in FIXED.items():
-        if values[key] != value:
-            raise InputError(
-                f"`train` supports only {key} {value}, not {values[key]}. {USE_A_HOST}"
-            )
-    for key, known in {
+    defaults = CfgNode()
+    set_cfg(defaults)
+    values, default_values = dict(flatten(cfg)), dict(flatten(defaults))
+    for key in FIXED:
+        if values[key] != (only := default_values[key]):
+            raise InputError(f"`train` supports only {key} {only}, not {values[key]}. {USE_A_HOST}")
+    check_at_least(1, **{key: values[key] for key in POSITIVE})
+    check_at_least(0, **{key: values[key] for key in NOT_NEGATIVE})
+    check_dropout(**{"gnn.dropout": cfg.gnn.dropout})
+    check_choice("metric_agg", cfg.metric_agg, ("argmax", "argmin"))
+    check_choice("accelerator", cfg.accelerator, ("auto", "cpu", "cuda", "mps"))
+    check_built_in("dataset.task", cfg.dataset.task, ("node", "graph"))
+    check_built_in("dataset.task_type", cfg.dataset.task_type, LOSSES)
+
+    cfg.gnn.layers_post_mp = max(cfg.gnn.layers_post_mp, 1)
+    cfg.dataset.transductive &= cfg.dataset.task == "node"
+    for key in "dir", "cache_dir", "split_file":  # A stored config then works from any folder.
+        cfg.dataset[key] = cfg.dataset[key] and str(Path(cfg.dataset[key]).expanduser().absolute())
+    assert_cfg(cfg)
+    check_components()
+    torch.set_num_threads(min(cfg.num_threads, usable_cores()))
+
+
+def check_components() -> None:
+    choices = {
         "model.type": register.network_dict,
-        "gnn.layer_type": register.layer_dict,
+        "model.graph_pooling": register.pooling_dict,
+        "gnn.head": [name for name in register.head_dict if name not in ("edge", "link_pred")],
         "gnn.stage_type": register.stage_dict,
         "gnn.act": register.act_dict,
         "optim.optimizer": register.optimizer_dict,
         "optim.scheduler": [name for name in register.scheduler_dict if name],
-        "metric_best": ("auto", "accuracy", "auc", "f1", "loss"),
-        "metric_agg": ("argmax", "argmin"),
-        "accelerator": ("auto", "cpu", "cuda", "mps"),
-    }.items():
-        check_choice(key, values[key], known)
-    positive = "optim.max_epoch", "train.eval_period", "num_threads", "gnn.dim_inner"
-    check_at_least(1, **{key: values[key] for key in positive})
-    others = "seed", "dataset.split_index", "train.patience", "optim.base_lr", "optim.weight_decay"
-    check_at_least(0, **{key: values[key] for key in others})
-    check_dropout(**{"gnn.dropout": cfg.gnn.dropout})
+    }
+    if cfg.model.type == "gnn":
+        choices["gnn.layer_type"] = register.layer_dict
+    if cfg.dataset.node_encoder:
+        choices["dataset.node_encoder_name"] = register.node_encoder_dict.keys() - {"Integer"}
+    if cfg.dataset.edge_encoder:
+        choices["dataset.edge_encoder_name"] = register.edge_encoder_dict
+    if len(register.loss_dict) == 1:  # A loss of the user's own does not show its name.
+        choices["model.loss_fun"] = LOSSES[cfg.dataset.task_type]
+    values = dict(flatten(cfg))
+    for key, known in choices.items():
+        check_built_in(key, values[key], sorted(known))
+
+    if cfg.gnn.head == "inductive_edge" and cfg.dataset.task_type != "classification":
+        raise InputError("gnn.head inductive_edge needs dataset.task_type classification.")
+    key, selected = (
+        f"{'gt' if cfg.model.type == 'GPSModel' else 'gnn'}.layer_type",
+        selected_layers(),
+    )
+    if selected and key not in selected:
+        raise InputError(f"The network '{cfg.model.type}' ignores {min(selected)}; it reads {key}.")
+
+
+def select_device() -> None:
     if cfg.accelerator == "cuda" and not torch.cuda.is_available():
         raise InputError("accelerator is cuda, but torch sees no GPU.")
-
-    cfg.gnn.layers_post_mp = max(cfg.gnn.layers_post_mp, 1)
-    if cfg.metric_best == "loss":
-        cfg.metric_agg = "argmin"
-    assert_cfg(cfg)
     auto_select_device()
     cfg.devices = 1
-    # GraphGym's default of 6 threads would crowd a smaller allocation.
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    torch.set_num_threads(min(cfg.num_threads, cores or 1))
+
+
+def usable_cores() -> int:
+    """A config's threads and workers would crowd a smaller allocation."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def plan_runs(repeat: int) -> list[Run]:

@@ -25,8 +25,9 @@ class Progress:
 
     def epoch(self, rows: dict[str, Row], best: dict[str, Row]) -> None:
         train = rows["train"]
-        scores = "".join(f", {split} {row[self.metric]:.4f}" for split, row in rows.items())
-        seconds = train["time_epoch"] + rows.get("val", {}).get("time_epoch", 0)
+        scored = {split: row[self.metric] for split, row in rows.items() if self.metric in row}
+        scores = "".join(f", {split} {score:.4f}" for split, score in scored.items())
+        seconds = sum(row["time_epoch"] for row in rows.values())
         self.say(
             f"epoch {train['epoch']}: loss {train['loss']:.4f}; {self.metric}{scores[1:]}; "
             f"best epoch {best['val']['epoch']}; {seconds:.2f} s",
@@ -35,6 +36,10 @@ class Progress:
         summary = f"loss {train['loss']:.3f}, best val {self.metric} {best['val'][self.metric]:.4f}"
         self.bar.set_postfix_str(summary, refresh=False)
         self.bar.update()
+
+    def batch(self, done: int, count: int) -> None:
+        if self.on_terminal and count > 1:
+            self.bar.set_description(f"{self.title}, batch {done}/{count}")
 
     def say(self, message: str, shown: bool = True) -> None:
         with self.log_file.open("a", encoding="utf-8") as file:

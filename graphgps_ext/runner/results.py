@@ -20,6 +20,7 @@ FORMAT_VERSION = 1
 PER_RUN_KEYS = {
     *("seed", "run_multiple_splits", "dataset.split_index", "dataset.dir", "out_dir", "run_dir"),
     *("accelerator", "devices", "num_threads", "num_workers", "print", "dataset.cache_dir"),
+    *("wandb.use", "wandb.entity", "wandb.project", "wandb.name"),
 }
 
 Row = dict[str, Any]
@@ -111,7 +112,7 @@ def changed_keys(record: Path, config: CfgNode) -> list[str]:
 def mean_row(rows: Sequence[Row], digits: int) -> Row:
     """Means and population standard deviations, under the first row's epoch, as GraphGPS does."""
     mean = {"epoch": rows[0]["epoch"]}
-    for key in [key for key in rows[0] if key != "epoch"]:
+    for key in [key for key in rows[0] if key != "epoch" and all(key in row for row in rows)]:
         values = [row[key] for row in rows]
         mean[key] = round(statistics.fmean(values), digits + 3 * (key == "lr"))
         mean[f"{key}_std"] = round(statistics.pstdev(values), digits)

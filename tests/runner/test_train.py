@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 import yaml
-from support import raw_files
+from support import commands, raw_files
 from torch_geometric.graphgym import register
 
 from graphgps_ext import MultiLayerALS
@@ -21,8 +21,7 @@ RESULTS = Path("results/minesweeper-ALS")
 
 
 @pytest.fixture(autouse=True)
-def workplace(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def minesweeper(workplace):
     raw_files.heterophilous(Path("datasets"), "Minesweeper")
 
 
@@ -31,11 +30,11 @@ def train(arguments="", config="node/minesweeper-ALS"):
 
 
 def rows(path):
-    return [json.loads(line) for line in (RESULTS / path).read_text().splitlines()]
+    return commands.rows(RESULTS / path)
 
 
 def timeless(path):
-    return [row | {"time_epoch": 0} for row in rows(path)]
+    return commands.timeless(RESULTS / path)
 
 
 def snapshot():
@@ -166,18 +165,12 @@ def test_other_loaders_are_still_called(monkeypatch, capsys):
         ("train.sampler cluster", "supports only train.sampler full_batch"),
         ("run_multiple_splits [0,1] --repeat 2", "exclude each other"),
         ("--repeat 0", "at least 1"),
-        ("wandb.use True", "graphgps-ext host"),
     ],
 )
 def test_mistakes_leave_no_results(arguments, message):
     with pytest.raises(SystemExit, match=message):
         train(arguments)
     assert not RESULTS.exists()
-
-
-def test_an_lrgb_config_points_to_the_host_command():
-    with pytest.raises(SystemExit, match="graphgps-ext host"):
-        train(config="lrgb/vocsuperpixels-ALS")
 
 
 def test_the_demo_shows_the_long_range(capsys):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 import torch
+from torch_geometric.utils import to_undirected
 
 from support.graphs import mesh
 
@@ -114,3 +115,33 @@ def superpixels(root, name="VOC", classes=3):
             x = torch.rand(nodes, 14) + torch.eye(14)[y % 14]
             rows.append((x, torch.rand(edge_index.size(1), 2), edge_index, ids[y]))
         (folder(raw) / f"{split}.pickle").write_bytes(pickle.dumps(rows))
+
+
+def molecules(root, name):
+    """Paths of atoms in PyG's layout of peptides-func, peptides-struct or pcqm-contact."""
+    raw = folder(root / "LRGBDataset" / name / "raw")
+    for split, count in {"train": 8, "val": 4, "test": 4}.items():
+        rows = []
+        for k in range(count):
+            nodes = torch.arange(7 + k)
+            edge_index = to_undirected(torch.stack([nodes[:-1], nodes[1:]]))
+            x, bonds = torch.randint(2, (len(nodes), 9)), torch.randint(2, (2 * len(nodes) - 2, 3))
+            x[:, 0], x[:, 1:5] = nodes, k % 2
+            labels = {
+                "peptides-func": [((torch.arange(10) + k) % 2).float()[None]],
+                "peptides-struct": [torch.full((1, 11), k % 2 - 0.5)],
+                "pcqm-contact": [
+                    torch.tensor([[0, 6, 1, 0, 6, 1], [6, 0, 6, 3, 2, 2]]),
+                    torch.tensor([1, 1, 1, 0, 0, 0], dtype=torch.int32),
+                ],
+            }
+            rows.append((x, bonds, edge_index, *labels[name]))
+        torch.save(rows, raw / f"{split}.pt")
+
+
+def lrgb(root, config_name):
+    """The data that a config with this name reads."""
+    if "voc" in config_name or "coco" in config_name:
+        superpixels(root, *(("VOC", 21) if "voc" in config_name else ("COCO", 81)))
+    else:
+        molecules(root, "-".join(config_name.split("/")[-1].split("-")[:2]))

@@ -9,25 +9,29 @@ from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.errors import InputError, blaming
 from graphgps_ext.graphgym import als, hoga
+from graphgps_ext.graphgym.labels import label_level
 from graphgps_ext.graphgym.shared import head_width
 from graphgps_ext.nn import HoGAGAT, HoGAGRAND, MultiLayerALS, SingleLayerALS
 from graphgps_ext.nn.hops import Sample
 
 
 class NodeNetwork(Module):
-    """GraphGym's convention: a batch in, predictions and labels out, for `batch.split` if set."""
+    """GraphGym's convention: a batch in, predictions and labels out."""
 
     def __init__(self, network: Module, *inputs: str) -> None:
         super().__init__()
         self.network, self.inputs = network, inputs
 
     def forward(self, batch: Data) -> tuple[Tensor, Tensor]:
-        out = self.network(*(batch.get(name) for name in self.inputs))
-        nodes = batch[f"{batch.split}_mask"] if "split" in batch else slice(None)
-        return out[nodes], batch.y[nodes]
+        return self.network(**{name: batch.get(name) for name in self.inputs}), batch.y
 
 
 def require_layer(name: str) -> None:
+    if cfg.dataset.node_encoder or cfg.dataset.edge_encoder or label_level() != "node":
+        raise InputError(
+            f"model.type {cfg.model.type} predicts for nodes, and has its own encoder and head. "
+            "For dataset.node_encoder, dataset.edge_encoder or gnn.head, use custom_gnn."
+        )
     if cfg.gnn.layer_type.lower() != name:
         raise InputError(
             f"model.type {cfg.model.type} is built of {name} layers, but gnn.layer_type is "
@@ -47,12 +51,12 @@ def als_options() -> dict[str, Any]:
 
 def als_single(dim_in: int, dim_out: int) -> NodeNetwork:
     network = SingleLayerALS(dim_in, dim_out, mlp_layers=cfg.gnn.layers_pre_mp, **als_options())
-    return NodeNetwork(network, "x", "edge_index")
+    return NodeNetwork(network, "x", "edge_index", "batch")
 
 
 def als_multi(dim_in: int, dim_out: int) -> NodeNetwork:
     network = MultiLayerALS(dim_in, dim_out, layers=cfg.gnn.layers_mp, **als_options())
-    return NodeNetwork(network, "x", "edge_index")
+    return NodeNetwork(network, "x", "edge_index", "batch")
 
 
 def hoga_options() -> dict[str, Any]:

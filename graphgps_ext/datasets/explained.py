@@ -1,0 +1,30 @@
+"""Plain errors from PyG's data sets."""
+
+from pathlib import Path
+
+from graphgps_ext.errors import InputError
+
+
+def explained(dataset: type) -> type:
+    """`dataset`, saying which files to put where when it cannot get or read them."""
+
+    class Explained(dataset):
+        def download(self) -> None:
+            try:
+                super().download()
+            except Exception as error:  # Each HTTP library has errors of its own.
+                raise InputError(
+                    f"The data is missing, and its download failed ({error}). {self.remedy()}"
+                ) from error
+
+        def process(self) -> None:
+            try:
+                super().process()
+            except Exception as error:
+                raise InputError(f"The data cannot be read ({error!r}). {self.remedy()}") from error
+
+        def remedy(self) -> str:
+            files = "".join(f"\n  {Path(path).resolve()}" for path in self.raw_paths)
+            return f"Fetch it from {self.url}, or change dataset.dir, so that these exist:{files}"
+
+    return Explained

@@ -1,0 +1,44 @@
+"""Prediction heads. Like GraphGym's, they return outputs and labels."""
+
+import torch
+from torch import Tensor
+from torch.nn import Dropout, Linear, Module, Sequential
+from torch_geometric.data import Data
+from torch_geometric.graphgym import register
+from torch_geometric.graphgym.config import cfg
+from torch_geometric.graphgym.models.head import GNNNodeHead
+from torch_geometric.graphgym.models.layer import MLP, new_layer_config
+
+from graphgps_ext.nn.links import with_new_negatives
+
+
+class GraphHead(Module):
+    def __init__(self, dim_in: int, dim_out: int) -> None:
+        super().__init__()
+        self.pool, self.mlp = register.pooling_dict[cfg.model.graph_pooling], Sequential()
+        for _ in range(cfg.gnn.layers_post_mp - 1):
+            act = register.act_dict[cfg.gnn.act]()
+            self.mlp.extend([Dropout(cfg.gnn.dropout), Linear(dim_in, dim_in), act])
+        self.mlp.extend([Dropout(cfg.gnn.dropout), Linear(dim_in, dim_out)])
+
+    def forward(self, batch: Data) -> tuple[Tensor, Tensor]:
+        return self.mlp(self.pool(batch.x, batch.batch)), batch.y
+
+
+class LinkHead(Module):
+    """Scores a pair by the dot product of the embeddings, which it leaves in `batch.x`."""
+
+    def __init__(self, dim_in: int, dim_out: int) -> None:
+        super().__init__()
+        self.resample = cfg.dataset.resample_negative
+        self.mlp = MLP(new_layer_config(dim_in, dim_in, cfg.gnn.layers_post_mp, False, True, cfg))
+
+    def forward(self, batch: Data) -> tuple[Tensor, Tensor]:
+        batch.x = self.mlp(batch.x)
+        pairs, labels = batch.edge_label_index, batch.get("edge_label")
+        if self.training and self.resample:
+            pairs, labels = with_new_negatives(pairs[:, labels == 1], batch.batch)
+        return torch.linalg.vecdot(*(batch.x.index_select(0, ends) for ends in pairs)), labels
+
+
+HEADS = {"inductive_node": GNNNodeHead, "mlp_graph": GraphHead, "inductive_edge": LinkHead}

@@ -1,0 +1,30 @@
+"""Optimisers and schedules, stepped once an epoch. GraphGym fills their arguments from `optim`."""
+
+import math
+from collections.abc import Iterable
+
+from torch.nn import Parameter
+from torch.optim import AdamW, Optimizer
+from torch.optim.lr_scheduler import ExponentialLR, LambdaLR
+
+
+def adam_w(params: Iterable[Parameter], base_lr: float, weight_decay: float) -> AdamW:
+    return AdamW(params, base_lr, weight_decay=weight_decay)
+
+
+def exponential(optimizer: Optimizer, lr_decay: float) -> ExponentialLR:
+    return ExponentialLR(optimizer, lr_decay)
+
+
+def cosine_with_warmup(optimizer: Optimizer, num_warmup_epochs: int, max_epoch: int) -> LambdaLR:
+    def factor(epoch: int) -> float:
+        if epoch < num_warmup_epochs:
+            return max(epoch / num_warmup_epochs, 1e-6)
+        angle = math.pi * (epoch - num_warmup_epochs) / max(max_epoch - num_warmup_epochs, 1)
+        return math.cos(angle / 2) ** 2
+
+    return LambdaLR(optimizer, factor)
+
+
+OPTIMIZERS = {"adamW": adam_w}
+SCHEDULERS = {"exponential": exponential, "cosine_with_warmup": cosine_with_warmup}

@@ -1,0 +1,122 @@
+"""Predictions from a finished run."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+import yaml
+from torch import Tensor
+from torch.nn import Module
+from torch_geometric.graphgym.config import cfg
+
+from graphgps_ext.datasets.own import Schema, load_own
+from graphgps_ext.errors import InputError, blaming
+from graphgps_ext.graphgym.config_file import assign, flatten, merge_overrides
+from graphgps_ext.graphgym.data import load_source, own_columns, prepared, split_masks
+from graphgps_ext.graphgym.features import check_features, feature_widths
+from graphgps_ext.graphgym.labels import label_level
+from graphgps_ext.runner.configure import check_and_complete, reset_config, select_device
+from graphgps_ext.runner.experiment import build_model
+from graphgps_ext.runner.loaders import batches
+from graphgps_ext.runner.prediction_table import Naming, prediction_rows, write_table
+from graphgps_ext.runner.results import FORMAT_VERSION, RunFolder
+
+
+def predict(
+    run: Path,
+    what: str | Path = "test",
+    out: Path | None = None,
+    overrides: Sequence[str] = (),
+    overwrite: bool = False,
+) -> Path:
+    """`what` is a split of the run's own data, "all" of it, or the path of new graphs."""
+    checkpoint = read_checkpoint(RunFolder(run))
+    out = (
+        out or run / "predictions" / f"{what if isinstance(what, str) else what.resolve().stem}.csv"
+    )
+    if out.exists() and not overwrite:
+        raise InputError(f"{out} exists. Choose another --out, or replace it with --overwrite.")
+    restore_config(checkpoint["graphgps_ext"]["config"], overrides)
+    model, schema = restore_model(checkpoint), Schema(**checkpoint["graphgps_ext"]["schema"])
+
+    widths, chosen = (cfg.share.dim_in, cfg.share.dim_edge), None
+    if isinstance(what, Path):
+        graphs = load_own(what, own_columns(), schema)
+    else:
+        source = load_source()
+        graphs = source.graphs
+        if what != "all":
+            chosen = split_masks(source, cfg.seed, cfg.dataset.split_index)[what]
+    with blaming(what if isinstance(what, Path) else cfg.dataset.name):
+        check_inputs(graphs, widths)
+        count = write_table(tables(model, graphs, chosen, schema), out)
+    print(f"Wrote {count:,} predictions to {out}")
+    return out
+
+
+def read_checkpoint(run: RunFolder) -> dict[str, Any]:
+    path = run.path / "ckpt/best.ckpt"
+    if not run.finished:
+        inside = min(run.path.glob("*/run.json"), default=None)
+        example = inside.parent if inside else "results/my-config/0"
+        raise InputError(f"{run.path} is no finished run of `train`. Name one, such as {example}.")
+    if not path.exists():
+        raise InputError(f"{path} does not exist. A run keeps it under train.enable_ckpt.")
+    try:
+        checkpoint = torch.load(path, "cpu", weights_only=True)
+        version = checkpoint["graphgps_ext"]["format_version"]
+    except Exception:  # A damaged pickle can raise anything.
+        raise InputError(f"{path} is damaged, or was not written by `train`.") from None
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path} has the format version {version}. Update graphgps_ext.")
+    return checkpoint
+
+
+def restore_config(text: str, overrides: Sequence[str]) -> None:
+    reset_config()
+    for key, value in flatten(yaml.safe_load(text)):
+        assign(cfg, key, value, "the checkpoint")
+    cfg.accelerator = "auto"  # This may be another machine.
+    merge_overrides(cfg, overrides)
+    check_and_complete()
+    select_device()
+
+
+def restore_model(checkpoint: dict[str, Any]) -> Module:
+    model = build_model(cfg.seed)
+    weights = {key.removeprefix("model."): value for key, value in checkpoint["state_dict"].items()}
+    try:
+        model.load_state_dict(weights)
+    except RuntimeError:
+        raise InputError("The checkpoint does not fit the model that the overrides give.") from None
+    return model.eval().to(cfg.accelerator)
+
+
+def check_inputs(graphs: Any, trained: tuple[int, int]) -> None:
+    found = feature_widths(graphs[0])
+    if found[0] != trained[0] or (cfg.dataset.edge_encoder and found[1] != trained[1]):
+        raise InputError(
+            f"The model was trained on {trained[0]} node and {trained[1]} edge features, but "
+            f"these graphs have {found[0]} and {found[1]}."
+        )
+    if label_level() == "link" and "edge_label_index" not in graphs[0]:
+        raise InputError("The graphs need an edge_label_index: the pairs to predict.")
+    check_features(graphs)
+
+
+@torch.no_grad()
+def tables(
+    model: Module, graphs: Any, chosen: Tensor | None, schema: Schema
+) -> Iterator[pd.DataFrame]:
+    """`chosen` masks the nodes of a single graph, or else the graphs."""
+    naming = Naming(getattr(graphs, "graph_ids", None), getattr(graphs, "node_ids", None), schema)
+    mask = (
+        torch.ones(len(graphs), dtype=torch.bool) if chosen is None or len(graphs) == 1 else chosen
+    )
+    numbers = mask.nonzero().flatten().split(cfg.train.batch_size)
+    for batch, graph_numbers in zip(batches(prepared(graphs), mask), numbers, strict=True):
+        out, _ = model(batch.to(cfg.accelerator))
+        rows = prediction_rows(out.cpu(), batch.cpu(), graph_numbers, naming)
+        yield rows if chosen is None or len(graphs) > 1 else rows[chosen.numpy()]
