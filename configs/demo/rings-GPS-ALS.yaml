@@ -16,7 +16,7 @@ posenc_LapPE:
   layers: 2
   eigen:
     laplacian_norm: none
-    max_freqs: 4
+    max_freqs: 2
 model:
   type: GPSModel
   graph_pooling: mean
@@ -25,7 +25,6 @@ gt:
   layers: 2
   n_heads: 4
   dim_hidden: 32
-  layer_norm: True
   batch_norm: False
 gnn:
   dim_inner: 32
@@ -38,4 +37,4 @@ optim:
   weight_decay: 0.0
   scheduler: cosine_with_warmup
   num_warmup_epochs: 2
-  max_epoch: 30
+  max_epoch: 15

@@ -1,4 +1,4 @@
-# The ALS paper's run on COCO-SP, for the host toenshoff/LRGB.
+# The ALS paper's run on COCO-SP.
 metric_best: f1
 wandb:
   use: False

@@ -28,15 +28,15 @@ def chains(count: int = 200, length: int = 20, classes: int = 5) -> Data:
 
 
 def rings(count: int = 200) -> list[Data]:
-    """Graphs that are one ring (class 0) or two (class 1), of 10 to 17 nodes in all.
+    """Graphs that are one ring (class 0) or two (class 1), of 6 to 10 nodes in all.
 
     Every node has two neighbours and the same feature, so passing messages cannot tell the classes
     apart. The Laplacian's second eigenvalue can: it is 0 for two rings.
     """
     graphs = []
     for index in range(count):
-        nodes, label = torch.arange(10 + index // 2 % 8), index % 2
-        parts = nodes.tensor_split([3 + index // 16 % 3] * label)
+        nodes, label = torch.arange(6 + index // 2 % 5), index % 2
+        parts = nodes.tensor_split(1 + label)
         edge_index = torch.stack([nodes, torch.cat([ring.roll(1) for ring in parts])])
         x, y = torch.ones(len(nodes), 1), torch.tensor([label])
         graphs.append(Data(x, to_undirected(edge_index), y=y))

@@ -133,3 +133,12 @@ def test_lrgb_configs_keep_the_budget(host, tmp_path, name, classes, model):
     outcome = run_command(["host", host, "--cfg", config, *small], tmp_path)
     assert outcome.code == 0, outcome.output
     assert 400_000 < int(re.search(r"Num parameters: (\d+)", outcome.output)[1]) <= 500_000
+
+
+@pytest.mark.parametrize("host", ["upstream"], indirect=True)
+def test_a_config_for_upstream_runs_there(host, tmp_path):
+    raw_files.superpixels(tmp_path / "datasets", "VOC", 21)
+    small = ["optim.max_epoch", "1", "num_threads", "1", "num_workers", "0"]
+    arguments = ["host", host, "--cfg", "lrgb/vocsuperpixels-ALS-upstream", *small]
+    outcome = run_command(arguments, tmp_path)
+    assert outcome.code == 0 and "Num parameters: 469796" in outcome.output, outcome.output

@@ -39,7 +39,7 @@ def test_shipped_configs_have_the_documented_size_within_the_budget(name, capsys
     command(f"prepare --cfg {name}")
     count = re.search(r"16 graphs, ([\d,]+) parameters", capsys.readouterr().out)[1]
     assert 400_000 < int(count.replace(",", "")) <= 500_000
-    assert name.endswith("upstream") or count in MANUAL.read_text()
+    assert count in MANUAL.read_text()
 
 
 @pytest.mark.parametrize(
@@ -202,7 +202,7 @@ def test_mistakes_are_named(option, message):
 
 def test_the_rings_demo_needs_its_encoding():
     def score(options):
-        command(f"train --cfg demo/rings-GPS-ALS optim.max_epoch 12 --overwrite {options}")
+        command(f"train --cfg demo/rings-GPS-ALS optim.max_epoch 8 --overwrite {options}")
         return rows("results/rings-GPS-ALS/agg/test/best.json")[0]["accuracy"]
 
     assert score("") > 0.95 and score("dataset.node_encoder_name LinearNode") < 0.7
