@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections.abc import Sequence
 from contextlib import closing
+from typing import Any
 
 from lightning.pytorch import Callback, Trainer
 from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
@@ -61,7 +62,7 @@ def build_trainer(folder: RunFolder, logger: Logger | None) -> Trainer:
             EarlyStopping(MONITOR, patience=patience, mode="max", check_on_train_epoch_end=True)
         )
     if cfg.train.enable_ckpt:
-        when = {"save_on_train_epoch_end": True, "enable_version_counter": False}
+        when: dict[str, Any] = {"save_on_train_epoch_end": True, "enable_version_counter": False}
         where, period = folder.path / "ckpt", cfg.train.ckpt_period
         callbacks.append(ModelCheckpoint(where, "best", MONITOR, mode="max", **when))
         callbacks.append(ModelCheckpoint(where, "latest", every_n_epochs=period, **when))
