@@ -1,6 +1,7 @@
 """One training run."""
 
 import logging
+import textwrap
 import warnings
 from collections.abc import Sequence
 from contextlib import closing
@@ -38,6 +39,9 @@ def fit(
             f"seed {run.seed}, split {run.split_index}, {task.parameter_count:,} parameters, "
             f"{describe(graphs)}, on {cfg.accelerator}"
         )
+        if schema.classes:  # A misspelt one would otherwise go unseen.
+            listed = textwrap.shorten(", ".join(schema.classes), 200)
+            progress.say(f"{len(schema.classes)} classes: {listed}")
         build_trainer(folder, logger).fit(task, training, evaluation)
         val, test = task.best["val"], task.best["test"]
         folder.finish(seed=run.seed, split_index=run.split_index, best_epoch=val["epoch"])

@@ -58,6 +58,13 @@ def test_tables_as_people_save_them(change):
     assert (result.node_ids, result.schema.classes) == ([["ann", "bo", "7"]], ["cat", "dog"])
 
 
+def test_spellings_of_one_class_and_of_one_id():
+    nodes = "id,label\n\u00e9,Caf\u00e9\nb,cafe\u0301\nc,\uff43af\u00e9\nd,tea"
+    result = tables(nodes, "source,target\ne\u0301,b")
+    assert result.schema.classes == ["Caf\u00e9", "tea"]
+    assert result[0].y.flatten().tolist() == [0, 0, 0, 1]
+
+
 def test_several_graphs_with_local_ids_and_no_features():
     result = tables(
         "graph,id\nb,1\na,1\nb,2\nc,1\na,2\n",
@@ -83,6 +90,8 @@ def test_several_graphs_with_local_ids_and_no_features():
         ({"nodes": NODES.replace("1.5", "")}, "row 3, column 'size': an empty cell"),
         ({"nodes": NODES.replace("1.5", "1e99")}, "row 3, column 'size': '1e99'"),
         ({"nodes": NODES.replace(",1,", ',"1,234",')}, "row 2, column 'age'.*ambiguous"),
+        ({"nodes": 'id,a,b\nann,1.200,"0,5"\nbo,1,2\n7,3,4'}, "row 2, column 'a'.*ambiguous"),
+        ({"nodes": NODES + "Total,6,0,,"}, "row 5, column 'id': 'Total' looks like a row of t"),
         ({"nodes": NODES.replace("bo", "ann")}, "row 3, column 'id': 'ann' is listed twice"),
         ({"nodes": NODES.replace("dog", "2.5")}, "row 3.*task_type regression"),
         ({"nodes": NODES.replace("val", "tset")}, "row 3, column 'split'.*'test'"),

@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -28,9 +29,10 @@ class Sheet:
             records = list(records_of(text, self.separator))[skipped + 1 :]
         except csv.Error as error:
             raise InputError(f"{path} is no CSV file: {error}.") from None
-        cells = pd.DataFrame(records, range(skipped + 2, skipped + 2 + len(records)), dtype=object)
-        cells = cells.reindex(columns=range(max(len(header), cells.shape[1]))).fillna("")
-        cells = cells.map(str.strip).astype(object)
+        width = max(map(len, [header, *records]))
+        rows = [[*map(str.strip, record), *[""] * (width - len(record))] for record in records]
+        numbers = range(skipped + 2, skipped + 2 + len(rows))
+        cells = pd.DataFrame(rows, numbers, range(width), dtype=object)
         self.cells = self.named(cells[(cells != "").any(axis=1)], header)
 
     def find_header(self, text: str, key: str) -> tuple[str, int, list[str]]:
@@ -78,22 +80,26 @@ class Sheet:
     def numbers(self, names: Sequence[str], remedy: str, gaps: bool = False) -> np.ndarray:
         """[rows, names], with NaN for the missing values that `gaps` allows."""
         table = np.empty((len(self), len(names)), np.float32)
+        commas = self.has_decimal_commas(names)
         for place, name in enumerate(names):
             text = self[name].str.lower().replace({"true": "1", "false": "0"})
-            values = pd.to_numeric(self.with_decimal_points(text), errors="coerce")
+            values = pd.to_numeric(text.str.replace(",", ".") if commas else text, errors="coerce")
             wrong = ~(values.abs() <= np.finfo(np.float32).max)
             self.refuse(self[name], wrong & ~(text.isin(MISSING) & gaps), "is no number", remedy)
             table[:, place] = values
         return table
 
-    def with_decimal_points(self, text: pd.Series) -> pd.Series:
-        """Commas count as decimal marks where one of them cannot separate thousands."""
-        commas = text[text.str.fullmatch(r"[-+]?\d*,\d+(e[-+]?\d+)?").astype(bool)]
-        thousands = commas.str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}").astype(bool)
-        if len(commas) and (thousands.all() or text.str.contains(".", regex=False).any()):
-            remedy = "Write decimal points, and no thousands separators."
-            self.refuse(commas, commas != "", "has an ambiguous comma", remedy)
-        return text.str.replace(",", ".") if len(commas) else text
+    def has_decimal_commas(self, names: Sequence[str]) -> bool:
+        """They are decimal marks where one cannot separate thousands, and no number has a point."""
+        columns = [self[name] for name in names]
+        commas = [matching(column, r"[-+]?\d*,\d+(e[-+]?\d+)?") for column in columns]
+        if not any(map(len, commas)):
+            return False
+        certain = any(len(matching(c, r"[-+]?[1-9]\d{0,2},\d{3}")) < len(c) for c in commas)
+        remedy = "Write decimal points, and no thousands separators."
+        for cells in [matching(c, r"[-+\d]*\.\d.*") for c in columns] if certain else commas:
+            self.refuse(cells, cells != "", "is ambiguous in this table", remedy)
+        return True
 
     def refuse(self, cells: pd.Series, wrong: object, problem: str, remedy: str = "") -> None:
         """Raise an error for the first of `cells` that is `wrong`, if there is one."""
@@ -110,6 +116,10 @@ class Sheet:
         )
 
 
+def matching(cells: pd.Series, pattern: str) -> pd.Series:
+    return cells[cells.str.fullmatch(pattern, case=False).astype(bool)]
+
+
 def records_of(text: str, separator: str) -> Iterator[list[str]]:
     return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
 
@@ -121,7 +131,7 @@ def read_text(path: Path) -> str:
                 f"{path} is larger than the {MOST_BYTES // 10**6} MB that a table may have. Save "
                 "the graph as an .npz or .pt file."
             )
-        return path.read_text("utf-8-sig")
+        return unicodedata.normalize("NFC", path.read_text("utf-8-sig"))
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
     except OSError as error:

@@ -15,6 +15,7 @@ from graphgps_ext.datasets.splits import SPLITS
 from graphgps_ext.errors import InputError, blaming
 
 NO_FEATURE = "If the column is no feature, list it in dataset.columns.ignore."
+TOTALS = ("total", "totals", "grand total", "sum")
 
 
 @dataclass
@@ -46,6 +47,9 @@ def read_tables(folder: Path, columns: Columns, known: Schema | None) -> OwnGrap
 
     graph_ids, graph_of_node = group_nodes(nodes, graphs, columns.graph)
     ends = find_ends(edges, nodes, graph_of_node, columns)
+    last = nodes[columns.id].tail(1 * (len(nodes) - 1 not in ends))
+    remedy = "Delete the row or, if it is a node, move it up."
+    nodes.refuse(last, last.str.lower().isin(TOTALS), "looks like a row of totals", remedy)
     x, schema.node_features = features(nodes, columns, schema.node_features)
     edge_attr, schema.edge_features = features(edges, columns, schema.edge_features)
 
@@ -141,9 +145,10 @@ def read_labels(sheet: Sheet, columns: Columns, schema: Schema) -> Tensor:
     if given.str.fullmatch(r"\d{1,4}").all():
         return torch.tensor(given.astype(float).reindex(text.index).to_numpy())[:, None].float()
     # The first spelling of a class stands for those that differ from it in letter case.
-    spellings = given.groupby(given.str.lower()).first()
+    keys = text.str.normalize("NFKC").str.lower()
+    spellings = given.groupby(keys).first()
     schema.classes = list(spellings)
-    codes = torch.tensor(spellings.index.get_indexer(text.str.lower())).float()
+    codes = torch.tensor(spellings.index.get_indexer(keys)).float()
     return codes.where(codes >= 0, torch.nan)[:, None]
 
 
