@@ -10,6 +10,7 @@ gnn:
   als:
     alpha: 0.05
 train:
+  auto_resume: True
   enable_ckpt: False
 optim:
   base_lr: 0.01

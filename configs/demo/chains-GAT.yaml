@@ -9,6 +9,7 @@ gnn:
   layers_mp: 2
   dim_inner: 32
 train:
+  auto_resume: True
   enable_ckpt: False
 optim:
   base_lr: 0.01

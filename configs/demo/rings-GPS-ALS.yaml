@@ -30,6 +30,7 @@ gnn:
   dim_inner: 32
   head: mlp_graph
 train:
+  auto_resume: True
   batch_size: 20
 optim:
   optimizer: adamW

@@ -46,6 +46,7 @@ gnn:
     asym: True
     dot_attention: False
 train:
+  auto_resume: True
   mode: custom
   batch_size: 500
   eval_period: 1

@@ -52,6 +52,7 @@ gnn:
     num_samples: 1
     method: heuristic
 train:
+  auto_resume: True
   mode: custom
   batch_size: 500
   eval_period: 1

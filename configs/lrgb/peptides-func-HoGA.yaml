@@ -42,6 +42,7 @@ gnn:
     num_samples: 1
     method: heuristic
 train:
+  auto_resume: True
   mode: custom
   batch_size: 200
   eval_period: 1

@@ -45,6 +45,7 @@ gnn:
     asym: True
     dot_attention: False
 train:
+  auto_resume: True
   mode: custom
   batch_size: 200
   eval_period: 1

@@ -46,6 +46,7 @@ gnn:
     num_samples: 1
     method: heuristic
 train:
+  auto_resume: True
   mode: custom
   batch_size: 200
   eval_period: 1

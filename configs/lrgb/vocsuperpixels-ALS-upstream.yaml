@@ -35,6 +35,7 @@ gnn:
     asym: True
     dot_attention: False
 train:
+  auto_resume: True
   mode: custom
   batch_size: 50
   eval_period: 1

@@ -34,6 +34,7 @@ gnn:
     asym: True
     dot_attention: False
 train:
+  auto_resume: True
   mode: custom
   batch_size: 50
   eval_period: 1

@@ -21,6 +21,8 @@ gnn:
   khop:
     max_hops: 3
     num_samples: 8
+train:
+  auto_resume: True
 optim:
   optimizer: adam
   base_lr: 0.05

@@ -25,6 +25,8 @@ gnn:
     method: rk4
     step_size: 1.0
     time: 2.0
+train:
+  auto_resume: True
 optim:
   optimizer: adam
   base_lr: 0.02

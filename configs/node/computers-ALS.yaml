@@ -21,6 +21,7 @@ gnn:
     dot_attention: True
     self_loops: True
 train:
+  auto_resume: True
   patience: 100
 optim:
   optimizer: adam

@@ -20,6 +20,7 @@ gnn:
     dot_attention: False
     self_loops: True
 train:
+  auto_resume: True
   patience: 100
 optim:
   optimizer: adam

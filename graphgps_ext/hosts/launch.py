@@ -27,11 +27,15 @@ SHAPES = (
 )
 
 
-def run_host(main: Path, arguments: Sequence[str]) -> None:
+def find_main(main: Path) -> Path:
     script = (main / "main.py" if main.is_dir() else main).resolve()
     if not script.is_file() or script.suffix != ".py":
         raise InputError(f"{script} is no Python file. Name the main.py of a GraphGPS checkout.")
+    return script
 
+
+def run_host(main: Path, arguments: Sequence[str]) -> None:
+    script = find_main(main)
     cure_before_import()
     # As an attribute of the package, `config` is another module of the same name.
     vars(sys.modules[assert_cfg.__module__]).update(load_cfg=load_config)

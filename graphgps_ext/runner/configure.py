@@ -8,7 +8,6 @@ from typing import NamedTuple
 import torch
 from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import assert_cfg, cfg, set_cfg
-from torch_geometric.graphgym.utils.device import auto_select_device
 from yacs.config import CfgNode
 
 from graphgps_ext.errors import InputError, check_at_least, check_choice, check_dropout
@@ -20,22 +19,22 @@ from graphgps_ext.graphgym.shared import USE_A_HOST, check_built_in
 
 # GraphGym's and the hosts' keys of which only the default is implemented.
 FIXED = (
-    *("print", "devices", "custom_metrics", "tensorboard_each_run", "view_emb", "gpu_mem"),
+    *("print", "custom_metrics", "tensorboard_each_run", "view_emb", "gpu_mem"),
     *("benchmark", "model.thresh", "model.edge_decoding", "model.size_average"),
     *("dataset.shuffle_split", "dataset.transform", "dataset.remove_feature"),
     *("dataset.edge_train_mode", "dataset.edge_negative_sampling_ratio"),
     *("dataset.resample_disjoint", "dataset.cache_save", "dataset.cache_load"),
     *("train.mode", "train.sampler", "train.sample_node", "val.sampler", "val.sample_node"),
-    *("train.skip_train_eval", "train.auto_resume", "train.epoch_resume", "train.ckpt_clean"),
+    *("train.skip_train_eval", "train.epoch_resume", "train.ckpt_clean"),
 )
 POSITIVE = (
     *("optim.max_epoch", "optim.batch_accumulation", "num_threads", "gnn.dim_inner"),
-    *("train.eval_period", "train.ckpt_period", "train.batch_size"),
+    *("train.eval_period", "train.ckpt_period", "train.batch_size", "num_nodes"),
 )
 NOT_NEGATIVE = (
     *("seed", "num_workers", "dataset.split_index", "train.patience", "gnn.layers_pre_mp"),
     *("optim.base_lr", "optim.weight_decay", "optim.num_warmup_epochs"),
-    "optim.clip_grad_norm_value",
+    *("optim.clip_grad_norm_value", "train.ckpt_minutes"),
 )
 
 
@@ -45,6 +44,11 @@ class Run(NamedTuple):
     name: str
     seed: int
     split_index: int
+
+    def config(self) -> CfgNode:
+        config = cfg.clone()
+        config.seed, config.dataset.split_index = self.seed, self.split_index
+        return config
 
 
 def reset_config() -> None:
@@ -61,10 +65,14 @@ def configure(path: Path, overrides: Sequence[str]) -> None:
         raise InputError(f"{error} {USE_A_HOST}") from None
 
 
-def check_and_complete() -> None:
+def default_config() -> CfgNode:
     defaults = CfgNode()
     set_cfg(defaults)
-    values, default_values = dict(flatten(cfg)), dict(flatten(defaults))
+    return defaults
+
+
+def check_and_complete() -> None:
+    values, default_values = dict(flatten(cfg)), dict(flatten(default_config()))
     for key in FIXED:
         if values[key] != (only := default_values[key]):
             raise InputError(f"`train` supports only {key} {only}, not {values[key]}. {USE_A_HOST}")
@@ -73,6 +81,9 @@ def check_and_complete() -> None:
     check_dropout(**{"gnn.dropout": cfg.gnn.dropout})
     check_choice("metric_agg", cfg.metric_agg, ("argmax", "argmin"))
     check_choice("accelerator", cfg.accelerator, ("auto", "cpu", "cuda", "mps"))
+    check_choice("precision", cfg.precision, ("32", "bf16-mixed", "16-mixed"))
+    if cfg.devices is not None and (type(cfg.devices) is not int or cfg.devices < 1):
+        raise InputError(f"devices must be a number of GPUs or processes, not {cfg.devices!r}.")
     check_built_in("dataset.task", cfg.dataset.task, ("node", "graph"))
     check_built_in("dataset.task_type", cfg.dataset.task_type, LOSSES)
 
@@ -120,8 +131,8 @@ def check_components() -> None:
 def select_device() -> None:
     if cfg.accelerator == "cuda" and not torch.cuda.is_available():
         raise InputError("accelerator is cuda, but torch sees no GPU.")
-    auto_select_device()
-    cfg.devices = 1
+    if cfg.accelerator == "auto":
+        cfg.accelerator = "cuda" if torch.cuda.is_available() else "cpu"
 
 
 def usable_cores() -> int:

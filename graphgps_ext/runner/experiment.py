@@ -1,8 +1,9 @@
 """All the runs of one config."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from torch.nn import Module
 from torch_geometric import seed_everything
@@ -10,56 +11,85 @@ from torch_geometric.data import Data
 from torch_geometric.graphgym import create_model
 from torch_geometric.graphgym.config import cfg
 
-from graphgps_ext.errors import blaming, check_choice
+from graphgps_ext.errors import InputError, blaming, check_choice
 from graphgps_ext.graphgym.config_file import find_config
 from graphgps_ext.graphgym.data import Masks, Source, load_source, prepared, split_masks
 from graphgps_ext.graphgym.labels import task_kind
+from graphgps_ext.runner import slurm
+from graphgps_ext.runner.claims import Claim, whole
 from graphgps_ext.runner.configure import (
     Run,
     check_and_complete,
     configure,
+    default_config,
     plan_runs,
     select_device,
 )
 from graphgps_ext.runner.fit import describe, fit
 from graphgps_ext.runner.metrics import LOWER_IS_BETTER, METRICS
-from graphgps_ext.runner.results import ExperimentFolder
+from graphgps_ext.runner.results import ExperimentFolder, RunFolder, Score
+from graphgps_ext.runner.signals import WARNING, StopRequest, handling
+from graphgps_ext.runner.team import Team
 from graphgps_ext.runner.tracking import check_tracking
 
 
-class Score(NamedTuple):
-    """The test score at the best validation epoch, over the finished runs."""
-
-    mean: float
-    std: float
-
-
 def train(
-    config: str, overrides: Sequence[str] = (), repeat: int = 1, overwrite: bool = False
+    config: str,
+    overrides: Sequence[str] = (),
+    repeat: int = 1,
+    overwrite: bool = False,
+    max_requeues: int = 0,
 ) -> Score:
-    path = find_config(config)
-    configure(path, overrides)
-    # Whatever can be wrong with the settings shows before any earlier result is touched.
-    with blaming(path):
-        check_and_complete()
-        select_device()
-        check_tracking()
-        runs = plan_runs(repeat)
-        source, graphs, splits = load(runs)
+    stop = StopRequest()
+    # SLURM's warning may come while data loads. The run then stops after its first step.
+    with handling(stop, WARNING):
+        path = find_config(config)
+        configure(path, overrides)
+        # Whatever can be wrong with the settings shows before any earlier result is touched.
+        with blaming(path):
+            check_and_complete()
+            select_device()
+            check_tracking()
+            team, runs = Team(), plan_runs(repeat)
+            # A requeued job gets the same command, and must not delete its own work.
+            claim = claim_runs(path, runs, overwrite and not slurm.restart_count())
+            source, graphs, splits = load(runs)
+            if source.is_single and team.size > 1:
+                raise InputError(
+                    f"A single graph is one batch, which {team.size} processes cannot share. "
+                    "Give each of them a seed of its own."
+                )
 
-    name = f"{path.stem}-{cfg.name_tag}" if cfg.name_tag else path.stem
-    folder = ExperimentFolder(Path(cfg.out_dir).expanduser() / name)
-    folder.claim([run.name for run in runs], cfg, overwrite)
-    for run, masks in zip(runs, splits, strict=True):
-        cfg.seed, cfg.dataset.split_index = run.seed, run.split_index
-        fit(build_model(run.seed), graphs, masks, source.schema, run, folder.run(run.name))
+        team.launch()
+        with ExitStack() as stack:
+            if cfg.train.auto_resume and cfg.train.enable_ckpt:
+                stack.enter_context(slurm.requeuing(max_requeues))
+            team.by_leader(lambda: stack.enter_context(claim.held()))
+            for run, masks in zip(runs, splits, strict=True):
+                folder = claim.folder.run(run.name)
+                if not team.by_leader(partial(is_done, folder)):
+                    cfg.seed, cfg.dataset.split_index = run.seed, run.split_index
+                    fit(build_model(run.seed), graphs, masks, source.schema, folder, team, stop)
+            return team.by_leader(lambda: summarise(claim.folder, cfg.round))
 
-    best, count = folder.aggregate(cfg.round)
-    score = Score(best["test"][cfg.metric_best], best["test"][f"{cfg.metric_best}_std"])
-    print(
-        f"{name}: test {cfg.metric_best} {score.mean:.4f} ± {score.std:.4f} "
-        f"over {count} run{'s' * (count > 1)}"
-    )
+
+def claim_runs(config: Path, runs: Sequence[Run], overwrite: bool = False) -> Claim:
+    """With the config as it stands before any data is loaded."""
+    folder = ExperimentFolder.of(config, cfg.out_dir, cfg.name_tag)
+    configs = {run.name: run.config() for run in runs}
+    return Claim(folder, configs, default_config(), cfg.train.auto_resume, overwrite)
+
+
+def is_done(run: RunFolder) -> bool:
+    if run.finished:
+        print(f"{run.title}: finished earlier")
+    return run.finished
+
+
+def summarise(folder: ExperimentFolder, digits: int) -> Score:
+    with whole(folder):
+        score = folder.aggregate(digits)
+    print(f"{folder.path.name}: {score}")
     return score
 
 

@@ -1,44 +1,93 @@
-"""Batches for each split."""
+"""Batches for each split, and each process's part of them."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
-from torch.utils.data import DataLoader, DistributedSampler, Subset
+from torch.utils.data import DataLoader
 from torch_geometric.data import Batch, Data
 from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.graphgym.data import Masks
 from graphgps_ext.runner.configure import usable_cores
+from graphgps_ext.runner.signals import WorkerShield
 
-EPOCHS_PER_SEED = 1_000_003  # The order of an epoch is seeded by the sum of seed and epoch.
+EPOCHS_PER_SEED = 1_000_003
+EVALUATED = ("val", "test")
 
 
-def split_loaders(graphs: Sequence[Data], masks: Masks, seed: int) -> list[DataLoader[Data]]:
-    """For training, and then for evaluation. A single graph is one batch that carries the masks."""
-    if len(graphs) == 1:
-        graph = copy.copy(graphs[0]).update(
-            {f"{split}_mask": mask for split, mask in masks.items()}
+class Loader:
+    """Fetches any batches of `graphs`, with the same workers throughout."""
+
+    def __init__(self, graphs: Any) -> None:
+        self.plan: list[list[int]] = []
+        self.shield = WorkerShield()
+        workers = min(cfg.num_workers, usable_cores() - 1)
+        self.loader = DataLoader(
+            graphs,
+            batch_sampler=self.plan,
+            collate_fn=Batch.from_data_list,
+            num_workers=workers,
+            persistent_workers=workers > 0,
+            worker_init_fn=self.shield,
+            pin_memory=cfg.accelerator == "cuda",
         )
-        return [DataLoader([graph], batch_size=None, collate_fn=lambda x: x)] * 2  # type: ignore[arg-type]
-    return [batches(graphs, masks[split], seed if split == "train" else None) for split in masks]
+
+    def fetch(self, batches: Sequence[torch.Tensor]) -> Iterator[Batch]:
+        self.plan[:] = [numbers.tolist() for numbers in batches]
+        return iter(self.loader)
+
+    def close(self) -> None:
+        self.shield.lower()
 
 
-def batches(graphs: Any, mask: Tensor, shuffle_seed: int | None = None) -> DataLoader[Data]:
-    part = Subset(graphs, mask.nonzero().flatten().tolist())
-    order: DistributedSampler[int] | None = None
-    if shuffle_seed is not None:
-        order = DistributedSampler(part, 1, 0, seed=shuffle_seed * EPOCHS_PER_SEED)
-    workers = min(cfg.num_workers, usable_cores() - 1)
-    return DataLoader(
-        part,
-        cfg.train.batch_size,
-        sampler=order,
-        collate_fn=Batch.from_data_list,
-        num_workers=workers,
-        persistent_workers=workers > 0,
-        pin_memory=cfg.accelerator == "cuda",
-        generator=torch.Generator(),  # Workers then leave the global random state alone.
-    )
+class ManyGraphs:
+    """The batches are the same for any number of processes."""
+
+    def __init__(
+        self, graphs: Sequence[Data], masks: Masks, seed: int, rank: int, size: int
+    ) -> None:
+        self.loader, self.seed, self.rank, self.size = Loader(graphs), seed, rank, size
+        self.numbers = {split: mask.nonzero().flatten() for split, mask in masks.items()}
+        self.batch_count = -(-len(self.numbers["train"]) // cfg.train.batch_size)
+
+    def training(self, epoch: int, start: int) -> Iterator[tuple[Data, bool]]:
+        """This process's share of each batch from `start` on, and whether it counts.
+
+        All processes must take each step, so one whose share is empty gets a graph that does not.
+        """
+        numbers = self.numbers["train"]
+        generator = torch.Generator().manual_seed(self.seed * EPOCHS_PER_SEED + epoch)
+        order = numbers[torch.randperm(len(numbers), generator=generator)]
+        batches = order.split(cfg.train.batch_size)[start:]
+        shares = [batch[min(self.rank, len(batch) - 1) :: self.size] for batch in batches]
+        counts = [self.rank < len(batch) for batch in batches]
+        return zip(self.loader.fetch(shares), counts, strict=True)
+
+    def evaluation(self) -> Iterator[tuple[Data, Sequence[str]]]:
+        """Processes take whole batches in turn, so none is padded and no graph counts twice."""
+        for split in EVALUATED:
+            batches = self.numbers[split].split(cfg.train.batch_size)[self.rank :: self.size]
+            yield from ((batch, [split]) for batch in self.loader.fetch(batches))
+
+    def close(self) -> None:
+        self.loader.close()
+
+
+class OneGraph:
+    """A single batch, which carries the masks."""
+
+    batch_count = 1
+
+    def __init__(self, graph: Data, masks: Masks) -> None:
+        self.graph = copy.copy(graph).update({f"{split}_mask": masks[split] for split in masks})
+
+    def training(self, epoch: int, start: int) -> Iterator[tuple[Data, bool]]:
+        return iter([(self.graph, True)][start:])
+
+    def evaluation(self) -> Iterator[tuple[Data, Sequence[str]]]:
+        yield self.graph, EVALUATED
+
+    def close(self) -> None:
+        pass

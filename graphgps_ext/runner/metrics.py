@@ -1,6 +1,7 @@
 """Scores over a whole split, under GraphGPS's names. One that is undefined is left out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -34,12 +35,36 @@ class Tally:
     def __init__(self, kind: str) -> None:
         self.kind = kind
         self.sums: dict[str, tuple[float, int]] = {}
+        self.counts: dict[str, int] = {}
+        self.peaks: dict[str, float] = {}
         self.parts: list[tuple[Tensor, ...]] = []
+        self.seconds = 0.0
+
+    @classmethod
+    def joined(cls, states: Sequence[dict[str, Any]]) -> "Tally":
+        """From the attributes of tallies that were gathered side by side."""
+        whole = cls(states[0]["kind"])
+        for state in states:
+            for name, (total, count) in state["sums"].items():
+                whole.add_sum(name, total, count)
+            for name, count in state["counts"].items():
+                whole.add_count(name, count)
+            for name, peak in state["peaks"].items():
+                whole.add_peak(name, peak)
+            whole.parts += state["parts"]
+            whole.seconds = max(whole.seconds, state["seconds"])
+        return whole
 
     def add_sum(self, name: str, total: float | Tensor, count: int) -> None:
         """A part of a mean."""
         before = self.sums.get(name, (0.0, 0))
         self.sums[name] = before[0] + float(total), before[1] + count
+
+    def add_count(self, name: str, count: int) -> None:
+        self.counts[name] = self.counts.get(name, 0) + count
+
+    def add_peak(self, name: str, value: float) -> None:
+        self.peaks[name] = max(self.peaks.get(name, value), value)
 
     def add_outputs(self, out: Tensor, labels: Tensor) -> None:
         if self.kind == "multiclass":
@@ -54,7 +79,7 @@ class Tally:
         """Each graph that has links counts once."""
         links = batch.edge_label_index[:, batch.edge_label == 1]
         graphs, graph = batch.batch[links[0]].unique(return_inverse=True)
-        for suffix, rank in link_ranks(batch.x, links, batch.batch).items():
+        for suffix, rank in link_ranks(batch.x.float(), links, batch.batch).items():
             scores = {"mrr": 1 / rank} | {f"hits@{k}": (rank <= k).float() for k in HITS}
             for name, score in scores.items():
                 self.add_sum(name + suffix, scatter(score, graph, reduce="mean").sum(), len(graphs))
@@ -73,7 +98,8 @@ class Tally:
     def scores(self) -> dict[str, float]:
         means = {name: total / count for name, (total, count) in self.sums.items() if count}
         scores = SCORERS[self.kind](*map(torch.cat, zip(*self.parts, strict=True)))
-        return means | {name: float(score) for name, score in scores.items()}
+        scored = {name: float(score) for name, score in scores.items()}
+        return {"time_epoch": self.seconds} | means | scored | self.peaks | self.counts
 
 
 def multiclass_scores(counts: Tensor) -> dict[str, Tensor]:

@@ -1,6 +1,7 @@
 """Predictions from a finished run."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +18,13 @@ from graphgps_ext.graphgym.config_file import assign, flatten, merge_overrides
 from graphgps_ext.graphgym.data import load_source, own_columns, prepared, split_masks
 from graphgps_ext.graphgym.features import check_features, feature_widths
 from graphgps_ext.graphgym.labels import label_level
+from graphgps_ext.runner.checkpoints import Checkpoints, State, read_checkpoint
 from graphgps_ext.runner.configure import check_and_complete, reset_config, select_device
 from graphgps_ext.runner.experiment import build_model
-from graphgps_ext.runner.loaders import batches
+from graphgps_ext.runner.loaders import Loader
+from graphgps_ext.runner.loop import load_weights
 from graphgps_ext.runner.prediction_table import Naming, prediction_rows, write_table
-from graphgps_ext.runner.results import FORMAT_VERSION, RunFolder
+from graphgps_ext.runner.results import RunFolder
 
 
 def predict(
@@ -32,7 +35,7 @@ def predict(
     overwrite: bool = False,
 ) -> Path:
     """`what` is a split of the run's own data, "all" of it, or the path of new graphs."""
-    checkpoint = read_checkpoint(RunFolder(run))
+    checkpoint = best_checkpoint(RunFolder(run))
     out = (
         out or run / "predictions" / f"{what if isinstance(what, str) else what.resolve().stem}.csv"
     )
@@ -56,22 +59,15 @@ def predict(
     return out
 
 
-def read_checkpoint(run: RunFolder) -> dict[str, Any]:
-    path = run.path / "ckpt/best.ckpt"
+def best_checkpoint(run: RunFolder) -> State:
+    path = Checkpoints(run).best
     if not run.finished:
         inside = min(run.path.glob("*/run.json"), default=None)
         example = inside.parent if inside else "results/my-config/0"
         raise InputError(f"{run.path} is no finished run of `train`. Name one, such as {example}.")
     if not path.exists():
-        raise InputError(f"{path} does not exist. A run keeps it under train.enable_ckpt.")
-    try:
-        checkpoint = torch.load(path, "cpu", weights_only=True)
-        version = checkpoint["graphgps_ext"]["format_version"]
-    except Exception:  # A damaged pickle can raise anything.
-        raise InputError(f"{path} is damaged, or was not written by `train`.") from None
-    if version > FORMAT_VERSION:
-        raise InputError(f"{path} has the format version {version}. Update graphgps_ext.")
-    return checkpoint
+        raise InputError(f"{path} does not exist. `train` keeps it under train.enable_ckpt.")
+    return read_checkpoint(path)
 
 
 def restore_config(text: str, overrides: Sequence[str]) -> None:
@@ -84,11 +80,10 @@ def restore_config(text: str, overrides: Sequence[str]) -> None:
     select_device()
 
 
-def restore_model(checkpoint: dict[str, Any]) -> Module:
+def restore_model(checkpoint: State) -> Module:
     model = build_model(cfg.seed)
-    weights = {key.removeprefix("model."): value for key, value in checkpoint["state_dict"].items()}
     try:
-        model.load_state_dict(weights)
+        load_weights(model, checkpoint["state_dict"])
     except RuntimeError:
         raise InputError("The checkpoint does not fit the model that the overrides give.") from None
     return model.eval().to(cfg.accelerator)
@@ -116,7 +111,8 @@ def tables(
         torch.ones(len(graphs), dtype=torch.bool) if chosen is None or len(graphs) == 1 else chosen
     )
     numbers = mask.nonzero().flatten().split(cfg.train.batch_size)
-    for batch, graph_numbers in zip(batches(prepared(graphs), mask), numbers, strict=True):
-        out, _ = model(batch.to(cfg.accelerator))
-        rows = prediction_rows(out.cpu(), batch.cpu(), graph_numbers, naming)
-        yield rows if chosen is None or len(graphs) > 1 else rows[chosen.numpy()]
+    with closing(Loader(prepared(graphs))) as loader:
+        for batch, graph_numbers in zip(loader.fetch(numbers), numbers, strict=True):
+            out, _ = model(batch.to(cfg.accelerator))
+            rows = prediction_rows(out.cpu(), batch.cpu(), graph_numbers, naming)
+            yield rows if chosen is None or len(graphs) > 1 else rows[chosen.numpy()]

@@ -1,20 +1,19 @@
 """A progress bar on a terminal, and plain lines in logs."""
 
 import sys
-from pathlib import Path
 
 from tqdm import tqdm
 
-from graphgps_ext.runner.results import Row
+from graphgps_ext.runner.files import writing
+from graphgps_ext.runner.results import Row, RunFolder
 
 
 class Progress:
-    def __init__(self, log_file: Path, title: str, epochs: int, metric: str) -> None:
-        log_file.parent.mkdir(parents=True, exist_ok=True)
-        self.log_file, self.title, self.metric = log_file, title, metric
-        self.on_terminal = sys.stdout.isatty()
+    def __init__(self, run: RunFolder, epochs: int, metric: str, has_bar: bool) -> None:
+        self.log_file, self.title, self.metric = run.path / "logging.log", run.title, metric
+        self.on_terminal = has_bar and sys.stdout.isatty()
         self.bar = tqdm(
-            desc=title,
+            desc=self.title,
             total=epochs,
             unit="epoch",
             file=sys.stdout,
@@ -42,7 +41,7 @@ class Progress:
             self.bar.set_description(f"{self.title}, batch {done}/{count}")
 
     def say(self, message: str, shown: bool = True) -> None:
-        with self.log_file.open("a", encoding="utf-8") as file:
+        with writing(self.log_file), self.log_file.open("a", encoding="utf-8") as file:
             print(message, file=file)
         if shown:
             self.bar.write(f"{self.title}: {message}", file=sys.stdout)

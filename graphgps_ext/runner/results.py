@@ -1,64 +1,76 @@
 """An experiment's folder, in GraphGPS's layout. `docs/train.md` describes the files."""
 
 import json
-import shutil
-import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import yaml
-from yacs.config import CfgNode
+import numpy as np
 
 from graphgps_ext.datasets.splits import SPLITS
-from graphgps_ext.errors import InputError
-from graphgps_ext.graphgym.config_file import flatten
+from graphgps_ext.runner.files import replace_file
 
 FORMAT_VERSION = 1
-# Runs that differ only in these belong to one experiment.
-PER_RUN_KEYS = {
-    *("seed", "run_multiple_splits", "dataset.split_index", "dataset.dir", "out_dir", "run_dir"),
-    *("accelerator", "devices", "num_threads", "num_workers", "print", "dataset.cache_dir"),
-    *("wandb.use", "wandb.entity", "wandb.project", "wandb.name"),
-}
 
 Row = dict[str, Any]
+
+
+class Score(NamedTuple):
+    """The test score at the best validation epoch, over the finished runs."""
+
+    mean: float
+    std: float
+    metric: str
+    runs: int
+
+    def __str__(self) -> str:
+        count = f"{self.runs} run{'s' * (self.runs > 1)}"
+        return f"test {self.metric} {self.mean:.4f} ± {self.std:.4f} over {count}"
 
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.title = f"{path.parent.name}/{path.name}"
 
     @property
     def started(self) -> bool:
-        return any(self.path.glob("*/stats.json"))
+        return any(self.path.glob("*/stats.json")) or any(self.path.glob("ckpt/*.ckpt"))
 
     @property
     def finished(self) -> bool:
         return (self.path / "run.json").exists()
 
-    def append(self, split: str, row: Row) -> None:
-        (self.path / split).mkdir(parents=True, exist_ok=True)
-        with (self.path / split / "stats.json").open("a") as file:
-            file.write(json.dumps(row) + "\n")
+    @property
+    def facts(self) -> Row:
+        return json.loads((self.path / "run.json").read_text())
+
+    def stats_file(self, split: str) -> Path:
+        return self.path / split / "stats.json"
 
     def rows(self, split: str) -> list[Row]:
-        lines = (self.path / split / "stats.json").read_text().splitlines()
-        return [json.loads(line) for line in lines]
+        """A host that resumes repeats epochs, and then the later row counts."""
+        rows = map(json.loads, self.stats_file(split).read_text().splitlines())
+        return list({row["epoch"]: row for row in rows}.values())
 
     def finish(self, **facts: Any) -> None:
         write_rows(self.path / "run.json", [{"format_version": FORMAT_VERSION, **facts}])
 
     def best(self, split: str) -> Row:
         """The row of `split` at the best validation epoch."""
-        epoch = json.loads((self.path / "run.json").read_text())["best_epoch"]
+        epoch = self.facts["best_epoch"]
         return next(row for row in self.rows(split) if row["epoch"] == epoch)
 
 
 class ExperimentFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
+
+    @classmethod
+    def of(cls, config: Path, out_dir: str, name_tag: str) -> "ExperimentFolder":
+        name = f"{config.stem}-{name_tag}" if name_tag else config.stem
+        return cls(Path(out_dir).expanduser() / name)
 
     def run(self, name: str) -> RunFolder:
         return RunFolder(self.path / name)
@@ -67,30 +79,8 @@ class ExperimentFolder:
         numbered = (path.name for path in self.path.glob("*/") if path.name.isdecimal())
         return [self.run(name) for name in sorted(numbered, key=int)]
 
-    def claim(self, names: Iterable[str], config: CfgNode, overwrite: bool) -> None:
-        """Make room for these runs. Earlier results go only with `overwrite`."""
-        record = self.path / config.cfg_dest
-        earlier = [run for run in self.runs() if run.started]
-        changed = changed_keys(record, config) if earlier and record.exists() else []
-        in_the_way = earlier if changed else [run for run in map(self.run, names) if run.started]
-        if in_the_way and not overwrite:
-            found = f"with other values of {', '.join(changed)}" if changed else "of the same run"
-            raise InputError(
-                f"{in_the_way[0].path} holds earlier results {found}. Keep them by setting "
-                "name_tag or out_dir, or replace them with --overwrite."
-            )
-        try:
-            for run in in_the_way:
-                shutil.rmtree(run.path)
-            if in_the_way:
-                shutil.rmtree(self.path / "agg", ignore_errors=True)
-            self.path.mkdir(parents=True, exist_ok=True)
-            record.write_text(config.dump())
-        except OSError as error:
-            raise InputError(f"Cannot write results: {error}. Check out_dir.") from error
-
-    def aggregate(self, digits: int) -> tuple[dict[str, Row], int]:
-        """Write `agg/` from all finished runs. Returns each split's best row, and their number."""
+    def aggregate(self, digits: int) -> Score:
+        """Write `agg/` from all finished runs, of which there must be one."""
         runs = [run for run in self.runs() if run.finished]
         best = {split: mean_row([run.best(split) for run in runs], digits) for split in SPLITS}
         for split in SPLITS:
@@ -101,24 +91,29 @@ class ExperimentFolder:
             curve = [mean_row(by_epoch[epoch], digits) for epoch in sorted(by_epoch)]
             write_rows(self.path / "agg" / split / "stats.json", curve)
             write_rows(self.path / "agg" / split / "best.json", [best[split]])
-        return best, len(runs)
-
-
-def changed_keys(record: Path, config: CfgNode) -> list[str]:
-    before, now = dict(flatten(yaml.safe_load(record.read_bytes()) or {})), dict(flatten(config))
-    return sorted(key for key in (before.keys() & now) - PER_RUN_KEYS if before[key] != now[key])
+        metric = runs[0].facts["metric_best"]
+        return Score(best["test"][metric], best["test"][f"{metric}_std"], metric, len(runs))
 
 
 def mean_row(rows: Sequence[Row], digits: int) -> Row:
     """Means and population standard deviations, under the first row's epoch, as GraphGPS does."""
-    mean = {"epoch": rows[0]["epoch"]}
-    for key in [key for key in rows[0] if key != "epoch" and all(key in row for row in rows)]:
-        values = [row[key] for row in rows]
-        mean[key] = round(statistics.fmean(values), digits + 3 * (key == "lr"))
-        mean[f"{key}_std"] = round(statistics.pstdev(values), digits)
-    return mean
+    keys = [key for key in rows[0] if key != "epoch" and all(key in row for row in rows)]
+    table = np.array([[row[key] for key in keys] for row in rows], dtype=float)
+    merged = {"epoch": rows[0]["epoch"]}
+    for key, mean, std in zip(keys, table.mean(0).tolist(), table.std(0).tolist(), strict=True):
+        merged[key] = round(mean, digits + 3 * (key == "lr"))
+        merged[f"{key}_std"] = round(std, digits)
+    return merged
+
+
+def as_lines(rows: Iterable[Row]) -> bytes:
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()
 
 
 def write_rows(path: Path, rows: Iterable[Row]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    replace_file(path, as_lines(rows))
+
+
+def append_row(path: Path, row: Row) -> None:
+    earlier = path.read_bytes() if path.exists() else b""
+    replace_file(path, earlier + as_lines([row]), durable=False)

@@ -1,7 +1,5 @@
 """Weights & Biases, through Lightning's logger."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib.util import find_spec
 
 from lightning.pytorch.loggers import WandbLogger
@@ -9,6 +7,7 @@ from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.errors import InputError
 from graphgps_ext.graphgym.config_file import flatten
+from graphgps_ext.runner.history import History
 from graphgps_ext.runner.results import RunFolder
 
 
@@ -27,18 +26,20 @@ def check_tracking() -> None:
         )
 
 
-@contextmanager
-def tracking(folder: RunFolder, title: str) -> Iterator[WandbLogger | None]:
-    if not cfg.wandb.use:
-        yield None
-        return
-    logger = WandbLogger(
-        cfg.wandb.name or title,
-        folder.path,
+def start_tracking(run: RunFolder, run_id: str) -> WandbLogger:
+    """Goes on with the run of that id, if there is one."""
+    return WandbLogger(
+        cfg.wandb.name or run.title,
+        run.path,
+        id=run_id,
         project=cfg.wandb.project,
         entity=cfg.wandb.entity or None,
-        group=folder.path.parent.name,
+        group=run.path.parent.name,
         config=dict(flatten(cfg)),
     )
-    with logger.experiment:  # Closes the run, so that the next seed gets its own.
-        yield logger
+
+
+def track_epoch(logger: WandbLogger, history: History) -> None:
+    groups = history.epochs[-1] | {f"best/{split}": row for split, row in history.best.items()}
+    flat = {f"{name}/{key}": row[key] for name, row in groups.items() for key in row}
+    logger.log_metrics(flat, len(history.epochs) - 1)

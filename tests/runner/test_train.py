@@ -121,12 +121,14 @@ def test_earlier_results_are_kept(capsys):
     train()
     before = snapshot()
     with pytest.raises(SystemExit, match="earlier results of the same run"):
-        train()
+        train("train.auto_resume False")
     with pytest.raises(SystemExit, match=r"other values of gnn.dropout"):
         train("seed 1 gnn.dropout 0.1")
     with pytest.raises(SystemExit, match="must divide"):
         train("gnn.als.heads 5 --overwrite")
     train("name_tag again")
+    train()
+    assert "minesweeper-ALS/0: finished earlier" in capsys.readouterr().out
     assert snapshot() == before
     train("seed 1")
     assert capsys.readouterr().out.endswith("over 2 runs\n")

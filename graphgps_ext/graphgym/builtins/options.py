@@ -40,6 +40,8 @@ SHARED_WITH_HOSTS: dict[str, Any] = {
 }
 
 OURS: dict[str, Any] = {
+    "num_nodes": 1,
+    "precision": "32",
     "share": {"dim_edge": 0},
     "dataset": {
         "split": [0.6, 0.2, 0.2],
@@ -52,7 +54,7 @@ OURS: dict[str, Any] = {
             "ignore": None,
         },
     },
-    "train": {"eval_period": 1, "patience": 0},
+    "train": {"eval_period": 1, "patience": 0, "ckpt_minutes": 5.0},
     "gnn": {
         "appnp": {"alpha": 0.1, "steps": 10},
         "grand": {

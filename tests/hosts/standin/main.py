@@ -20,22 +20,25 @@ if __name__ == "__main__":
     torch.set_num_threads(cfg.num_threads)
     seed_everything(cfg.seed)
     auto_select_device()
-    loader, *_ = create_loader()
+    loaders = create_loader()
     model = create_model()
     optimizer = torch.optim.Adam(model.parameters(), cfg.optim.base_lr)
     torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, verbose=True)
     assert mean_squared_error([0], [3], squared=False) == 3
 
-    folder = Path(cfg.out_dir, Path(arguments.cfg_file).stem, str(cfg.seed), "train")
-    folder.mkdir(parents=True)
+    folder = Path(cfg.out_dir, Path(arguments.cfg_file).stem, str(cfg.seed))
     print(model)
     for epoch in range(cfg.optim.max_epoch):
-        total = 0
-        for batch in loader:
-            optimizer.zero_grad()
-            loss = torch.nn.functional.cross_entropy(*model(batch.to(cfg.accelerator)))
-            loss.backward()
-            optimizer.step()
-            total += loss.item()
-        with (folder / "stats.json").open("a") as file:
-            print(json.dumps({"epoch": epoch, "loss": total / len(loader)}), file=file)
+        for split, loader in zip(("train", "val", "test"), loaders, strict=True):
+            total = 0
+            model.train(split == "train")
+            for batch in loader:
+                optimizer.zero_grad()
+                loss = torch.nn.functional.cross_entropy(*model(batch.to(cfg.accelerator)))
+                if model.training:
+                    loss.backward()
+                    optimizer.step()
+                total += loss.item()
+            (folder / split).mkdir(parents=True, exist_ok=True)
+            with (folder / split / "stats.json").open("a") as file:
+                print(json.dumps({"epoch": epoch, "loss": total / len(loader)}), file=file)

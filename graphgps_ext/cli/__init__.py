@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from graphgps_ext import __version__
+from graphgps_ext.cli import lrgb
 from graphgps_ext.errors import InputError
 
 CONFIG = "a YAML file, or the name of a shipped one"
@@ -15,7 +16,8 @@ OVERRIDES = "Pairs such as 'dataset.dir data' override the config."
 def main(argv: Sequence[str] | None = None) -> None:
     parser = build_parser()
     arguments, overrides = parser.parse_known_args(argv)
-    if any(word.startswith("--") or arguments.command in ("demo", "host") for word in overrides):
+    unknown = any(word.startswith("--") for word in overrides) and arguments.command != "lrgb"
+    if unknown or (overrides and arguments.command in ("demo", "host")):
         parser.error(f"unrecognized arguments: {' '.join(overrides)}")
     try:
         run(arguments, overrides)
@@ -29,10 +31,14 @@ def run(arguments: argparse.Namespace, overrides: list[str]) -> None:
 
         run_host(arguments.main, arguments.arguments)
         return
+    if arguments.command == "lrgb":
+        lrgb.run(arguments, overrides)
+        return
     from graphgps_ext import runner
 
     if arguments.command == "train":
-        runner.train(arguments.cfg, overrides, arguments.repeat, arguments.overwrite)
+        options = arguments.repeat, arguments.overwrite, arguments.max_requeues
+        runner.train(arguments.cfg, overrides, *options)
     elif arguments.command == "prepare":
         runner.prepare(arguments.cfg, overrides)
     elif arguments.command == "predict":
@@ -54,12 +60,29 @@ def build_parser() -> argparse.ArgumentParser:
     train = commands.add_parser(
         "train",
         help="train from a config, without a GraphGPS checkout",
-        usage="%(prog)s --cfg CFG [--repeat N] [--overwrite] [key value ...]",
+        usage="%(prog)s --cfg CFG [--repeat N] [options] [key value ...]",
         description=OVERRIDES,
     )
     train.add_argument("--cfg", required=True, help=CONFIG)
     train.add_argument("--repeat", type=int, default=1, metavar="N", help="run N seeds")
     train.add_argument("--overwrite", action="store_true", help="replace earlier results")
+
+    suite = commands.add_parser(
+        "lrgb",
+        help="run several configs and seeds, here or through SLURM",
+        usage="%(prog)s [options] [key value ...]",
+        description=lrgb.DESCRIPTION,
+        allow_abbrev=False,
+    )
+    lrgb.add_arguments(suite)
+    for command in train, suite:
+        command.add_argument(
+            "--max-requeues",
+            type=int,
+            default=20,
+            metavar="N",
+            help="how often a SLURM job may requeue itself (default: %(default)s)",
+        )
 
     prepare = commands.add_parser(
         "prepare",

@@ -1,0 +1,117 @@
+"""Who may write a run's folder: one job at a time, and never over results of other settings."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
+
+import yaml
+from filelock import FileLock, Timeout
+from yacs.config import CfgNode
+
+from graphgps_ext.errors import InputError
+from graphgps_ext.graphgym.config_file import flatten
+from graphgps_ext.runner.files import replace_file, writing
+from graphgps_ext.runner.results import ExperimentFolder, RunFolder
+
+# These say where and how a run is carried out, and may change when it is resumed.
+FREE_KEYS = {
+    *("out_dir", "run_dir", "dataset.dir", "dataset.cache_dir", "run_multiple_splits", "print"),
+    *("accelerator", "devices", "num_nodes", "num_threads", "num_workers"),
+    *("train.auto_resume", "train.enable_ckpt", "train.ckpt_period", "train.ckpt_minutes"),
+    *("wandb.use", "wandb.entity", "wandb.project", "wandb.name"),
+}
+# The runs of one experiment differ in these.
+RUN_KEYS = {"seed", "dataset.split_index"}
+REMEDY = "Keep them by setting name_tag or out_dir, or replace them with --overwrite."
+
+
+@contextmanager
+def locked(folder: ExperimentFolder, name: str, wait: bool = False) -> Iterator[None]:
+    """The system drops the lock when its process ends, so none is ever stale."""
+    path = folder.path / ".locks" / name
+    lock = FileLock(path, blocking=wait)
+    with writing(path):
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"Another job is writing {folder.path / name}. Let it end, or choose another "
+                "seed, name_tag or out_dir."
+            ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def whole(folder: ExperimentFolder) -> AbstractContextManager[None]:
+    """A short turn with the files that all the runs of an experiment share."""
+    return locked(folder, "all", wait=True)
+
+
+def is_busy(folder: ExperimentFolder, run: RunFolder) -> bool:
+    try:
+        with locked(folder, run.path.name):
+            return False
+    except InputError:
+        return True
+
+
+@dataclass
+class Claim:
+    """Runs that are about to start in `folder`, each with its config."""
+
+    folder: ExperimentFolder
+    configs: Mapping[str, CfgNode]
+    defaults: CfgNode  # The values of keys that did not exist when a run was recorded.
+    resume: bool
+    overwrite: bool = False
+
+    def check(self) -> list[RunFolder]:
+        """Returns the runs that `overwrite` will delete. Without it, any such run is an error."""
+        in_the_way = []
+        for run in self.folder.runs():
+            if reason := self.objection(run):
+                if not self.overwrite:
+                    raise InputError(f"{run.path} holds earlier results {reason}. {REMEDY}")
+                in_the_way.append(run)
+        return in_the_way
+
+    def objection(self, run: RunFolder) -> str:
+        claimed, record = run.path.name in self.configs, run.path / "config.yaml"
+        if not run.started and (claimed or not is_busy(self.folder, run)):
+            return ""
+        if not record.exists():
+            return "of another program"
+        before = dict(flatten(self.defaults)) | dict(flatten(yaml.safe_load(record.read_bytes())))
+        now = dict(flatten(self.configs[run.path.name if claimed else min(self.configs)]))
+        keys = (before.keys() | now.keys()) - FREE_KEYS - (set() if claimed else RUN_KEYS)
+        if changed := sorted(key for key in keys if before.get(key) != now.get(key)):
+            changes = [f"{key} ({before.get(key)}, now {now.get(key)})" for key in changed]
+            return f"with other values of {', '.join(changes)}"
+        if claimed and (self.overwrite or not self.resume):
+            return "of the same run, and train.auto_resume is off"
+        return ""
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with ExitStack() as locks:
+            with whole(self.folder):
+                for name in self.configs:
+                    locks.enter_context(locked(self.folder, name))
+                self.delete(self.check())
+                for name, config in self.configs.items():
+                    replace_file(self.folder.run(name).path / "config.yaml", config.dump().encode())
+                first, *_ = self.configs.values()
+                replace_file(self.folder.path / "config.yaml", first.dump().encode())
+            yield
+
+    def delete(self, runs: list[RunFolder]) -> None:
+        with ExitStack() as locks, writing(self.folder.path):
+            for name in {run.path.name for run in runs} - self.configs.keys():
+                locks.enter_context(locked(self.folder, name))
+            for run in runs:
+                shutil.rmtree(run.path)
+            if runs:
+                shutil.rmtree(self.folder.path / "agg", ignore_errors=True)

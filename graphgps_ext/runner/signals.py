@@ -1,0 +1,60 @@
+"""Requests to stop, held back until the run has a checkpoint."""
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+WARNING = signal.SIGUSR1  # What we ask SLURM to send before the time limit.
+STOPS = (WARNING, signal.SIGTERM, signal.SIGINT)
+
+
+class Stopped(SystemExit):
+    """A signal ended the work. The exit status is the shell's for that signal."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(128 + number)
+        self.signal = signal.Signals(number)
+
+
+@contextmanager
+def handling(handler: Callable[[int, Any], None], *numbers: signal.Signals) -> Iterator[None]:
+    before = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, earlier in before.items():
+            signal.signal(number, earlier)
+
+
+class StopRequest:
+    """A handler that only takes note. A second Ctrl-C stops at once."""
+
+    def __init__(self) -> None:
+        self.number = 0
+
+    def __call__(self, number: int, _: Any) -> None:
+        if number == self.number == signal.SIGINT:
+            raise Stopped(number)
+        self.number = self.number or number
+
+
+class WorkerShield:
+    """Starts a loader's workers. Signals reach them too, and their death would end the run."""
+
+    def __init__(self) -> None:
+        self.lowered = multiprocessing.RawValue("b")
+
+    def __call__(self, _: int) -> None:
+        for number in STOPS:
+            signal.signal(number, self.on_signal)
+
+    def on_signal(self, *_: Any) -> None:
+        if self.lowered.value:
+            os._exit(0)
+
+    def lower(self) -> None:
+        """Python ends leftover workers by SIGTERM, and waits for them."""
+        self.lowered.value = True

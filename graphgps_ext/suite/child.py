@@ -1,0 +1,28 @@
+"""Running one of our commands in a process of its own."""
+
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from graphgps_ext.runner.signals import STOPS, Stopped, handling
+
+PROGRAM = (sys.executable, "-m", "graphgps_ext")
+
+
+def succeeds(command: Sequence[str]) -> bool:
+    """A signal goes on to the child, and stops this process too once the child has ended."""
+    received = []
+
+    def pass_on(number: int, _: Any) -> None:
+        received.append(number)
+        if number != signal.SIGINT:  # The terminal has sent that to the child already.
+            child.send_signal(number)
+
+    sys.stdout.flush()
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL) as child, handling(pass_on, *STOPS):
+        child.wait()
+    if received:
+        raise Stopped(received[0])
+    return child.returncode == 0

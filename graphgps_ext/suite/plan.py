@@ -1,0 +1,119 @@
+"""The runs of a suite, which of them remain, and the commands that carry them out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+from torch_geometric.graphgym.config import cfg
+
+from graphgps_ext.errors import InputError, blaming, suggestion
+from graphgps_ext.graphgym.config_file import find_config, shipped_configs
+from graphgps_ext.runner.claims import Claim
+from graphgps_ext.runner.configure import Run, check_and_complete, configure
+from graphgps_ext.runner.experiment import claim_runs
+from graphgps_ext.runner.results import RunFolder
+from graphgps_ext.suite.child import PROGRAM
+from graphgps_ext.suite.hosted import Host
+
+STAGES = ("prepare", "run", "aggregate")
+
+
+class Job(NamedTuple):
+    config: Path
+    seed: int
+    folder: RunFolder
+
+
+@dataclass
+class Suite:
+    """Making one checks its configs, and that they agree with the results already there."""
+
+    configs: Sequence[Path]
+    seeds: Sequence[int]
+    overrides: Sequence[str] = ()
+    host: Host | None = None
+    max_requeues: int = 0
+    claims: dict[Path, Claim] = field(init=False)
+
+    def __post_init__(self) -> None:
+        for key in {"seed", "run_multiple_splits"} & {*self.overrides[::2]}:
+            raise InputError(f"Runs are chosen by --seeds, so {key} cannot be set.")
+        self.claims = {config: self.claim(config) for config in self.configs}
+        folders = [claim.folder.path for claim in self.claims.values()]
+        for folder in folders:
+            if folders.count(folder) > 1:
+                raise InputError(f"Two configs would both write {folder}. Rename one of them.")
+        for claim in self.claims.values():
+            claim.check()
+
+    def claim(self, config: Path) -> Claim:
+        if self.host is not None:
+            return self.host.claim(config, self.seeds, self.overrides)
+        configure(config, self.resuming_overrides)
+        with blaming(config):
+            check_and_complete()
+            if cfg.run_multiple_splits:
+                raise InputError("It sets run_multiple_splits, which only `train` can run.")
+        index = cfg.dataset.split_index
+        return claim_runs(config, [Run(str(seed), seed, index) for seed in self.seeds])
+
+    @property
+    def resuming_overrides(self) -> list[str]:
+        return ["train.auto_resume", "True", *self.overrides]
+
+    def jobs(self) -> list[Job]:
+        return [
+            Job(config, seed, self.claims[config].folder.run(str(seed)))
+            for config, seed in product(self.configs, self.seeds)
+        ]
+
+    def remaining(self) -> list[Job]:
+        return [job for job in self.jobs() if not job.folder.finished]
+
+    def show(self) -> None:
+        for job in self.jobs():
+            state = "resume" if job.folder.started else "start"
+            print(f"{'skip' if job.folder.finished else state:<7}{job.folder.path}", flush=True)
+
+    def stage_command(self, stage: str, jobs: Sequence[Job]) -> list[str]:
+        """This suite again, cut down to one stage of some jobs."""
+        configs = [f"--cfg={config}" for config in dict.fromkeys(job.config for job in jobs)]
+        seeds = ",".join(map(str, dict.fromkeys(job.seed for job in jobs)))
+        options = [f"--only={stage}", *configs, f"--seeds={seeds}"]
+        if self.host is not None:
+            options += [f"--host={self.host.main}", f"--max-requeues={self.max_requeues}"]
+        return [*PROGRAM, "lrgb", *options, *self.overrides]
+
+    def job_command(self, job: Job) -> list[str]:
+        if self.host is not None:
+            return self.stage_command("run", [job])
+        options = [f"--cfg={job.config}", f"--max-requeues={self.max_requeues}"]
+        return [*PROGRAM, "train", *options, "seed", str(job.seed), *self.resuming_overrides]
+
+
+def choose_configs(datasets: Sequence[str], models: Sequence[str]) -> list[Path]:
+    shipped = {
+        path.stem: path for name, path in shipped_configs().items() if name.startswith("lrgb/")
+    }
+    known_datasets = [name.removesuffix("-GPS-ALS") for name in shipped if name.endswith("GPS-ALS")]
+    configs = []
+    for dataset in datasets:
+        prefix = f"{spelling('data set', dataset, known_datasets)}-"
+        known_models = [name.removeprefix(prefix) for name in shipped if name.startswith(prefix)]
+        configs += [shipped[prefix + spelling("model", model, known_models)] for model in models]
+    return list(dict.fromkeys(configs))
+
+
+def spelling(what: str, given: str, known: Sequence[str]) -> str:
+    for name in known:
+        if name.lower() == given.lower():
+            return name
+    raise InputError(
+        f"Unknown {what} '{given}'. {suggestion(given, known)} Other configs go under --cfg."
+    )
+
+
+def named_configs(names: Sequence[str]) -> list[Path]:
+    return list(dict.fromkeys(find_config(name).absolute() for name in names))

@@ -1,0 +1,121 @@
+"""`run_lrgb.sh` on one machine, and the plans that it prints."""
+
+import shlex
+from pathlib import Path
+
+import pytest
+from support.commands import command, rows
+
+from graphgps_ext.cli import main
+from graphgps_ext.runner.results import RunFolder
+from graphgps_ext.suite import local
+from graphgps_ext.suite.hosted import mark_finished
+
+SMALL = "gnn.layers_mp 1 gt.layers 1 optim.max_epoch 2 accelerator cpu"
+VOC = f"lrgb --datasets VOCSuperpixels --models als,hoga --seeds 0-1 {SMALL}"
+
+
+@pytest.fixture
+def commands(monkeypatch):
+    """Runs each job in this process, which saves its start. Seed 1 of HoGA fails at first."""
+    called = []
+
+    def succeeds(words):
+        called.append(words)
+        if len(called) == 4:
+            return False
+        main(words[3:])
+        return True
+
+    monkeypatch.setattr(local, "succeeds", succeeds)
+    return called
+
+
+def test_a_failure_is_reported_and_only_that_run_is_repeated(commands, capsys):
+    with pytest.raises(SystemExit, match=r"did not finish: vocsuperpixels-HoGA/1\."):
+        command(VOC)
+    assert "over 1 run\n" in capsys.readouterr().out
+    command(VOC)
+    output = capsys.readouterr().out
+    assert commands[4:] == [commands[3]] and output.count("skip ") == 3
+    (best,) = rows("results/vocsuperpixels-HoGA/agg/test/best.json")
+    assert output.endswith(f"test f1 {best['f1']:.4f} ± {best['f1_std']:.4f} over 2 runs\n")
+    with pytest.raises(SystemExit, match=r"other values of optim\.base_lr"):
+        command(f"{VOC} optim.base_lr 0.1")
+
+
+def test_the_script_fails_when_a_run_does(run_lrgb):
+    result = run_lrgb("--cfg", "lrgb/vocsuperpixels-ALS", "--seeds", "0", "gnn.als.heads", "7")
+    assert result.returncode == 1 and "must divide" in result.stdout
+    assert "did not finish: vocsuperpixels-ALS/0" in result.stdout
+
+
+def test_the_default_plan_is_the_papers(capsys):
+    command("lrgb --dry-run")
+    planned = [line.split()[1] for line in capsys.readouterr().out.splitlines()[:16]]
+    assert planned == [
+        f"results/{data}superpixels-{model}/{seed}"
+        for data in ("voc", "coco")
+        for model in ("ALS", "GPS-ALS")
+        for seed in range(4)
+    ]
+    assert not Path("results").exists()
+
+
+def test_sbatch_options_reach_the_jobs_that_need_them(capsys):
+    options = "--partition gpu --account=lab --time 1-00 --gpus a100:2 --cpu-partition cpu"
+    words = f"{VOC} --slurm --dry-run {options} --exclusive".split()
+    main([*words, "--comment=a b", "--mem-per-gpu=9G", "name_tag", "$(id) it's"])
+    lines = capsys.readouterr().out.splitlines()
+    prepare, array, aggregate = (shlex.split(line) for line in lines if line.startswith("sbatch"))
+    shared = {"--partition=gpu", "--account=lab", "--time=1-00", "--comment=a b"}
+    for_training = {"--gpus-per-node=a100:2", "--ntasks-per-node=2", "--exclusive", "--array=0-3"}
+    for_training |= {"--mem-per-gpu=9G", "--requeue", "--dependency=afterok:PREPARE"}
+    assert shared | for_training < set(array) and "--dependency=afterany:RUN" in aggregate
+    for other in prepare, aggregate:
+        assert shared | {"--partition=cpu"} < set(other) and not for_training & set(other)
+    assert shlex.split(next(line for line in lines if line.startswith("3)")))[-2] == "$(id) it's"
+    assert not Path("results").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--datasets peptide-func", "Did you mean 'peptides-func'"),
+        ("--models GPS_ALS", "Did you mean 'GPS-ALS'"),
+        ("--seeds 0 1", "Lists take commas"),
+        ("--partition gpu", "needs --slurm"),
+        ("--dryrun", "--dryrun is unknown"),
+        ("--slurm --array=0-3", "the plan sets it"),
+        ("--overwrite", "never replaced"),
+        ("seed 3", "chosen by --seeds"),
+        ("optim.baselr 1", "Did you mean 'optim.base_lr'"),
+        ("--cfg demo/chains-ALS --models ALS", "drop one or the other"),
+        ("--host nowhere", "Name the main.py"),
+        ("--host . --gpus 2", "one GPU"),
+    ],
+)
+def test_mistakes_start_nothing(arguments, message):
+    with pytest.raises(SystemExit, match=message):
+        command(f"lrgb {arguments}")
+    assert not Path("results").exists()
+
+
+@pytest.mark.parametrize("seeds", ["3-1", "a", "0-999999999", ","])
+def test_bad_seeds(seeds, capsys):
+    with pytest.raises(SystemExit):
+        command(f"lrgb --seeds {seeds}")
+    assert "argument --seeds" in capsys.readouterr().err
+
+
+def test_a_resumed_host_keeps_its_best_epoch_and_repeats_none(config):
+    run = RunFolder(Path("results/x/0"))
+    for split in "train", "val", "test":
+        run.stats_file(split).parent.mkdir(parents=True)
+        scores = (0, 0.1), (1, 0.6), (2, 0.9), (2, 0.3), (3, 0.5)
+        run.stats_file(split).write_text(
+            "".join(f'{{"epoch": {e}, "f1": {s}}}\n' for e, s in scores)
+        )
+    config.metric_best = "f1"
+    mark_finished(run, config)
+    assert run.best("test") == {"epoch": 1, "f1": 0.6} and len(run.rows("val")) == 4
