@@ -1,6 +1,7 @@
 """Plain errors from PyG's data sets."""
 
 from pathlib import Path
+from typing import Any
 
 from graphgps_ext.errors import InputError
 
@@ -22,6 +23,10 @@ def explained(dataset: type) -> type:
                 super().process()
             except Exception as error:
                 raise InputError(f"The data cannot be read ({error!r}). {self.remedy()}") from error
+
+        def __reduce__(self) -> tuple[Any, ...]:
+            """A worker that is not forked gets the plain class, which it can import."""
+            return object.__new__, (dataset,), vars(self)
 
         def remedy(self) -> str:
             files = "".join(f"\n  {Path(path).resolve()}" for path in self.raw_paths)

@@ -102,9 +102,9 @@ class Claim:
                     locks.enter_context(locked(self.folder, name))
                 self.delete(self.check())
                 for name, config in self.configs.items():
-                    replace_file(self.folder.run(name).path / "config.yaml", config.dump().encode())
-                first, *_ = self.configs.values()
-                replace_file(self.folder.path / "config.yaml", first.dump().encode())
+                    if not (run := self.folder.run(name)).finished:
+                        for place in run.path, self.folder.path:
+                            replace_file(place / "config.yaml", config.dump().encode())
             yield
 
     def delete(self, runs: list[RunFolder]) -> None:

@@ -29,7 +29,7 @@ FIXED = (
 )
 POSITIVE = (
     *("optim.max_epoch", "optim.batch_accumulation", "num_threads", "gnn.dim_inner"),
-    *("train.eval_period", "train.ckpt_period", "train.batch_size", "num_nodes"),
+    *("train.eval_period", "train.ckpt_period", "train.batch_size", "devices", "num_nodes"),
 )
 NOT_NEGATIVE = (
     *("seed", "num_workers", "dataset.split_index", "train.patience", "gnn.layers_pre_mp"),
@@ -82,8 +82,6 @@ def check_and_complete() -> None:
     check_choice("metric_agg", cfg.metric_agg, ("argmax", "argmin"))
     check_choice("accelerator", cfg.accelerator, ("auto", "cpu", "cuda", "mps"))
     check_choice("precision", cfg.precision, ("32", "bf16-mixed", "16-mixed"))
-    if cfg.devices is not None and (type(cfg.devices) is not int or cfg.devices < 1):
-        raise InputError(f"devices must be a number of GPUs or processes, not {cfg.devices!r}.")
     check_built_in("dataset.task", cfg.dataset.task, ("node", "graph"))
     check_built_in("dataset.task_type", cfg.dataset.task_type, LOSSES)
 

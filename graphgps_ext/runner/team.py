@@ -114,8 +114,8 @@ def layout() -> tuple[ClusterEnvironment, int, int]:
             "machine with MASTER_ADDR, MASTER_PORT and NODE_RANK set."
         )
     else:
-        return LightningEnvironment(), cfg.devices or 1, cfg.num_nodes
-    if cfg.devices not in (None, devices) or cfg.num_nodes not in (1, nodes):
+        return LightningEnvironment(), cfg.devices, cfg.num_nodes
+    if cfg.devices not in (1, devices) or cfg.num_nodes not in (1, nodes):
         raise InputError(
             f"The config has devices {cfg.devices} and num_nodes {cfg.num_nodes}, but {devices} "
             f"processes were started on each of {nodes} nodes. Leave both keys out."

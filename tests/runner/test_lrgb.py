@@ -9,6 +9,7 @@ import pytest
 import torch
 from support import raw_files
 from support.commands import command, rows, timeless
+from support.isolated import run_command
 
 from graphgps_ext.datasets import lrgb, precomputed
 from graphgps_ext.graphgym.config_file import shipped_configs
@@ -94,6 +95,13 @@ def test_a_seed_gives_the_same_numbers_with_and_without_workers():
     first = timeless(train("pcqm-contact-HoGA", "accelerator cpu") / "val/stats.json")
     again = train("pcqm-contact-HoGA", "accelerator cpu num_workers 1 --overwrite")
     assert timeless(again / "val/stats.json") == first
+
+
+def test_workers_need_not_be_forked(tmp_path):
+    raw_files.lrgb(Path("datasets"), "peptides-func")
+    line = f"train --cfg lrgb/peptides-func-GPS-HoGA {SMALL} num_workers 1 optim.max_epoch 1"
+    outcome = run_command(line.split(), tmp_path)  # Its children start from a server.
+    assert outcome.code == 0 and "best epoch 0" in outcome.output, outcome.output
 
 
 def test_training_after_prepare_computes_nothing_until_an_option_changes(monkeypatch):

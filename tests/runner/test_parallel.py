@@ -99,7 +99,7 @@ def test_mixed_precision_follows_full_precision(config, where):
     ("arguments", "environment", "message"),
     [
         ("devices 2", {}, "single graph is one batch"),
-        ("devices all", {}, "devices must be a number"),
+        ("devices 0", {}, "devices must be at least 1"),
         ("num_nodes 2", {}, "by srun or torchrun"),
         ("devices 4", {"SLURM_STEP_NUM_TASKS": "2"}, "devices 4 .* but 2 processes"),
         ("", {"SLURM_STEP_NUM_TASKS": "3", "SLURM_STEP_NUM_NODES": "2"}, "--ntasks-per-node"),

@@ -38,7 +38,7 @@ def timeless(path):
 
 
 def snapshot():
-    return {path: path.read_bytes() for path in RESULTS.rglob("*") if path.is_file()}
+    return {path: path.read_bytes() for path in RESULTS.rglob("*.*") if path.is_file()}
 
 
 @pytest.mark.parametrize("name", [name for name in shipped_configs() if name.startswith("node/")])

@@ -1,5 +1,6 @@
 """A run that is killed again and again. Meant for a process of its own, which it forks."""
 
+import multiprocessing
 import os
 import random
 import signal
@@ -46,6 +47,7 @@ def count_lines(path):
 
 def run_calmly_and_killed(line):
     """Into the folders `calm` and `killed`. Signals go to the workers too, as SLURM's do."""
+    multiprocessing.set_start_method("fork", force=True)  # Quicker than this process's own.
     command(f"{line} out_dir calm num_workers 0")
     (calm,) = Path("calm").glob("*/0")
     epochs, run = count_lines(calm / "train/stats.json"), Path("killed", *calm.parts[1:])
