@@ -23,7 +23,8 @@ from graphgps_ext.runner.tracking import start_tracking, track_epoch
 class Journal:
     def __init__(self, folder: RunFolder, loop: Loop, about: State) -> None:
         """`about` goes into every checkpoint."""
-        self.folder, self.loop, self.about = folder, loop, about | {"id": uuid.uuid4().hex}
+        self.folder, self.loop = folder, loop
+        self.about: State = {**about, "id": uuid.uuid4().hex}
         self.checkpoints, self.saved_at = Checkpoints(folder), time.monotonic()
         self.progress = Progress(folder, cfg.optim.max_epoch, cfg.metric_best, loop.team.leads)
         self.tracker: WandbLogger | None = None
@@ -98,9 +99,9 @@ class Journal:
             self.checkpoints.save_best(state | {"graphgps_ext": self.about})
 
     def say_stopped(self, stop: Stopped) -> None:
-        outlook = "To go on, run the same command" + " with train.auto_resume True" * (
-            not cfg.train.auto_resume
-        )
+        outlook = "To go on, run the same command"
+        if not cfg.train.auto_resume:
+            outlook += " with train.auto_resume True"
         if not cfg.train.enable_ckpt:
             outlook = "There is no checkpoint, because train.enable_ckpt is off"
         self.progress.say(f"stopped by {stop.signal.name} at {self.position}. {outlook}.")

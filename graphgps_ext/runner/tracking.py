@@ -1,8 +1,7 @@
 """Weights & Biases, through Lightning's logger."""
 
-from importlib.util import find_spec
-
 from lightning.pytorch.loggers import WandbLogger
+from lightning_utilities.core.imports import RequirementCache
 from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.errors import InputError
@@ -14,12 +13,15 @@ from graphgps_ext.runner.results import RunFolder
 def check_tracking() -> None:
     if not cfg.wandb.use:
         return
-    if find_spec("wandb") is None:
-        raise InputError("wandb is not installed. Install it, or pass: wandb.use False")
+    if not RequirementCache("wandb>=0.32"):
+        raise InputError(
+            "wandb 0.32 or later is not installed. Install it, or pass: wandb.use False"
+        )
     import wandb
 
     # Without a key, wandb would ask for one on stdin.
-    if wandb.setup().settings.mode not in ("offline", "disabled") and not wandb.api.api_key:
+    is_online = wandb.setup().settings.mode not in ("offline", "disabled")
+    if is_online and not wandb.login(prompt=False, verify=False):
         raise InputError(
             "wandb has no API key. Run 'wandb login', set WANDB_MODE=offline, or pass: "
             "wandb.use False"
