@@ -1,36 +1,23 @@
 import socket
-from typing import NamedTuple
 
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
+from support.targets import INTERPRETED, TARGETS
 from torch_geometric.graphgym.config import cfg, set_cfg
 
 settings.register_profile(
     "seeded",
     derandomize=True,
     deadline=None,
-    max_examples=30,
+    max_examples=4 if INTERPRETED else 30,
     database=None,
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
-
-class Target(NamedTuple):
-    backend: str
-    device: str
-
-
-@pytest.fixture(
-    params=[
-        pytest.param(Target("cpu", "cpu"), id="cpu"),
-        pytest.param(Target("portable", "cpu"), id="portable"),
-        pytest.param(Target("portable", "cuda"), id="cuda", marks=needs_gpu),
-    ]
-)
+@pytest.fixture(params=TARGETS)
 def target(request):
     """Every back end, on every device that it serves."""
     return request.param

@@ -1,21 +1,32 @@
 """Choosing a back end."""
 
+import os
+
 import torch
 
 from graphgps_ext.errors import InputError, check_choice
 from graphgps_ext.kernels.interface import Backend
 from graphgps_ext.kernels.portable import PORTABLE
 
-BACKENDS = ("auto", "cpu", "portable")
+BACKENDS = ("auto", "cpu", "triton", "portable")
 
 
 def select_backend(name: str, device: torch.device) -> Backend:
+    """Numba and Triton load only for those who use them."""
     check_choice("back end", name, BACKENDS)
-    if name == "cpu" and device.type != "cpu":
-        raise InputError(f"The 'cpu' back end cannot take {device.type} tensors; use 'auto'.")
-    if name == "portable" or device.type != "cpu":
+    if name == "auto":
+        name = "cpu" if device.type == "cpu" else "portable"
+    if name == "portable":
         return PORTABLE
+    interpreted = name == "triton" and os.environ.get("TRITON_INTERPRET") == "1"
+    if device.type != ("cpu" if name == "cpu" else "cuda") and not interpreted:
+        raise InputError(f"The '{name}' back end cannot take {device.type} tensors; use 'auto'.")
+    if name == "cpu":
+        from graphgps_ext.kernels.cpu import CPU
 
-    from graphgps_ext.kernels.cpu import CPU  # Numba loads only for those who use it.
-
-    return CPU
+        return CPU
+    try:
+        from graphgps_ext.kernels.cuda import TRITON
+    except ModuleNotFoundError as error:
+        raise InputError(f"The 'triton' back end needs '{error.name}'. Install it.") from error
+    return TRITON

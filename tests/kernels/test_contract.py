@@ -6,15 +6,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import dense
 from support.graphs import batch_of, mesh, multigraphs, star
+from support.targets import INTERPRETED
 from torch.testing import assert_close
 
 from graphgps_ext.kernels import shared_graph
 from graphgps_ext.kernels.functional import edge_scores, normalise, propagate
 from graphgps_ext.kernels.interface import ScoreTerms
 from graphgps_ext.kernels.system import Method, Plan, System
+from graphgps_ext.pagerank import SolveLog
+from graphgps_ext.pagerank.implicit import solve_pagerank
+from graphgps_ext.pagerank.settings import SolverSettings
 
 # Widths on both sides of the vector length, and remainders that several heads can share.
 shapes = st.tuples(st.integers(1, 6), st.sampled_from([1, 3, 16, 17, 19, 25, 40]))
+hub_size, least_alpha = 200_000, 0.1
+if INTERPRETED:  # It runs one program after another, in Python.
+    shapes, hub_size, least_alpha = st.sampled_from([(1, 3), (2, 1), (1, 9)]), 2000, 0.7
 dtypes = st.sampled_from([torch.float32, torch.float64])
 
 
@@ -106,7 +113,7 @@ def test_softmax_of_huge_and_masked_scores(target):
 
 
 def test_weights_into_a_hub_sum_to_one(target):
-    sparse = structure(star(200_000), target)
+    sparse = structure(star(hub_size), target)
     weight, _ = normalise(sparse, torch.rand(sparse.num_edges, 1, device=target.device))
     assert weight[sparse.target == 0].double().sum().item() == pytest.approx(1, abs=1e-6)
 
@@ -120,7 +127,8 @@ def test_solve_meets_its_bound(target, method, transposed, graphs, shape, dtype)
     if symmetric:
         edge_index = torch.cat([edge_index, edge_index.flip(0)], dim=1)
     weight = dense.random_weights((edge_index, len(batch)), shape[0], symmetric).to(dtype)
-    v, alpha = torch.randn(len(batch), *shape, dtype=dtype), 0.1 + 0.9 * torch.rand(shape).to(dtype)
+    v = torch.randn(len(batch), *shape, dtype=dtype)
+    alpha = torch.empty(shape, dtype=dtype).uniform_(least_alpha, 1)
 
     device, tol = target.device, 1e-4 if dtype == torch.float32 else 1e-10
     graph = shared_graph(edge_index.to(device), len(v), batch.to(device), backend=target.backend)
@@ -135,3 +143,31 @@ def test_solve_meets_its_bound(target, method, transposed, graphs, shape, dtype)
     for part in range(len(graphs)):
         own = batch == part
         assert dense.relative_error(z.cpu()[own], expected[own], dim=0, order=order) <= 1.01 * tol
+
+
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_a_layer_on_hubs_and_on_graphs_that_workers_share(target, symmetric, monkeypatch):
+    if target.backend == "triton":  # Small graphs then take the path of large ones.
+        monkeypatch.setattr("graphgps_ext.kernels.cuda.solve.WORK_ALONE", 150)
+        monkeypatch.setattr("graphgps_ext.kernels.cuda.solve.WORK_PER_MEMBER", 100)
+    edge_index, batch = batch_of(mesh(2), star(80))
+    graph = shared_graph(
+        edge_index.to(target.device), 84, batch.to(target.device), backend=target.backend
+    )
+    opposite = dense.opposites(edge_index) if symmetric else slice(None)
+    alpha = torch.full((1, 3), least_alpha, dtype=torch.float64)
+
+    def ours(x, edge, vector):
+        scores = edge_scores(graph, ScoreTerms(x, x, edge, vector))
+        weight, _ = normalise(graph, scores + scores[opposite], symmetric)
+        settings = SolverSettings(symmetric, tol=1e-6)
+        z = solve_pagerank(graph, x, weight, alpha.to(x), None, settings, SolveLog())
+        return propagate(graph, weight, z)
+
+    def reference(x, edge, vector):
+        scores = dense.scores(edge_index, x, x, edge, vector)
+        weight = dense.weights(edge_index, scores + scores[opposite], len(x), symmetric)
+        return dense.product(edge_index, weight, dense.ppr(x, edge_index, weight, alpha))
+
+    inputs = torch.randn(84, 1, 3), torch.randn(edge_index.size(1), 1, 3), torch.randn(1, 3) / 4
+    assert_same_function(ours, reference, inputs, target, torch.float32)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import torch
 from torch import Tensor
-from torch.nn.functional import leaky_relu, pad
+from torch.nn.functional import leaky_relu
 
 from graphgps_ext.kernels.graph import SparseGraph
 from graphgps_ext.kernels.interface import NEGATIVE_SLOPE, Backend, Rows, ScoreTerms
@@ -21,9 +21,10 @@ class PortableBackend(Backend):
     name = "portable"
 
     def group(self, ends: Tensor, other_ends: Tensor, num_nodes: int) -> Rows:
-        edges = ends.argsort(stable=True)
-        offsets = pad(ends.bincount(minlength=num_nodes).cumsum(0), (1, 0))
-        return Rows(offsets.int(), other_ends[edges], edges.int())
+        ordered, edges = ends.sort(stable=True)
+        nodes = torch.arange(num_nodes + 1, dtype=ends.dtype, device=ends.device)
+        offsets = torch.searchsorted(ordered, nodes, out_int32=True)
+        return Rows(offsets, other_ends[edges], edges.int())
 
     def product(self, rows: Rows, weight: Tensor, x: Tensor) -> Tensor:
         return (HeadMatrices(rows, weight) @ x).contiguous()

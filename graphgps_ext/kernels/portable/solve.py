@@ -21,6 +21,9 @@ from graphgps_ext.kernels.system import (
     System,
 )
 
+# Asking a GPU which systems are active waits for it. Meanwhile, finished ones stand still.
+STEPS_BETWEEN_WAITS = 3
+
 
 class Progress(NamedTuple):
     """Where each system stands within a pass."""
@@ -87,15 +90,17 @@ def iterate(
     step, cost = methods.STEPS[method]
     decay = systems.damping**cost
     active, steps_left, limit, target, x_size = progress
-    while True:
+    period = 1 if active.is_cpu else STEPS_BETWEEN_WAITS
+    for count in itertools.count():
         r_norm = systems.norm(state.r)
         unmet = r_norm > AIM * target * torch.maximum(x_size, systems.size(state.y))
         active = active & (r_norm <= limit) & (steps_left >= cost)
         active = active & (unmet if ada_term else (active & unmet).any())
-        live = active.any(0).cpu()
-        heads, channels = live.any(1).nonzero().flatten(), live.any(0).nonzero().flatten()
-        if 2 * len(heads) * len(channels) <= live.numel():
-            break
+        if count % period == 0:
+            live = active.any(0).cpu()
+            heads, channels = live.any(1).nonzero().flatten(), live.any(0).nonzero().flatten()
+            if 2 * len(heads) * len(channels) <= live.numel():
+                break
         state = step(systems, state, active)
         steps_left, limit = steps_left - cost * active, limit * decay
 

@@ -42,15 +42,24 @@ class Systems:
         """Sums over each graph, wide enough that their order, and so the batch, does not show."""
         if self.graph.num_graphs == 1:
             return x.sum(0, keepdim=True, dtype=self.wide).to(x.dtype)
+        if x.is_cuda:
+            return self.by_segment(x.to(self.wide), "sum").to(x.dtype)
         sums = x.new_zeros(self.graph.num_graphs, *x.shape[1:], dtype=self.wide)
         return sums.index_add_(0, self.graph.graph_of_node, x.to(self.wide)).to(x.dtype)
 
     def largest(self, x: Tensor) -> Tensor:
         if self.graph.num_graphs == 1 and len(x):
             return x.abs().amax(0, keepdim=True)
+        if x.is_cuda:
+            return self.by_segment(x.abs(), "max")
         index = self.graph.graph_of_node[:, None, None].expand_as(x)
         peaks = x.new_zeros(self.graph.num_graphs, *x.shape[1:])
         return peaks.scatter_reduce_(0, index, x.abs(), "amax")
+
+    def by_segment(self, x: Tensor, reduce: str) -> Tensor:
+        """On a GPU, scattering makes a graph's nodes queue for one address, in any order."""
+        offsets = self.graph.graph_offsets
+        return torch.segment_reduce(x, reduce, offsets=offsets, unsafe=True, initial=0)
 
     def dot(self, x: Tensor, y: Tensor) -> Tensor:
         return self.total(x * y)
