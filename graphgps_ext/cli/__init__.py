@@ -8,12 +8,14 @@ from pathlib import Path
 from graphgps_ext import __version__
 from graphgps_ext.cli import lrgb
 from graphgps_ext.errors import InputError
+from graphgps_ext.signals import follow_parent
 
 CONFIG = "a YAML file, or the name of a shipped one"
 OVERRIDES = "Pairs such as 'dataset.dir data' override the config."
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    follow_parent()
     parser = build_parser()
     arguments, overrides = parser.parse_known_args(argv)
     unknown = any(word.startswith("--") for word in overrides) and arguments.command != "lrgb"

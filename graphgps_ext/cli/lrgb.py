@@ -1,6 +1,7 @@
 """The arguments of `graphgps-ext lrgb`, which `run_lrgb.sh` passes on."""
 
 import argparse
+import itertools
 import re
 from pathlib import Path
 
@@ -67,6 +68,7 @@ def run(arguments: argparse.Namespace, extra: list[str]) -> None:
     options += [word for word in extra if word.startswith("--")]
     overrides = [word for word in extra if not word.startswith("--")]
     check_combination(arguments, options, overrides)
+    check_option_values(extra)
     if arguments.gpus:
         count = arguments.gpus.split(":")[-1]
         options = [f"--gpus-per-node={arguments.gpus}", f"--ntasks-per-node={count}", *options]
@@ -103,6 +105,17 @@ def check_combination(
         )
     if arguments.cfg and (arguments.datasets or arguments.models):
         raise InputError("--cfg takes the place of --datasets and --models; drop one or the other.")
-    sizes = (arguments.gpus or "1").split(":")[-1], vars(arguments)["--nodes"] or "1"
-    if arguments.host and sizes != ("1", "1"):
-        raise InputError("A host trains on one GPU. Drop --host to use more.")
+    counts = [word for word in options if word.startswith(("--nodes", "--ntasks"))]
+    counts.append(arguments.gpus or "1")
+    if arguments.host and any(re.split("[:=]", count)[-1] != "1" for count in counts):
+        raise InputError("A host trains in one process, on one GPU. Drop --host to use more.")
+
+
+def check_option_values(extra: list[str]) -> None:
+    """Whether an unknown option takes the next word cannot be told."""
+    for option, following in itertools.pairwise([*extra, "--"]):
+        is_short = re.match("-[a-zA-Z]", option)
+        if is_short or (re.fullmatch("--[^=]+", option) and not following.startswith("--")):
+            raise InputError(
+                f"Write the sbatch option {option} as --name=value or, if it has no value, last."
+            )

@@ -16,8 +16,7 @@ State = dict[str, Any]
 
 
 class DamagedError(InputError):
-    def __init__(self, path: Path) -> None:
-        super().__init__(f"{path} is damaged, or was not written by `train`.")
+    """A file that is no whole checkpoint."""
 
 
 class Checkpoints:
@@ -48,7 +47,7 @@ class Checkpoints:
             return state
         if found:
             raise InputError(
-                f"Every checkpoint in {self.folder} is damaged. Start again with --overwrite."
+                f"Every checkpoint in {self.folder} is damaged. Delete that folder to start again."
             )
         return None
 
@@ -62,15 +61,16 @@ def serialised(state: State) -> bytes:
 
 def read_checkpoint(path: Path) -> State:
     content = io.BytesIO(path.read_bytes())
+    damaged = DamagedError(f"{path} is damaged, or was not written by `train`.")
     try:
         mismatch = zipfile.ZipFile(content).testzip()  # torch.load ignores the checksums.
         content.seek(0)
         state = torch.load(content, "cpu", weights_only=True)
         version = state["graphgps_ext"]["format_version"]
     except Exception:  # A damaged pickle can raise anything.
-        raise DamagedError(path) from None
+        raise damaged from None
     if mismatch:
-        raise DamagedError(path)
+        raise damaged
     if version > FORMAT_VERSION:
         raise InputError(f"{path} has the format version {version}. Update graphgps_ext.")
     return state

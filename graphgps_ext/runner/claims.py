@@ -11,8 +11,9 @@ from yacs.config import CfgNode
 
 from graphgps_ext.errors import InputError
 from graphgps_ext.graphgym.config_file import flatten
+from graphgps_ext.runner import slurm
 from graphgps_ext.runner.files import replace_file, writing
-from graphgps_ext.runner.results import ExperimentFolder, RunFolder
+from graphgps_ext.runner.results import ExperimentFolder, RunFolder, read_rows
 
 # These say where and how a run is carried out, and may change when it is resumed.
 FREE_KEYS = {
@@ -23,7 +24,7 @@ FREE_KEYS = {
 }
 # The runs of one experiment differ in these.
 RUN_KEYS = {"seed", "dataset.split_index"}
-REMEDY = "Keep them by setting name_tag or out_dir, or replace them with --overwrite."
+REMEDY = "Set name_tag or out_dir to keep them. Otherwise delete them, or give `train` --overwrite."
 
 
 @contextmanager
@@ -58,6 +59,14 @@ def is_busy(folder: ExperimentFolder, run: RunFolder) -> bool:
         return True
 
 
+def is_own(run: RunFolder) -> bool:
+    """Whether this SLURM job worked on `run` before it was requeued."""
+    attempts = run.path / "attempts.json"
+    if not (slurm.restart_count() and attempts.exists()):
+        return False
+    return any(attempt["slurm_job"] == slurm.job_id() for attempt in read_rows(attempts))
+
+
 @dataclass
 class Claim:
     """Runs that are about to start in `folder`, each with its config."""
@@ -90,7 +99,8 @@ class Claim:
         if changed := sorted(key for key in keys if before.get(key) != now.get(key)):
             changes = [f"{key} ({before.get(key)}, now {now.get(key)})" for key in changed]
             return f"with other values of {', '.join(changes)}"
-        if claimed and (self.overwrite or not self.resume):
+        # A requeued job gets the same command, and must not overwrite its own work.
+        if claimed and ((self.overwrite and not is_own(run)) or not self.resume):
             return "of the same run, and train.auto_resume is off"
         return ""
 

@@ -28,9 +28,9 @@ from graphgps_ext.runner.configure import (
 from graphgps_ext.runner.fit import describe, fit
 from graphgps_ext.runner.metrics import LOWER_IS_BETTER, METRICS
 from graphgps_ext.runner.results import ExperimentFolder, RunFolder, Score
-from graphgps_ext.runner.signals import WARNING, StopRequest, handling
 from graphgps_ext.runner.team import Team
 from graphgps_ext.runner.tracking import check_tracking
+from graphgps_ext.signals import WARNING, StopRequest, handling
 
 
 def train(
@@ -51,8 +51,7 @@ def train(
             select_device()
             check_tracking()
             team, runs = Team(), plan_runs(repeat)
-            # A requeued job gets the same command, and must not delete its own work.
-            claim = claim_runs(path, runs, overwrite and not slurm.restart_count())
+            claim = claim_runs(path, runs, overwrite)
             source, graphs, splits = load(runs)
             if source.is_single and team.size > 1:
                 raise InputError(

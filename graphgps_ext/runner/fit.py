@@ -16,8 +16,8 @@ from graphgps_ext.runner.journal import Journal
 from graphgps_ext.runner.loaders import ManyGraphs, OneGraph
 from graphgps_ext.runner.loop import Loop
 from graphgps_ext.runner.results import FORMAT_VERSION, RunFolder
-from graphgps_ext.runner.signals import STOPS, Stopped, StopRequest, handling
 from graphgps_ext.runner.team import Team
+from graphgps_ext.signals import STOPS, Stopped, StopRequest, handling
 
 
 def fit(

@@ -15,9 +15,9 @@ from graphgps_ext.runner.loop import Loop
 from graphgps_ext.runner.progress import Progress
 from graphgps_ext.runner.provenance import kernel_backends, record_attempt
 from graphgps_ext.runner.results import RunFolder, append_row, write_rows
-from graphgps_ext.runner.signals import Stopped
 from graphgps_ext.runner.solver_stats import solver_summary
 from graphgps_ext.runner.tracking import start_tracking, track_epoch
+from graphgps_ext.signals import Stopped
 
 
 class Journal:

@@ -11,7 +11,7 @@ from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.graphgym.data import Masks
 from graphgps_ext.runner.configure import usable_cores
-from graphgps_ext.runner.signals import WorkerShield
+from graphgps_ext.signals import WorkerShield
 
 EPOCHS_PER_SEED = 1_000_003
 EVALUATED = ("val", "test")

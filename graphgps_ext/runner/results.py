@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphgps_ext.datasets.splits import SPLITS
+from graphgps_ext.errors import InputError
 from graphgps_ext.runner.files import replace_file
 
 FORMAT_VERSION = 1
@@ -44,15 +45,14 @@ class RunFolder:
 
     @property
     def facts(self) -> Row:
-        return json.loads((self.path / "run.json").read_text())
+        return read_rows(self.path / "run.json")[0]
 
     def stats_file(self, split: str) -> Path:
         return self.path / split / "stats.json"
 
     def rows(self, split: str) -> list[Row]:
         """A host that resumes repeats epochs, and then the later row counts."""
-        rows = map(json.loads, self.stats_file(split).read_text().splitlines())
-        return list({row["epoch"]: row for row in rows}.values())
+        return list({row["epoch"]: row for row in read_rows(self.stats_file(split))}.values())
 
     def finish(self, **facts: Any) -> None:
         write_rows(self.path / "run.json", [{"format_version": FORMAT_VERSION, **facts}])
@@ -104,6 +104,16 @@ def mean_row(rows: Sequence[Row], digits: int) -> Row:
         merged[key] = round(mean, digits + 3 * (key == "lr"))
         merged[f"{key}_std"] = round(std, digits)
     return merged
+
+
+def read_rows(path: Path) -> list[Row]:
+    rows = []
+    for number, line in enumerate(path.read_bytes().splitlines(), 1):
+        try:
+            rows += [json.loads(line)] if line.strip() else []
+        except ValueError:
+            raise InputError(f"Line {number} of {path} is damaged. Mend or remove it.") from None
+    return rows
 
 
 def as_lines(rows: Iterable[Row]) -> bytes:

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from graphgps_ext.runner.signals import Stopped
+from graphgps_ext.signals import Stopped
 
 
 def job_id() -> str | None:
@@ -39,11 +39,10 @@ def requeuing(limit: int) -> Iterator[None]:
 
 def requeue(job: str, limit: int) -> None:
     try:
-        state = subprocess.run(
-            ["squeue", "--noheader", "--format=%T", f"--jobs={job}"], stdout=subprocess.PIPE
-        )
-        # Otherwise it was cancelled, or SLURM is requeuing it already.
-        if state.stdout.strip() != b"RUNNING":
+        query = ["squeue", "--noheader", "--states=all", "--format=%T %r", f"--jobs={job}"]
+        state = subprocess.run(query, stdout=subprocess.PIPE, text=True).stdout.split()
+        if not {"RUNNING", "TimeLimit"} & {*state}:
+            print(f"Job {job} was cancelled, or SLURM requeues it itself.", flush=True)
             return
         if restart_count() >= limit:
             print(f"Job {job} is not requeued: the limit is {limit} times.", flush=True)

@@ -22,6 +22,7 @@ from torch_geometric.graphgym.config import cfg
 from graphgps_ext.errors import InputError
 from graphgps_ext.runner import slurm
 from graphgps_ext.runner.configure import usable_cores
+from graphgps_ext.signals import as_parent
 
 T = TypeVar("T")
 
@@ -59,7 +60,8 @@ class Team:
 
     def launch(self) -> None:
         """Unless srun or torchrun has started the others, this starts the command again."""
-        self.fabric.launch()
+        with as_parent():
+            self.fabric.launch()
         torch.set_num_threads(self.threads)
         self.rank, self.leads = self.fabric.global_rank, self.fabric.is_global_zero
 
@@ -81,14 +83,15 @@ class Team:
 
     def by_leader(self, action: Callable[[], T]) -> T:
         """All get the result. The leader alone reports an error, and the others leave quietly."""
+        outcome: Any
         try:
             outcome = action() if self.leads else None
         except InputError as error:
-            self.fabric.broadcast(error.args)
-            raise
-        if self.fabric.broadcast(()):
-            raise SystemExit(0)
-        return self.fabric.broadcast(outcome)  # type: ignore[return-value]
+            outcome = error
+        outcome = self.fabric.broadcast(outcome)
+        if isinstance(outcome, InputError):
+            raise outcome if self.leads else SystemExit(0)
+        return outcome
 
     def share_buffers(self, model: Module) -> None:
         """Each process has batch norm statistics of its own. The leader's are those kept."""

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from graphgps_ext.runner.signals import STOPS, Stopped, handling
+from graphgps_ext.signals import STOPS, Stopped, as_parent, handling
 
 PROGRAM = (sys.executable, "-m", "graphgps_ext")
 
@@ -21,7 +21,9 @@ def succeeds(command: Sequence[str]) -> bool:
             child.send_signal(number)
 
     sys.stdout.flush()
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL) as child, handling(pass_on, *STOPS):
+    with as_parent():
+        child = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+    with handling(pass_on, *STOPS):
         child.wait()
     if received:
         raise Stopped(received[0])

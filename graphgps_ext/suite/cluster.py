@@ -15,7 +15,10 @@ WARNING_SECONDS = 120
 # The other two jobs are one task on one node, without a GPU.
 FOR_TRAINING_ONLY = ("--gpu", "--gres", "--nodes", "--ntasks", "--signal", "--exclusive")
 PER_GPU = "-per-gpu"
-OURS = ("--array", "--wrap", "--chdir")
+OURS = ("--array", "--wrap", "--chdir", "--test-only")
+OF_A_PARTITION = ("--partition", "--qos", "--constraint", "--reservation", "--nodelist")
+# Until its imports end, the warning would kill a run. Without the warning, SIGTERM saves it.
+DEAF_AT_FIRST = ("sh", "-c", 'trap "" USR1; exec "$@"', "sh")
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,9 @@ class Resources:
     def __post_init__(self) -> None:
         for option in self.options:
             if option.startswith(OURS):
-                raise InputError(f"{option} cannot be passed to sbatch: the plan sets it.")
+                raise InputError(
+                    f"{option} cannot be passed to sbatch: the plan sets it. See it with --dry-run."
+                )
 
     def of_stage(self, stage: str) -> list[str]:
         if stage == "run":
@@ -38,8 +43,10 @@ class Resources:
             for option in self.options
             if not option.startswith(FOR_TRAINING_ONLY) and PER_GPU not in option.split("=")[0]
         ]
-        partition = [f"--partition={self.cpu_partition}"] if self.cpu_partition else []
-        return shared + partition
+        if self.cpu_partition is None:
+            return shared
+        shared = [option for option in shared if not option.startswith(OF_A_PARTITION)]
+        return [*shared, f"--partition={self.cpu_partition}"]
 
 
 def submit(
@@ -87,14 +94,12 @@ def submit(
 
 def array_script(suite: Suite, jobs: Sequence[Job]) -> str:
     """Under srun the warning signal reaches the run itself, and not only this shell."""
-    cases = [
-        f"{index}) exec srun --kill-on-bad-exit {shlex.join(suite.job_command(job))} ;;"
-        for index, job in enumerate(jobs)
-    ]
+    cases = [f"{i}) run {shlex.join(suite.job_command(job))} ;;" for i, job in enumerate(jobs)]
     return "\n".join(
         [
             # Some versions of srun do not inherit it.
             'export SRUN_CPUS_PER_TASK="${SLURM_CPUS_PER_TASK:-1}"',
+            f'run() {{ exec srun --kill-on-bad-exit {shlex.join(DEAF_AT_FIRST)} "$@"; }}',
             'case "$SLURM_ARRAY_TASK_ID" in',
             *cases,
             "esac",

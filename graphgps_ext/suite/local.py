@@ -30,7 +30,7 @@ def run_here(suite: Suite, stages: Collection[str], dry_run: bool = False) -> No
         failed = suite.remaining()
     if failed:
         titles = ", ".join(job.folder.title for job in failed)
-        raise InputError(f"These runs did not finish: {titles}. The same command resumes them.")
+        raise InputError(f"These runs did not finish: {titles}. The same command tries again.")
 
 
 def prepare_all(suite: Suite, jobs: Sequence[Job]) -> None:

@@ -13,7 +13,7 @@ from support.commands import command, outcome_of, rows
 from support.isolated import run_python
 
 from graphgps_ext.runner import loop
-from graphgps_ext.runner.signals import Stopped
+from graphgps_ext.signals import Stopped
 
 ALONE = "accelerator cpu num_threads 1"
 NODE_TASK = f"train --cfg node/minesweeper-ALS {ALONE} gnn.layers_mp 2 optim.base_lr 0.02"
@@ -116,7 +116,7 @@ def test_without_an_intact_checkpoint_the_rows_are_kept():
     stop_at(18)
     for path in RUN.glob("ckpt/*"):
         path.write_text("damaged")
-    with pytest.raises(SystemExit, match=r"Every checkpoint .* is damaged.*--overwrite"):
+    with pytest.raises(SystemExit, match=r"Every checkpoint .* is damaged.*start again"):
         command(LINE)
     assert len(rows(RUN / "train/stats.json")) == 2
 
@@ -158,11 +158,15 @@ def test_data_may_move_but_not_change():
     assert [row["epoch"] for row in rows("results/minesweeper-ALS/0/attempts.json")] == [0, 1]
 
 
-def test_a_requeued_job_does_not_overwrite_itself(monkeypatch, capsys):
-    stop_at(10, f"{LINE} --overwrite")
+def test_a_requeued_job_overwrites_all_but_its_own_work(monkeypatch, capsys):
+    monkeypatch.setenv("SLURM_JOB_ID", "7")
+    stop_at(10, f"{LINE} --overwrite", signal.SIGINT)
     monkeypatch.setenv("SLURM_RESTART_COUNT", "1")
     command(f"{LINE} --overwrite")
     assert "resuming at epoch 1" in capsys.readouterr().out
+    monkeypatch.setenv("SLURM_JOB_ID", "8")  # Requeued before it could delete anything.
+    command(f"{LINE} --overwrite")
+    assert [attempt["slurm_job"] for attempt in rows(RUN / "attempts.json")] == ["8"]
 
 
 def test_two_jobs_cannot_write_one_run():

@@ -1,6 +1,8 @@
 """`run_lrgb.sh` on one machine, and the plans that it prints."""
 
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -68,9 +70,14 @@ def test_sbatch_options_reach_the_jobs_that_need_them(capsys):
     main([*words, "--comment=a b", "--mem-per-gpu=9G", "name_tag", "$(id) it's"])
     lines = capsys.readouterr().out.splitlines()
     prepare, array, aggregate = (shlex.split(line) for line in lines if line.startswith("sbatch"))
-    shared = {"--partition=gpu", "--account=lab", "--time=1-00", "--comment=a b"}
+    shared = {"--account=lab", "--time=1-00", "--comment=a b"}
     for_training = {"--gpus-per-node=a100:2", "--ntasks-per-node=2", "--exclusive", "--array=0-3"}
-    for_training |= {"--mem-per-gpu=9G", "--requeue", "--dependency=afterok:PREPARE"}
+    for_training |= {
+        "--partition=gpu",
+        "--mem-per-gpu=9G",
+        "--requeue",
+        "--dependency=afterok:PREPARE",
+    }
     assert shared | for_training < set(array) and "--dependency=afterany:RUN" in aggregate
     for other in prepare, aggregate:
         assert shared | {"--partition=cpu"} < set(other) and not for_training & set(other)
@@ -87,6 +94,8 @@ def test_sbatch_options_reach_the_jobs_that_need_them(capsys):
         ("--partition gpu", "needs --slurm"),
         ("--dryrun", "--dryrun is unknown"),
         ("--slurm --array=0-3", "the plan sets it"),
+        ("--slurm -p gpu", "-p as --name=value"),
+        ("--slurm --constraint a100 --mail-type END", "--constraint as --name=value"),
         ("--overwrite", "never replaced"),
         ("seed 3", "chosen by --seeds"),
         ("optim.baselr 1", "Did you mean 'optim.base_lr'"),
@@ -119,3 +128,18 @@ def test_a_resumed_host_keeps_its_best_epoch_and_repeats_none(config):
     config.metric_best = "f1"
     mark_finished(run, config)
     assert run.best("test") == {"epoch": 1, "f1": 0.6} and len(run.rows("val")) == 4
+    with run.stats_file("val").open("a") as file:
+        file.write('{"epoch": 4')
+    with pytest.raises(ValueError, match=r"Line 6 of .*val/stats\.json is damaged"):
+        mark_finished(run, config)
+
+
+def test_a_child_does_not_outlive_its_parent():
+    child = "from graphgps_ext.signals import *; follow_parent(); print(flush=True); time.sleep(99)"
+    parent = (
+        "import sys, graphgps_ext.suite.child as c; c.succeeds([sys.executable, *sys.argv[1:]])"
+    )
+    with subprocess.Popen([sys.executable, "-c", parent, "-c", child], stdout=subprocess.PIPE) as p:
+        p.stdout.readline()
+        p.kill()
+        assert p.communicate(timeout=30)[0] == b""  # The pipe closes when the child ends.

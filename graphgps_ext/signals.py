@@ -1,14 +1,17 @@
-"""Requests to stop, held back until the run has a checkpoint."""
+"""Requests to stop, and how they reach a run and the processes around it."""
 
 import multiprocessing
 import os
 import signal
+import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 WARNING = signal.SIGUSR1  # What we ask SLURM to send before the time limit.
 STOPS = (WARNING, signal.SIGTERM, signal.SIGINT)
+PARENT = "GRAPHGPS_EXT_PARENT"
 
 
 class Stopped(SystemExit):
@@ -27,6 +30,28 @@ def handling(handler: Callable[[int, Any], None], *numbers: signal.Signals) -> I
     finally:
         for number, earlier in before.items():
             signal.signal(number, earlier)
+
+
+@contextmanager
+def as_parent() -> Iterator[None]:
+    """Our commands that are started in this block end when this process does."""
+    os.environ[PARENT] = str(os.getpid())
+    try:
+        yield
+    finally:
+        del os.environ[PARENT]
+
+
+def follow_parent() -> None:
+    """An orphan would write without its parent's lock, or wait for it for ever."""
+
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    if parent := os.environ.pop(PARENT, None):
+        threading.Thread(target=watch, args=[int(parent)], daemon=True).start()
 
 
 class StopRequest:
