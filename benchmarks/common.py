@@ -1,11 +1,12 @@
-"""Timing and data shared by the benchmarks."""
+"""Timing, memory, data and tables, shared by the benchmarks."""
 
 import argparse
-import platform
+import gc
+import re
 import statistics
 import time
-from collections.abc import Callable
-from importlib.metadata import version
+from collections.abc import Callable, Iterable, Iterator
+from ctypes import CDLL
 from pathlib import Path
 
 import torch
@@ -14,23 +15,18 @@ from torch_geometric.datasets import LRGBDataset
 
 from graphgps_ext.datasets import load_benchmark
 
+Table = Iterator[tuple[str, ...]]  # The first row is the header.
 
-def parse_arguments(description: str) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--data", type=Path, default=Path("datasets"), help="as dataset.dir")
-    parser.add_argument("--coco", type=Path, help="the folder with COCO-SP, if it is another")
-    parser.add_argument("--device", type=torch.device, default="cpu")
-    parser.add_argument("--rounds", type=int, default=9)
-    arguments = parser.parse_args()
 
-    on_gpu = arguments.device.type == "cuda"
-    hardware = torch.cuda.get_device_name() if on_gpu else platform.machine()
-    versions = ", ".join(
-        f"{name} {version(name)}" for name in ("torch", "torch-geometric", "numba")
-    )
-    print(f"{hardware}, {torch.get_num_threads()} threads; {versions}")
-    print(f"Medians of {arguments.rounds} interleaved rounds.\n")
-    return arguments
+def print_table(rows: Iterable[tuple[str, ...]]) -> None:
+    for number, row in enumerate(rows):
+        print("|", " | ".join(row), "|", flush=True)
+        if number == 0:
+            print("|---" * len(row) + "|")
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
 
 
 def coco_graphs(arguments: argparse.Namespace) -> LRGBDataset:
@@ -47,12 +43,34 @@ def single_graph(arguments: argparse.Namespace, name: str) -> Data:
 
 def median_seconds(rounds: int, *contenders: Callable[[], object]) -> list[float]:
     """Contenders take turns, so that a slow spell of the machine falls on all of them."""
-    seconds: list[list[float]] = [[] for _ in contenders]
-    for _ in range(rounds + 1):
-        for contender, record in zip(contenders, seconds, strict=True):
-            start = time.perf_counter()
-            contender()
-            if torch.cuda.is_initialized():
-                torch.cuda.synchronize()
-            record.append(time.perf_counter() - start)
-    return [statistics.median(record[1:]) for record in seconds]  # The first round compiles.
+    for contender in contenders:
+        seconds_of(contender)  # This compiles.
+    seconds = [[seconds_of(contender) for contender in contenders] for _ in range(rounds)]
+    return list(map(statistics.median, zip(*seconds, strict=True)))
+
+
+def seconds_of(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.perf_counter() - start
+
+
+def process_bytes(field: str) -> int:
+    return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def peak_bytes(work: Callable[[], object], device: torch.device) -> int:
+    """What one call adds at its peak: to the process's resident memory, or to a GPU's tensors."""
+    gc.collect()
+    if device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated()
+        work()
+        return torch.cuda.max_memory_allocated() - before
+    CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before = process_bytes("VmRSS")
+    work()
+    return process_bytes("VmHWM") - before

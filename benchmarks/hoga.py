@@ -1,7 +1,9 @@
 """Time a HoGA-GAT training step on Cora against the same model made of PyG's GATConv."""
 
+from argparse import Namespace
+
 import torch
-from common import median_seconds, parse_arguments, single_graph
+from common import Table, duration, median_seconds, single_graph
 from torch import Tensor
 from torch.nn import Module, ModuleList, functional
 from torch_geometric.data import Data
@@ -33,10 +35,13 @@ class GATConvLayer(Module):
         return sum(conv(x, edges) * (heads / hop) for conv, (hop, edges, heads) in pairs)
 
 
-def compare(cora: Data, samples: int, rounds: int) -> None:
+def step_seconds(arguments: Namespace, samples: int) -> list[float]:
+    cora = single_graph(arguments, "Cora")
     data, classes = KHopSample(HOPS, samples)(cora), int(cora.y.max()) + 1
     structure = data.edge_index, data.khop_edge_index, data.khop_hop, data.khop_sample
-    ours = HoGAGAT(data.num_features, classes, hidden_channels=WIDTH, heads=HEADS)
+    ours = HoGAGAT(
+        data.num_features, classes, hidden_channels=WIDTH, heads=HEADS, backend=arguments.backend
+    )
     theirs = torch.nn.Sequential(
         GATConvLayer(data.num_features, WIDTH, HEADS, data),
         torch.nn.ELU(),
@@ -54,15 +59,12 @@ def compare(cora: Data, samples: int, rounds: int) -> None:
 
         return step
 
-    fast, slow = median_seconds(rounds, training_step(ours, *structure), training_step(theirs))
-    print(
-        f"HoGA-GAT step, {HEADS} heads, num_samples={samples}: {fast * 1e3:.1f} ms; "
-        f"GATConv {slow * 1e3:.1f} ms; {slow / fast:.1f}x faster (CPU target: 2x or more)"
-    )
+    return median_seconds(arguments.rounds, training_step(ours, *structure), training_step(theirs))
 
 
-if __name__ == "__main__":
-    arguments = parse_arguments(__doc__)
-    torch.manual_seed(0)
-    for count in HEADS, 1:
-        compare(single_graph(arguments, "Cora"), count, arguments.rounds)
+def compare(arguments: Namespace) -> Table:
+    """A training step of HoGA-GAT on Cora, 8 heads × 64 and 3 hops. Target on a CPU: 2×."""
+    yield "Samples", "Ours", "`GATConv`", "Ratio"
+    for samples in HEADS, 1:
+        ours, theirs = step_seconds(arguments, samples)
+        yield str(samples), duration(ours), duration(theirs), f"{theirs / ours:.1f}×"

@@ -25,6 +25,8 @@ BEGIN, SURVEY, GUESS, START, MULTIPLY, ADVANCE = (tl.constexpr(phase) for phase 
 MULTIPLY_AGAIN, ADVANCE_AGAIN, TURN, KEEP, CHECK, DONE = (tl.constexpr(n) for n in range(6, 12))
 STATE = tl.constexpr(10)  # Numbers for each system.
 MEMBERS_AT_ONCE = tl.constexpr(32)
+# Each form of these that Triton specialised on would cost seconds of compiling.
+NUMBERS = "nodes", "edges", "heads", "channels", "has_mode", "method", "norm", "resume", "launch"
 
 
 @triton.jit
@@ -52,7 +54,7 @@ def pooled(sums: Value, members: Value, by_max: Value, zeros: Value, WIDTH: tl.c
     return first, second, third
 
 
-@triton.jit(do_not_specialize=["nodes", "edges", "has_mode", "method", "norm", "resume", "launch"])
+@triton.jit(do_not_specialize=NUMBERS)
 def solve_tiles(
     offsets: Value, neighbours: Value, weight: Value, hubs: Value, graphs: Value,
     v: Value, eigenvector: Value, alphas: Value, targets: Value, budgets: Value,
