@@ -71,9 +71,11 @@ class GatherScatterALS(ALSConv):
 
     def forward(self, x: Tensor, edge_index: Tensor, edge_attr=None, batch=None) -> Tensor:
         v, *short_range = (linear(x).unflatten(1, (self.heads, -1)) for linear in self.values)
-        (query, key, edge, vector), (source, target) = self.scorer(x, v, edge_attr), edge_index
+        (query, key, _, vector), (source, target) = self.scorer(x, v, None)[0], edge_index
         mixed = query.index_select(0, target) + key.index_select(0, source)
-        mixed = functional.leaky_relu(mixed if edge is None else mixed + edge, 0.2)
+        if edge_attr is not None:
+            mixed = mixed + self.scorer.edge(edge_attr).view_as(mixed)
+        mixed = functional.leaky_relu(mixed, 0.2)
         weight = softmax((mixed * vector).sum(-1), target, num_nodes=len(x))
         z = GatherScatterPageRank.apply(edge_index, v, weight, self.alpha)
         for value in short_range:

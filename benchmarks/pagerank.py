@@ -8,6 +8,7 @@ from functools import partial
 import torch
 from baselines import csr_matrices, gather_scatter
 from common import Table, coco_batch, duration, median_seconds, single_graph
+from scale import ARXIV, skewed_graph
 from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.nn import APPNP
@@ -100,6 +101,8 @@ def threads(arguments: Namespace) -> Table:
     tolokers, before = single_graph(arguments, "Tolokers"), torch.get_num_threads()
     cases = [("50 COCO graphs", coco_batch(arguments), 5, 19)]
     cases += [("Tolokers", tolokers, 1, channels) for channels in (32, 16)]
+    large = Data(edge_index=skewed_graph(*ARXIV), num_nodes=ARXIV[0])
+    cases += [("generated, of ogbn-arxiv's size", large, 1, channels) for channels in (32, 16)]
 
     def solve(problem: Problem, count: int) -> None:
         torch.set_num_threads(count)

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from graphgps_ext import ALSConv, ppr
 
+ARXIV, PRODUCTS = (169_344, 2_315_600), (2_449_029, 123_718_280)  # Nodes and directed edges.
 CHUNK = 2**22
 
 
@@ -63,8 +64,8 @@ def run_once(
 def measure(arguments: Namespace) -> Table:
     """One step with the building of the structure, in a new process. Targets: 4 and 16 GiB."""
     yield "Step", "Nodes", "Edges", "Top degree", "Time", "For 1M edges", "Peak memory"
-    cases = [("`ALSConv`", layer_step, 169_344, 2_315_600, part) for part in (4, 1)]
-    cases += [("`ppr`", ppr_step, 2_449_029, 123_718_280, part) for part in (16, 4, 1)]
+    cases = [("`ALSConv`", layer_step, *ARXIV, part) for part in (4, 1)]
+    cases += [("`ppr`", ppr_step, *PRODUCTS, part) for part in (16, 4, 1)]
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         for name, make, all_nodes, all_edges, part in cases:
             nodes, edges = all_nodes // part, all_edges // part // 2 * 2

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from torch import Tensor
-from torch.nn import Dropout, Module
+from torch.nn import Module
 from torch_geometric.data import Data
 from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import cfg
 from torch_geometric.graphgym.models.layer import LayerConfig
 
 from graphgps_ext.graphgym import als, hoga
+from graphgps_ext.nn.dropout import Dropout
 
 
 class LayerKind(NamedTuple):

@@ -31,6 +31,7 @@ class _Snapshot:
         return self.state == tensor._version
 
 
+@torch.compiler.disable
 def derived(tensors: Sequence[Tensor], key: Hashable, build: Callable[[], T]) -> T:
     """`build()`, remembered for as long as `tensors` live unchanged. It must not refer to them."""
     entries = _entries.setdefault(tensors[0], {})
@@ -42,6 +43,7 @@ def derived(tensors: Sequence[Tensor], key: Hashable, build: Callable[[], T]) ->
     return value
 
 
+@torch.compiler.disable
 def shared_graph(
     edge_index: Tensor,
     num_nodes: int,

@@ -1,4 +1,4 @@
-"""The back ends' operations, made differentiable."""
+"""The back ends' operations, made differentiable. `torch.compile` runs them as they are."""
 
 from typing import Any
 
@@ -15,16 +15,28 @@ def working_dtype(*tensors: Tensor) -> torch.dtype:
     return torch.float64 if any(t.dtype == torch.float64 for t in tensors) else torch.float32
 
 
+@torch.compiler.disable
 def propagate(graph: SparseGraph, weight: Tensor, x: Tensor) -> Tensor:
     """A x, where A[i, j] is the weight of edge j → i."""
     return _Propagate.apply(graph, weight, x)
 
 
-def edge_scores(graph: SparseGraph, terms: ScoreTerms) -> Tensor:
-    """One score per edge and head, without keeping anything of size edges × channels."""
-    return _Scores.apply(graph, *terms)
+@torch.compiler.disable
+def edge_scores(graph: SparseGraph, terms: ScoreTerms, projection: Tensor | None = None) -> Tensor:
+    """One score per edge and head, without keeping anything new of size edges × channels.
+
+    With `projection` [H × C, D], the edge term is given as features [E, D].
+    """
+    return _Scores.apply(graph, projection, *terms)
 
 
+@torch.compiler.disable
+def restart_step(graph: SparseGraph, weight: Tensor, x: Tensor, v: Tensor, alpha: Tensor) -> Tensor:
+    """(1 - α) A x + α v."""
+    return _RestartStep.apply(graph, weight, x, v, alpha)
+
+
+@torch.compiler.disable
 def normalise(graph: SparseGraph, scores: Tensor, symmetric: bool = False) -> tuple[Tensor, Tensor]:
     """Edge weights from scores, and each node's log-sum-exp L, which is not differentiable.
 
@@ -53,18 +65,75 @@ class _Propagate(torch.autograd.Function):
         )
 
 
-class _Scores(torch.autograd.Function):
+class _RestartStep(torch.autograd.Function):
+    """`lerp` would keep both its operands, even for a fixed α."""
+
     @staticmethod
-    def forward(ctx: Any, graph: SparseGraph, *terms: Tensor) -> Tensor:
+    def forward(
+        ctx: Any, graph: SparseGraph, weight: Tensor, x: Tensor, v: Tensor, alpha: Tensor
+    ) -> Tensor:
+        spread = graph.backend.product(graph.incoming, weight, x)
+        _, needs_weight, _, _, needs_alpha = ctx.needs_input_grad
+        gap = v - spread if needs_alpha else None
+        ctx.save_for_backward(weight, alpha, x if needs_weight else None, gap)
         ctx.graph = graph
-        ctx.save_for_backward(*terms)
-        return graph.backend.scores(graph, ScoreTerms(*terms))
+        return spread.lerp_(v, alpha)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        terms = ScoreTerms(*ctx.saved_tensors)
-        return None, *ctx.graph.backend.score_gradients(ctx.graph, terms, grad)
+        graph, (weight, alpha, x, gap) = ctx.graph, ctx.saved_tensors
+        grad_alpha = None if gap is None else (gap * grad).sum(0)
+        passed = grad * (1 - alpha)
+        grad_weight = None if x is None else graph.backend.scores(graph, ScoreTerms(passed, x))
+        grad_x = graph.backend.product(graph.outgoing, weight, passed)
+        return None, grad_weight, grad_x, torch.mul(grad, alpha, out=passed), grad_alpha
+
+
+class _Scores(torch.autograd.Function):
+    """Projecting the edge features twice costs less than keeping them for the backward pass."""
+
+    @staticmethod
+    def forward(ctx: Any, graph: SparseGraph, projection: Tensor | None, *given: Tensor) -> Tensor:
+        ctx.graph, terms = graph, ScoreTerms(*given)
+        ctx.save_for_backward(projection, *terms)
+        return graph.backend.scores(graph, _projected(graph, terms, projection))
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        graph, (projection, *saved) = ctx.graph, ctx.saved_tensors
+        terms = ScoreTerms(*saved)
+        grads = graph.backend.score_gradients(graph, _projected(graph, terms, projection), grad)
+        if projection is None or terms.edge is None:
+            return None, None, *grads
+        flat, grad_features = grads.edge.flatten(1), None
+        with torch.autocast(grad.device.type, enabled=False):
+            grad_projection = flat.T @ terms.edge.to(flat.dtype)
+            if ctx.needs_input_grad[4]:
+                grad_features = _multiply_in_place(flat, projection)
+        return None, grad_projection, *grads._replace(edge=grad_features)
+
+
+def _projected(graph: SparseGraph, terms: ScoreTerms, projection: Tensor | None) -> ScoreTerms:
+    """With an edge term in memory of its own."""
+    if terms.edge is None:
+        return terms
+    edge = graph.backend.empty(terms.query, graph.num_edges, *terms.query.shape[1:])
+    if projection is None:
+        edge.copy_(terms.edge)
+    else:
+        torch.mm(terms.edge.to(edge.dtype), projection.T, out=edge.flatten(1))
+    return terms._replace(edge=edge)
+
+
+def _multiply_in_place(tall: Tensor, matrix: Tensor) -> Tensor:
+    """If the shapes allow it. A GPU would rather have one launch than the memory."""
+    if matrix.size(0) != matrix.size(1) or not tall.is_cpu:
+        return tall @ matrix
+    for rows in tall.split(4096):
+        rows.copy_(rows @ matrix)
+    return tall
 
 
 class _Normalise(torch.autograd.Function):

@@ -44,6 +44,10 @@ class Backend(ABC):
 
     name: str
 
+    def empty(self, like: Tensor, *shape: int) -> Tensor:
+        """Memory for a large result."""
+        return like.new_empty(shape)
+
     @abstractmethod
     def group(self, ends: Tensor, other_ends: Tensor, num_nodes: int) -> Rows:
         """Group edges by `ends`, keeping their order within each group."""
@@ -58,7 +62,10 @@ class Backend(ABC):
 
     @abstractmethod
     def score_gradients(self, graph: SparseGraph, terms: ScoreTerms, grad: Tensor) -> ScoreTerms:
-        """The gradient of each term, given that of the scores."""
+        """The gradient of each term, given that of the scores.
+
+        That of the edge term, which must be contiguous, takes its place in memory.
+        """
 
     @abstractmethod
     def softmax(self, graph: SparseGraph, scores: Tensor) -> tuple[Tensor, Tensor]:

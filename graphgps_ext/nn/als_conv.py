@@ -8,8 +8,9 @@ from torch_geometric.nn.inits import zeros
 
 from graphgps_ext.errors import InputError, check_at_least, check_choice, check_dropout
 from graphgps_ext.kernels import BACKENDS, shared_graph
-from graphgps_ext.kernels.functional import edge_scores, propagate, working_dtype
+from graphgps_ext.kernels.functional import edge_scores, restart_step, working_dtype
 from graphgps_ext.nn.attention import EdgeScorer, attention_weights, edge_features
+from graphgps_ext.nn.sparse_input import project
 from graphgps_ext.pagerank import SolveLog
 from graphgps_ext.pagerank.implicit import solve_pagerank
 from graphgps_ext.pagerank.settings import DEFAULT_MAX_ITER, SolverSettings
@@ -43,7 +44,7 @@ class ALSConv(Module):
         solver, tol, max_iter, eigen_init, ada_term, backend: As in `ppr`.
 
     Shapes:
-        x [N, in_channels], edge_index [2, E], edge_attr [E, edge_dim], batch [N]
+        x [N, in_channels], dense or sparse, edge_index [2, E], edge_attr [E, edge_dim], batch [N]
         -> [N, heads * out_channels]
 
     Attributes:
@@ -125,24 +126,25 @@ class ALSConv(Module):
     ) -> Tensor:
         loops, symmetric, dtype = self.add_self_loops, self.settings.symmetric, working_dtype(x)
         graph = shared_graph(edge_index, len(x), batch, self_loops=loops, backend=self.backend)
-        long_range, *short_range = (
-            linear(x).to(dtype).unflatten(1, (self.heads, self.out_channels))
+        values = (  # Each is made only when it is needed.
+            project(linear, x).to(dtype).unflatten(1, (self.heads, self.out_channels))
             for linear in self.values
         )
+        long_range = next(values)
 
         if self.scorer is None:
             scores = long_range.new_zeros(graph.num_edges, self.heads)
         else:
             edge_attr = edge_features(edge_attr, edge_index, self.edge_dim, len(x), loops)
-            terms = self.scorer(x, None if symmetric else long_range, edge_attr)
-            scores = edge_scores(graph, terms)
+            key = None if symmetric else long_range
+            scores = edge_scores(graph, *self.scorer(x, key, edge_attr))
         dropout = self.dropout if self.training else 0
         weight, eigenvector = attention_weights(graph, scores, symmetric, dropout)
 
         alpha = self.alpha.to(dtype)
         z = solve_pagerank(graph, long_range, weight, alpha, eigenvector, self.settings, self.log)
-        for value in short_range:
-            z = propagate(graph, weight, z).lerp(value, alpha)
+        for value in values:
+            z = restart_step(graph, weight, z, value, alpha)
 
         out = z.flatten(1).to(x.dtype)
         if self.bias is not None:

@@ -3,9 +3,11 @@
 from typing import Any
 
 from torch import Tensor
-from torch.nn import GELU, Dropout, LayerNorm, Linear, Module, ModuleList, Sequential
+from torch.nn import GELU, LayerNorm, Linear, Module, ModuleList, Sequential
 
 from graphgps_ext.nn.als_conv import ALSConv
+from graphgps_ext.nn.dropout import Dropout
+from graphgps_ext.nn.sparse_input import InputLinear, sparse_if_faster
 
 
 class SingleLayerALS(Module):
@@ -29,10 +31,9 @@ class SingleLayerALS(Module):
         super().__init__()
         width = heads * head_channels
         self.mlp = Sequential()
-        for _ in range(mlp_layers):
-            self.mlp += Sequential(
-                Linear(in_channels, width), LayerNorm(width), GELU(), Dropout(dropout)
-            )
+        for layer in range(mlp_layers):
+            linear = (Linear if layer else InputLinear)(in_channels, width)
+            self.mlp += Sequential(linear, LayerNorm(width), GELU(), Dropout(dropout))
             in_channels = width
         self.conv = ALSConv(in_channels, head_channels, heads, dropout=conv_dropout, **conv_options)
         self.head = Sequential(GELU(), Linear(width, out_channels))
@@ -44,7 +45,8 @@ class SingleLayerALS(Module):
         edge_attr: Tensor | None = None,
         batch: Tensor | None = None,
     ) -> Tensor:
-        return self.head(self.conv(self.mlp(x), edge_index, edge_attr, batch))
+        x = self.mlp(x) if len(self.mlp) else sparse_if_faster(x)
+        return self.head(self.conv(x, edge_index, edge_attr, batch))
 
 
 class MultiLayerALS(Module):
@@ -67,7 +69,7 @@ class MultiLayerALS(Module):
     ) -> None:
         super().__init__()
         width = heads * head_channels
-        self.encoder = Sequential(Linear(in_channels, width), Dropout(dropout), GELU())
+        self.encoder = Sequential(InputLinear(in_channels, width), Dropout(dropout), GELU())
         self.blocks = ModuleList(
             _Block(
                 ALSConv(

@@ -11,7 +11,9 @@ from graphgps_ext.errors import InputError
 from graphgps_ext.kernels import SparseGraph
 from graphgps_ext.kernels.functional import normalise, working_dtype
 from graphgps_ext.kernels.interface import ScoreTerms
-from graphgps_ext.nn.sparse_input import project
+from graphgps_ext.nn.sparse_input import project, weight_for
+
+Scoring = tuple[ScoreTerms, Tensor | None]  # The arguments of `edge_scores`.
 
 
 class EdgeScorer(Module):
@@ -41,17 +43,18 @@ class EdgeScorer(Module):
         zeros(self.bias)
         glorot(self.vector)
 
-    def forward(self, x: Tensor, key: Tensor | None, edge_attr: Tensor | None) -> ScoreTerms:
-        """The terms for `edge_scores`. Without `key`, the queries are the keys too."""
+    def forward(self, x: Tensor, key: Tensor | None, edge_attr: Tensor | None) -> Scoring:
+        """Without `key`, the queries are the keys too."""
         dtype = working_dtype(x)
         query = project(self.query, x).to(dtype).unflatten(1, self.shape)
         key = query if key is None else key
-        edge = None
+        edge = projection = None
         if self.edge is not None and edge_attr is not None:
-            edge = self.edge(edge_attr.to(x.dtype)).to(dtype).unflatten(1, self.shape)
+            edge, projection = edge_attr, weight_for(self.edge, edge_attr).to(dtype)
         if self.vector is not None:
-            return ScoreTerms(query + self.bias, key, edge, self.vector.to(dtype))
-        return ScoreTerms((query + self.bias) / self.shape[1] ** 0.5, key + self.bias, edge)
+            return ScoreTerms(query + self.bias, key, edge, self.vector.to(dtype)), projection
+        scaled = (query + self.bias) / self.shape[1] ** 0.5
+        return ScoreTerms(scaled, key + self.bias, edge), projection
 
 
 class GATScorer(Module):
@@ -69,16 +72,17 @@ class GATScorer(Module):
         if self.edge is not None:
             self.edge.reset_parameters()
 
-    def forward(self, x: Tensor, key: Tensor, edge_attr: Tensor | None) -> ScoreTerms:
+    def forward(self, x: Tensor, key: Tensor, edge_attr: Tensor | None) -> Scoring:
         """This is GATv2's form with one channel."""
         vectors = torch.stack([self.target, self.source], dim=2).to(key.dtype)
         target, source = torch.einsum("nhc,hcs->nhs", key, vectors).to(key.dtype).split(1, dim=2)
         edge = None
         if self.edge is not None and edge_attr is not None:
             edge = self.edge(edge_attr.to(x.dtype)).to(key.dtype)[:, :, None]
-        return ScoreTerms(target, source, edge, key.new_ones(len(vectors), 1))
+        return ScoreTerms(target, source, edge, key.new_ones(len(vectors), 1)), None
 
 
+@torch.compiler.disable
 def attention_weights(
     graph: SparseGraph, scores: Tensor, symmetric: bool, dropout: float
 ) -> tuple[Tensor, Tensor | None]:

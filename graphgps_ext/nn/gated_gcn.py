@@ -1,9 +1,11 @@
 """The GatedGCN baseline."""
 
 from torch import Tensor
-from torch.nn import BatchNorm1d, Dropout, Module
+from torch.nn import BatchNorm1d, Module
 from torch_geometric.nn import Linear
 from torch_geometric.utils import scatter
+
+from graphgps_ext.nn.dropout import Dropout
 
 
 class GatedGCN(Module):

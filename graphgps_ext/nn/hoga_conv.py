@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch.nn import Module, ModuleList, Parameter, functional
+from torch.nn import Module, ModuleList, Parameter
 from torch_geometric.nn.inits import reset, zeros
 
 from graphgps_ext.errors import check_choice, check_dropout
 from graphgps_ext.kernels.functional import propagate
+from graphgps_ext.nn.dropout import dropout
 from graphgps_ext.nn.hop_attention import HopAttention
 from graphgps_ext.nn.hops import Sample, hop_weights, shared_hops
 
@@ -85,7 +86,7 @@ class HoGAConv(Module):
         share = 1 / self.heads if self.head_reduce == "mean" else 1
         parts = []
         for graph, weight, value, beta in self.attend(x, edge_index, sample, edge_attr):
-            weight = functional.dropout(weight, self.dropout, self.training) * (beta * share)
+            weight = dropout(weight, self.dropout, self.training) * (beta * share)
             heads = propagate(graph, weight, value)
             parts.append(heads.sum(1) if heads.size(1) > 1 else heads.squeeze(1))
         out = sum(parts[1:], parts[0])

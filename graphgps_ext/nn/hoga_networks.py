@@ -8,9 +8,10 @@ from torch_geometric.nn import Linear
 
 from graphgps_ext.errors import check_at_least, check_dropout
 from graphgps_ext.nn.diffusion import Diffusion
+from graphgps_ext.nn.dropout import dropout
 from graphgps_ext.nn.hoga_conv import HoGAConv
 from graphgps_ext.nn.hops import Sample
-from graphgps_ext.nn.sparse_input import dropout, project, sparse_if_faster
+from graphgps_ext.nn.sparse_input import project, sparse_if_faster
 
 
 class HoGAGAT(Module):

@@ -82,9 +82,10 @@ class HopAttention(Module):
             graphs, self.values, self.scorers, self.beta, strict=True
         ):
             value = project(linear, x).to(working_dtype(x)).unflatten(1, self.shape)
-            shares = deal_heads(value, scorer(x, value, edge_attr), len(samples))
+            all_terms, projection = scorer(x, value, edge_attr)
+            shares = deal_heads(value, all_terms, len(samples))
             for graph, (values, terms) in zip(samples, shares, strict=True):
-                weight, _ = normalise(graph, edge_scores(graph, terms))
+                weight, _ = normalise(graph, edge_scores(graph, terms, projection))
                 attended.append(Attended(graph, weight, values, beta))
         return attended
 

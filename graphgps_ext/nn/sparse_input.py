@@ -1,9 +1,9 @@
 """Wide, mostly zero input features, such as bags of words, at the cost of their non-zeros."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
-from torch.nn import functional
-from torch_geometric.nn import Linear
 from torch_geometric.nn.dense.linear import is_uninitialized_parameter
 
 from graphgps_ext.kernels.cache import derived
@@ -25,24 +25,25 @@ def sparse_if_faster(x: Tensor) -> Tensor:
     return x if sparse is None else sparse
 
 
-def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
-    if not (rate and training):
-        return x
-    if x.layout == torch.strided:
-        return functional.dropout(x, rate)
-    x = x.to_sparse_coo().coalesce()
-    kept = functional.dropout(x.values(), rate)
-    return torch.sparse_coo_tensor(
-        x.indices(), kept, x.shape, is_coalesced=True, check_invariants=False
-    )
+def weight_for(linear: Any, x: Tensor) -> Tensor:
+    """A lazy layer takes its width from `x`."""
+    if is_uninitialized_parameter(linear.weight):
+        linear(torch.empty(0, x.size(1), dtype=linear.weight.dtype, device=x.device))
+    return linear.weight
 
 
-def project(linear: Linear, x: Tensor) -> Tensor:
+def project(linear: Any, x: Tensor) -> Tensor:
     if x.layout == torch.strided:
         return linear(x)
-    if is_uninitialized_parameter(linear.weight):
-        linear(torch.empty(0, x.size(1), dtype=x.dtype, device=x.device))
-    dtype = working_dtype(x)
+    dtype, weight = working_dtype(x), weight_for(linear, x)
     with torch.autocast(x.device.type, enabled=False):
-        out = torch.sparse.mm(x.to(dtype), linear.weight.to(dtype).T.contiguous())
+        out = torch.sparse.mm(x.to(dtype), weight.to(dtype).T.contiguous())
     return out if linear.bias is None else out + linear.bias
+
+
+class InputLinear(torch.nn.Linear):
+    """A network's first layer."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = sparse_if_faster(x)
+        return super().forward(x) if x.layout == torch.strided else project(self, x).to(x.dtype)

@@ -1,5 +1,6 @@
 """The public function."""
 
+import torch
 from torch import Tensor
 
 from graphgps_ext.kernels import shared_graph
@@ -10,6 +11,7 @@ from graphgps_ext.pagerank.log import SolveLog
 from graphgps_ext.pagerank.settings import DEFAULT_MAX_ITER, SolverSettings
 
 
+@torch.compiler.disable
 def ppr(
     v: Tensor,
     edge_index: Tensor,

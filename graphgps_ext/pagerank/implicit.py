@@ -15,6 +15,7 @@ from graphgps_ext.pagerank.log import SolveLog, warn_unconverged
 from graphgps_ext.pagerank.settings import SolverSettings
 
 
+@torch.compiler.disable
 def solve_pagerank(
     graph: SparseGraph,
     v: Tensor,

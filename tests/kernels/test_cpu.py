@@ -10,7 +10,7 @@ from support import dense
 from support.graphs import batch_of, mesh
 
 from graphgps_ext import ALSConv, ppr
-from graphgps_ext.kernels.cpu.jit import thread_count
+from graphgps_ext.kernels.cpu.threads import thread_count
 
 
 @pytest.fixture

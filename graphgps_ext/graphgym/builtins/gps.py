@@ -3,7 +3,6 @@
 from torch import Tensor
 from torch.nn import (
     BatchNorm1d,
-    Dropout,
     Identity,
     Linear,
     Module,
@@ -19,6 +18,7 @@ from torch_geometric.utils import to_dense_batch
 from graphgps_ext.errors import InputError, check_dropout
 from graphgps_ext.graphgym.builtins.updates import GPS_LAYERS, activation
 from graphgps_ext.graphgym.shared import check_built_in, head_width
+from graphgps_ext.nn.dropout import Dropout
 
 
 class GlobalAttention(Module):

@@ -2,13 +2,14 @@
 
 import torch
 from torch import Tensor
-from torch.nn import Dropout, Linear, Module, Sequential
+from torch.nn import Linear, Module, Sequential
 from torch_geometric.data import Data
 from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import cfg
 from torch_geometric.graphgym.models.head import GNNNodeHead
 from torch_geometric.graphgym.models.layer import MLP, new_layer_config
 
+from graphgps_ext.nn.dropout import Dropout
 from graphgps_ext.nn.links import with_new_negatives
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from torch import Tensor
-from torch.nn import BatchNorm1d, Dropout, Linear, Module, ReLU, Sequential
+from torch.nn import BatchNorm1d, Linear, Module, ReLU, Sequential
 from torch_geometric import nn as pyg
 from torch_geometric.data import Data
 from torch_geometric.graphgym import register
@@ -15,6 +15,7 @@ from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.errors import InputError, check_at_least, check_between
 from graphgps_ext.graphgym.layers import LAYERS, Adapter
+from graphgps_ext.nn.dropout import Dropout
 from graphgps_ext.nn.gated_gcn import GatedGCN
 
 

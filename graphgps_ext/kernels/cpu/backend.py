@@ -7,10 +7,11 @@ import torch
 from torch import Tensor
 
 from graphgps_ext.kernels.cpu import attention, products
-from graphgps_ext.kernels.cpu.jit import Function, run_threads, thread_count
+from graphgps_ext.kernels.cpu.jit import Function
 from graphgps_ext.kernels.cpu.lanes import LANES
 from graphgps_ext.kernels.cpu.memory import arrays, empty_like
 from graphgps_ext.kernels.cpu.solve import solve
+from graphgps_ext.kernels.cpu.threads import run_threads, thread_count
 from graphgps_ext.kernels.graph import SparseGraph
 from graphgps_ext.kernels.interface import Backend, Rows, ScoreTerms
 from graphgps_ext.kernels.system import Plan, SolveStats, System
@@ -21,6 +22,9 @@ WORK_PER_THREAD = 200_000
 
 class CpuBackend(Backend):
     name = "cpu"
+
+    def empty(self, like: Tensor, *shape: int) -> Tensor:
+        return empty_like(like.new_empty(()).expand(shape))
 
     def group(self, ends: Tensor, other_ends: Tensor, num_nodes: int) -> Rows:
         rows = Rows(ends.new_zeros(num_nodes + 1), torch.empty_like(ends), torch.empty_like(ends))
@@ -42,19 +46,19 @@ class CpuBackend(Backend):
     def score_gradients(self, graph: SparseGraph, terms: ScoreTerms, grad: Tensor) -> ScoreTerms:
         query, key, edge, vector = with_blanks(terms)
         grad, blank = grad.contiguous(), query.new_empty(0, 0, 0)
-        grad_query, grad_key, grad_edge = map(empty_like, (query, key, edge))
+        grad_query, grad_key = empty_like(query), empty_like(key)
         chunks = math.ceil(len(query) / products.CHUNK) if len(vector) else 0
         chunk_sums = query.new_zeros(chunks, *query.shape[1:])
         work = grad.numel() * max(query.size(2), LANES)
         for rows, own, other, out in (
-            (graph.incoming, query, key, (grad_query, grad_edge, chunk_sums)),
             (graph.outgoing, key, query, (grad_key, blank, blank)),
+            (graph.incoming, query, key, (grad_query, edge, chunk_sums)),
         ):
             launch(attention.score_gradients, work, rows, (own, other, edge, vector), grad, out)
         return ScoreTerms(
             grad_query,
             grad_key,
-            None if terms.edge is None else grad_edge,
+            terms.edge,
             None if terms.vector is None else chunk_sums.sum(0),
         )
 

@@ -1,16 +1,12 @@
-"""How this package's loops are compiled, cached on disk and spread over threads."""
+"""How this package's loops are compiled and cached on disk."""
 
 import hashlib
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
-import numpy as np
-import torch
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -62,26 +58,3 @@ def claim(typing_context: Any, counter: Any) -> Any:
         return builder.atomic_rmw("add", address, context.get_constant(numba.int64, 1), "monotonic")
 
     return numba.int64(counter), generate
-
-
-def thread_count(tasks: int) -> int:
-    return max(1, min(torch.get_num_threads(), tasks))
-
-
-def run_threads(work: Callable[[np.ndarray], None], threads: int) -> None:
-    """Call `work(counter)` on up to `threads` threads, which `claim` tasks until done.
-
-    These are plain threads: Numba's own pools abort after a fork or when two callers overlap.
-    """
-    counter = np.zeros(1, np.int64)
-    others = [_pool(os.getpid()).submit(work, counter) for _ in range(threads - 1)]
-    work(counter)
-    for other in others:
-        if not other.cancel():
-            other.result()
-
-
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One pool per process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="graphgps_ext")

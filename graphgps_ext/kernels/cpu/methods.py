@@ -16,6 +16,7 @@ from graphgps_ext.kernels.cpu.lanes import (
     square_root,
     where,
 )
+from graphgps_ext.kernels.cpu.team import Team, next_piece, pooled, stages, wait
 from graphgps_ext.kernels.system import LARGEST_COEFFICIENT, Norm
 
 MAX_NORM, ONE_NORM, TWO_NORM = map(int, Norm)
@@ -23,6 +24,11 @@ MAX_NORM, ONE_NORM, TWO_NORM = map(int, Norm)
 
 class Tile(NamedTuple):
     length: int
+    team: Team
+    low: int  # this thread's first row
+    high: int
+    watched: Pointer
+    late: Pointer  # what a stage holds back
     nodes: Pointer
     offsets: Pointer
     neighbours: Pointer
@@ -71,6 +77,29 @@ def row_product(tile: Tile, x: Pointer, row: int) -> Lanes:
 
 
 @inlined
+def overwrite(tile: Tile, swept: Pointer, row: int, value: Lanes) -> None:
+    """A row that others of the team read in this stage is held back until its end."""
+    if tile.team.size > 1 and tile.watched[row]:
+        tile.late[row] = value
+    else:
+        swept[row] = value
+
+
+@inlined
+def publish(tile: Tile, low: int, high: int, swept: Pointer) -> None:
+    if tile.team.size > 1:
+        wait(tile.team)
+        for i in range(low, high):
+            if tile.watched[i]:
+                swept[i] = tile.late[i]
+
+
+@inlined
+def team_sum(tile: Tile, total: Lanes) -> Lanes:
+    return pooled(tile.team, total, False)
+
+
+@inlined
 def add_to_norm(tile: Tile, total: Lanes, value: Lanes) -> Lanes:
     if tile.norm == MAX_NORM:
         return maximum(total, absolute(value))
@@ -79,6 +108,7 @@ def add_to_norm(tile: Tile, total: Lanes, value: Lanes) -> Lanes:
 
 @inlined
 def finish_norm(tile: Tile, total: Lanes) -> Lanes:
+    total = pooled(tile.team, total, tile.norm == MAX_NORM)
     return square_root(total) if tile.norm == TWO_NORM else total
 
 
@@ -89,6 +119,7 @@ def add_to_size(tile: Tile, total: Lanes, value: Lanes) -> Lanes:
 
 @inlined
 def finish_size(tile: Tile, total: Lanes) -> Lanes:
+    total = team_sum(tile, total)
     if tile.norm == ONE_NORM:
         return total
     return square_root(total / tile.length if tile.norm == MAX_NORM else total)
@@ -103,13 +134,14 @@ def coefficient(active: Lanes, numerator: Lanes, denominator: Lanes) -> Lanes:
 @helper
 def multiply(tile: Tile, x: Pointer, out: Pointer, partner: Pointer) -> tuple[Lanes, Lanes]:
     """Set out = M x, and return out · partner and out · out."""
+    wait(tile.team)
     with_partner = with_itself = like(x, 0)
-    for i in range(tile.length):
+    for i in range(tile.low, tile.high):
         value = x[i] - tile.damping * row_product(tile, x, i)
         out[i] = value
         with_partner += value * partner[i]
         with_itself += value * value
-    return with_partner, with_itself
+    return team_sum(tile, with_partner), team_sum(tile, with_itself)
 
 
 @helper
@@ -121,28 +153,36 @@ def sweep(
     Rows read what earlier rows wrote, which costs nothing and saves about half of the steps.
     """
     with_partner = with_itself = like(x, 0)
-    for i in range(tile.length):
-        swept[i] = spread = tile.damping * row_product(tile, swept, i)
-        out[i] = value = x[i] - spread
-        with_partner += value * partner[i]
-        with_itself += value * value
-    return with_partner, with_itself
+    for stage in range(stages(tile.team)):
+        low, high = next_piece(tile.team, tile.offsets, tile.length, stage)
+        for i in range(low, high):
+            spread = tile.damping * row_product(tile, swept, i)
+            overwrite(tile, swept, i, spread)
+            out[i] = value = x[i] - spread
+            with_partner += value * partner[i]
+            with_itself += value * value
+        publish(tile, low, high, swept)
+    return team_sum(tile, with_partner), team_sum(tile, with_itself)
 
 
 @helper
 def start(tile: Tile, vectors: Vectors, preconditioned: bool) -> tuple[Lanes, Lanes, Lanes]:
     """Turn the right-hand side in r into the residual of the guess in y."""
     y, r, p, v, _, shadow, swept = vectors
-    for i in range(tile.length):
+    for i in range(tile.low, tile.high):
         v[i] = y[i]
     source = v if preconditioned else y
     rho = r_norm = y_size = like(y, 0)
-    for i in range(tile.length):
-        v[i] = r[i] + tile.damping * row_product(tile, source, i)
-        r[i] = p[i] = shadow[i] = swept[i] = residual = v[i] - y[i]
-        rho += residual * residual
-        r_norm, y_size = add_to_norm(tile, r_norm, residual), add_to_size(tile, y_size, y[i])
-    return rho, finish_norm(tile, r_norm), finish_size(tile, y_size)
+    for stage in range(stages(tile.team)):
+        low, high = next_piece(tile.team, tile.offsets, tile.length, stage)
+        for i in range(low, high):
+            improved = r[i] + tile.damping * row_product(tile, source, i)
+            overwrite(tile, v, i, improved)
+            r[i] = p[i] = shadow[i] = swept[i] = residual = improved - y[i]
+            rho += residual * residual
+            r_norm, y_size = add_to_norm(tile, r_norm, residual), add_to_size(tile, y_size, y[i])
+        publish(tile, low, high, v)
+    return team_sum(tile, rho), finish_norm(tile, r_norm), finish_size(tile, y_size)
 
 
 @helper
@@ -152,12 +192,12 @@ def advance(
     """Move y along `direction`, whose product with M is `image`. The next rho is r · dual."""
     y, r = vectors.y, vectors.r
     rho = r_norm = y_size = like(y, 0)
-    for i in range(tile.length):
+    for i in range(tile.low, tile.high):
         y[i] = solution = y[i] + length * direction[i]
         r[i] = residual = r[i] - length * image[i]
         rho += residual * dual[i]
         r_norm, y_size = add_to_norm(tile, r_norm, residual), add_to_size(tile, y_size, solution)
-    return rho, finish_norm(tile, r_norm), finish_size(tile, y_size)
+    return team_sum(tile, rho), finish_norm(tile, r_norm), finish_size(tile, y_size)
 
 
 @helper
@@ -173,7 +213,7 @@ def cg_step(tile: Tile, vectors: Vectors, active: Lanes, rho: Lanes) -> tuple[La
     curvature, _ = multiply(tile, p, v, p)
     next_rho, r_norm, y_size = advance(tile, vectors, coefficient(active, rho, curvature), p, v, r)
     beta = coefficient(active, next_rho, rho)
-    for i in range(tile.length):
+    for i in range(tile.low, tile.high):
         p[i] = r[i] + beta * p[i]
     return next_rho, r_norm, y_size
 
@@ -184,13 +224,13 @@ def bicgstab_step(
 ) -> tuple[Lanes, Lanes, Lanes]:
     y, r, p, v, t, shadow, swept = vectors
     length = coefficient(active, rho, sweep(tile, p, swept, v, shadow)[0])
-    for i in range(tile.length):
+    for i in range(tile.low, tile.high):
         y[i] += length * p[i]
         r[i] = swept[i] = r[i] - length * v[i]
     overlap, square = sweep(tile, r, swept, t, r)
     omega = coefficient(active, overlap, square)
     next_rho, r_norm, y_size = advance(tile, vectors, omega, r, t, shadow)
     beta = coefficient(active, next_rho * length, rho * omega)
-    for i in range(tile.length):
+    for i in range(tile.low, tile.high):
         p[i] = swept[i] = r[i] + beta * (p[i] - omega * v[i])
     return next_rho, r_norm, y_size

@@ -1,13 +1,18 @@
 """Setting up the compiled solver and running it on several threads."""
 
+from functools import partial
+
 import numpy as np
+import torch
 from torch import Tensor
 
-from graphgps_ext.kernels.cpu.jit import run_threads, thread_count
+from graphgps_ext.kernels.cpu import threads
 from graphgps_ext.kernels.cpu.layout import DEGREE_CLASSES, Layout
 from graphgps_ext.kernels.cpu.memory import arrays, empty_like, empty_vectors
 from graphgps_ext.kernels.cpu.methods import Vectors
+from graphgps_ext.kernels.cpu.products import RowArrays
 from graphgps_ext.kernels.cpu.spans import plan_spans
+from graphgps_ext.kernels.cpu.team import Team
 from graphgps_ext.kernels.cpu.tiles import Job, Scratch, solve_tiles
 from graphgps_ext.kernels.graph import SparseGraph
 from graphgps_ext.kernels.system import Plan, SolveStats, System
@@ -44,10 +49,17 @@ def solve(graph: SparseGraph, system: System, v: Tensor, plan: Plan) -> tuple[Te
     )
 
     def run(job: Job) -> None:
-        def work(counter: np.ndarray) -> None:
-            solve_tiles(counter, rows, job, scratch(nodes, edges, share, job.v.dtype))
-
-        run_threads(work, thread_count(graph.num_graphs * len(job.spans)))
+        allocate = partial(scratch, nodes, edges, share, job.v.dtype)
+        tiles = graph.num_graphs * len(job.spans)
+        if threads.HAS_OPENMP and not share and tiles < torch.get_num_threads():
+            solve_together(rows, job, allocate())
+        else:
+            alone = Team(0, 1, 0, empty_vectors((0,), np.float64))
+            # This thread's heap has warm pages. Those of the others are given back at once.
+            spare = [allocate() for _ in range(threads.thread_count(tiles))]
+            threads.run_threads(
+                lambda counter: solve_tiles(counter, rows, job, spare.pop(), alone), len(spare)
+            )
 
     run(job)
     stats = SolveStats(steps.long(), residual, residual <= target)
@@ -61,10 +73,25 @@ def solve(graph: SparseGraph, system: System, v: Tensor, plan: Plan) -> tuple[Te
     return z, stats._replace(steps=stats.steps + steps.long())
 
 
+def solve_together(rows: RowArrays, job: Job, shared: Scratch) -> None:
+    """For large tiles that are too few to give each thread one."""
+    parts, barrier = (
+        empty_vectors((torch.get_num_threads(),), np.float64),
+        threads.barrier_address(),
+    )
+
+    def work(member: int, size: int) -> None:
+        layout = shared.layout._replace(class_starts=shared.layout.class_starts.copy())
+        own, counter = shared._replace(layout=layout), np.zeros(1, np.int64)
+        solve_tiles(counter, rows, job, own, Team(member, size, barrier, parts))
+
+    threads.run_team(work)
+
+
 def scratch(nodes: int, edges: int, share: bool, dtype: np.dtype) -> Scratch:
     nodes |= 1  # An odd length keeps the vectors out of each other's cache sets.
     return Scratch(
-        vectors=empty_vectors((len(Vectors._fields), nodes), dtype),
+        vectors=empty_vectors((len(Vectors._fields) + 1, nodes), dtype),
         exact=empty_vectors((2, nodes), np.float64),
         layout=Layout(
             nodes=np.empty(nodes, np.uint32),
@@ -73,6 +100,7 @@ def scratch(nodes: int, edges: int, share: bool, dtype: np.dtype) -> Scratch:
             neighbours=np.empty(edges, np.uint32),
             weight=np.empty(edges, dtype),
             lane_weight=empty_vectors((edges if share else 0,), dtype),
+            watched=np.empty(nodes, np.uint8),
             class_starts=np.empty(DEGREE_CLASSES + 1, np.uint32),
         ),
     )

@@ -1,4 +1,4 @@
-"""The compiled solver. A thread takes one tile from start to finish, while it is in cache."""
+"""The compiled solver. A thread or a team takes a tile from start to end, while it is in cache."""
 
 from typing import NamedTuple
 
@@ -27,9 +27,11 @@ from graphgps_ext.kernels.cpu.methods import (
     finish_norm,
     finish_size,
     row_product,
+    team_sum,
 )
 from graphgps_ext.kernels.cpu.products import RowArrays
 from graphgps_ext.kernels.cpu.spans import Span, load_span, spread_heads, store_span
+from graphgps_ext.kernels.cpu.team import Team, pooled, wait
 from graphgps_ext.kernels.system import AIM, KRYLOV_PASSES, ROUNDING, SETBACK_LIMIT, Method
 
 POWER, CG, BICGSTAB = map(int, Method)
@@ -54,27 +56,34 @@ class Job(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """One thread's memory, sized for the largest graph."""
+    """A team's memory, sized for the largest graph."""
 
-    vectors: ndarray  # [7, N, 16]
+    vectors: ndarray  # [8, N, 16]: the `Vectors`, and the rows that a team holds back
     exact: ndarray  # float64 [2, N, 16]: the right-hand side and the solution
     layout: Layout
 
 
 @kernel
-def solve_tiles(counter: ndarray, rows: RowArrays, job: Job, scratch: Scratch) -> None:
+def solve_tiles(counter: ndarray, rows: RowArrays, job: Job, scratch: Scratch, team: Team) -> None:
+    """Threads that work alone share the counter. Each member of a team has its own."""
     spans, layout = job.spans, scratch.layout
-    task, last_graph, last_weights = claim(counter), -1, (-1, -1)
+    task, last_graph, last_weights, low, high = claim(counter), -1, (-1, -1), 0, 0
     while task < len(job.budget) * len(spans):
         graph, k = divmod(task, len(spans))
         span = Span(spans[k, 0], spans[k, 1], spans[k, 2], spans[k, 3])
         first, stop = job.graph_offsets[graph], job.graph_offsets[graph + 1]
         if graph != last_graph:
-            copy_structure(rows, first, stop, layout)
+            wait(team)
+            low, high = copy_structure(rows, first, stop, layout, team)
         if graph != last_graph or (span.head, span.heads) != last_weights:
-            copy_weights(rows, stop - first, job.weight, span, layout)
+            copy_weights(rows, low, high, job.weight, span, layout)
         tile = Tile(
             stop - first,
+            team,
+            low,
+            high,
+            pointer(layout.watched),
+            lanes_pointer(scratch.vectors[7]),
             pointer(layout.nodes),
             pointer(layout.offsets),
             pointer(layout.neighbours),
@@ -100,31 +109,31 @@ def solve_tile(tile: Tile, job: Job, scratch: Scratch, graph: int, span: Span) -
     budget = load_span(job.budget, graph, span)
 
     zero = scale = not_finite = like(x, 0)
-    for i in range(tile.length):
+    for i in range(tile.low, tile.high):
         b[i] = value = like(x, load_span(job.v, nodes[i], span))
         scale, not_finite = maximum(scale, absolute(value)), not_finite + 0 * value
-    scale += not_finite
+    scale = pooled(tile.team, scale, True) + team_sum(tile, not_finite)
     solvable = scale > 0
     inverse = where(solvable, 1 / scale, 0)
-    for i in range(tile.length):
+    for i in range(tile.low, tile.high):
         b[i] = where(solvable, b[i] * inverse, 0)
         r[i], x[i] = like(r, b[i]), zero
 
     steps, r_norm, x_size = zero, zero + np.inf, zero
     if job.resume:
-        for i in range(tile.length):
+        for i in range(tile.low, tile.high):
             x[i] = load_span(job.z, nodes[i], span) * inverse / alpha
         r_norm, x_size = true_residual(tile, 1 - alpha, b, x, r)
 
     pending, passes = solvable & (budget > 0), 0
     while any_lane(pending):
         method = job.method if passes < KRYLOV_PASSES else POWER
-        for i in range(tile.length):
+        for i in range(tile.low, tile.high):
             y[i] = r[i]
         if passes == 0 and len(job.eigenvector):
             add_dominant_mode(tile, job.eigenvector, span, like(y, 1 / alpha - 1), y)
         useful, used = run_pass(tile, vectors, method, pending, target, x_size, budget - steps)
-        for i in range(tile.length):
+        for i in range(tile.low, tile.high):
             x[i] += where(useful, y[i], 0)
         steps, passes, previous = steps + used, passes + 1, r_norm
         r_norm, x_size = true_residual(tile, 1 - alpha, b, x, r)
@@ -133,7 +142,7 @@ def solve_tile(tile: Tile, job: Job, scratch: Scratch, graph: int, span: Span) -
         if method == POWER:
             pending &= previous > r_norm
 
-    for i in range(tile.length):
+    for i in range(tile.low, tile.high):
         store_span(job.z, nodes[i], span, alpha * scale * x[i])
     store_span(job.steps, graph, span, steps)
     store_span(job.residual, graph, span, where(solvable, r_norm / x_size, scale))
@@ -145,11 +154,12 @@ def add_dominant_mode(
 ) -> None:
     """EigenInit: amplify y's part along the eigenvector at once, as iteration would slowly."""
     overlap = square = like(y, 0)
-    for i in range(tile.length):
+    for i in range(tile.low, tile.high):
         entry = spread_heads(eigenvector, tile.nodes[i], span)
         overlap, square = overlap + entry * y[i], square + entry * entry
+    overlap, square = team_sum(tile, overlap), team_sum(tile, square)
     amount = methods.coefficient(square > 0, gain * overlap, square)
-    for i in range(tile.length):
+    for i in range(tile.low, tile.high):
         y[i] += spread_heads(eigenvector, tile.nodes[i], span) * amount
 
 
@@ -188,9 +198,10 @@ def true_residual(
     tile: Tile, damping: Lanes, b: Pointer, x: Pointer, r: Pointer
 ) -> tuple[Lanes, Lanes]:
     """Set r = b - M x, computed in float64, and return r's norm and x's size."""
+    wait(tile.team)
     r_norm = x_size = not_finite = like(x, 0)
-    for i in range(tile.length):
+    for i in range(tile.low, tile.high):
         residual = b[i] - x[i] + damping * row_product(tile, x, i)
         r[i], not_finite = like(r, residual), not_finite + 0 * residual
         r_norm, x_size = add_to_norm(tile, r_norm, residual), add_to_size(tile, x_size, x[i])
-    return finish_norm(tile, r_norm) + not_finite, finish_size(tile, x_size)
+    return finish_norm(tile, r_norm) + team_sum(tile, not_finite), finish_size(tile, x_size)

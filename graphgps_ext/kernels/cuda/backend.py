@@ -40,17 +40,16 @@ class TritonBackend(Backend):
     def score_gradients(self, graph: SparseGraph, terms: ScoreTerms, grad: Tensor) -> ScoreTerms:
         (query, key, edge, vector), (_, heads, channels) = terms, terms.query.shape
         grad_query, grad_key = query.new_empty(query.shape), key.new_empty(key.shape)
-        grad_edge = None if edge is None else edge.new_empty(edge.shape)
         blocks = block_count(graph.incoming, channels)
         block_sums = None if vector is None else query.new_empty(blocks, heads, channels)
         for rows, own, other, out in (
-            (graph.incoming, query, key, (grad_query, grad_edge, block_sums)),
             (graph.outgoing, key, query, (grad_key, None, None)),
+            (graph.incoming, query, key, (grad_query, edge, block_sums)),
         ):
             operands = own, other, edge, vector, grad, *out, heads, channels
             over_rows(products.score_gradients, rows, heads, channels, *operands)
         grad_vector = None if block_sums is None else block_sums.sum(0)
-        return ScoreTerms(grad_query, grad_key, grad_edge, grad_vector)
+        return ScoreTerms(grad_query, grad_key, edge, grad_vector)
 
     def softmax(self, graph: SparseGraph, scores: Tensor) -> tuple[Tensor, Tensor]:
         heads = scores.size(1)

@@ -41,7 +41,6 @@ class PortableBackend(Backend):
 
     def score_gradients(self, graph: SparseGraph, terms: ScoreTerms, grad: Tensor) -> ScoreTerms:
         grad_query, grad_key = torch.zeros_like(terms.query), torch.zeros_like(terms.key)
-        grad_edge = None if terms.edge is None else torch.empty_like(terms.edge)
         grad_vector = None if terms.vector is None else torch.zeros_like(terms.vector)
         for chunk, query, key, edge in gathered(graph, terms):
             g = grad[chunk, :, None]
@@ -56,9 +55,9 @@ class PortableBackend(Backend):
                     to_edge, to_query, to_key = to_query * query, to_query * edge, to_key * edge
             grad_query.index_add_(0, graph.target[chunk], to_query)
             grad_key.index_add_(0, graph.source[chunk], to_key)
-            if grad_edge is not None:
-                grad_edge[chunk] = to_edge
-        return ScoreTerms(grad_query, grad_key, grad_edge, grad_vector)
+            if edge is not None:
+                edge.copy_(to_edge)
+        return ScoreTerms(grad_query, grad_key, terms.edge, grad_vector)
 
     def softmax(self, graph: SparseGraph, scores: Tensor) -> tuple[Tensor, Tensor]:
         peak = scores.new_full((graph.num_nodes, scores.size(1)), torch.finfo(scores.dtype).min)
