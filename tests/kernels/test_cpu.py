@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 from support import dense
-from support.graphs import batch_of, mesh
+from support.graphs import batch_of, mesh, star
 
 from graphgps_ext import ALSConv, ppr
 from graphgps_ext.kernels.cpu.threads import thread_count
@@ -37,6 +37,34 @@ def test_threads_follow_torch_and_do_not_change_the_result(set_threads):
         z = ppr(v, edge_index, weight, 0.05, batch=batch)
         results.append([z, *torch.autograd.grad(z, (v, weight), v.detach())])
     assert all(map(torch.equal, *results))
+
+
+@pytest.mark.parametrize("ada_term", [False, True])
+@pytest.mark.parametrize(("solver", "symmetric"), [("power", False), ("cg", True), ("auto", False)])
+def test_threads_share_one_large_graph(set_threads, solver, symmetric, ada_term):
+    """Copies of a small graph, shuffled, so that a dense solve of one gives the answer."""
+    small, copies = batch_of(mesh(6), star(40)), 300
+    small = small[0], len(small[1])
+    edge_index, batch = batch_of(*[small] * copies)
+    order = torch.randperm(len(batch))
+    weight = dense.random_weights(small, 1, symmetric)
+    v, grad = dense.exact(torch.randn(small[1], 1, 5)), torch.randn(small[1], 1, 5).double()
+    expected = dense.ppr(v, small[0], weight, 0.05)
+    expected = expected, *torch.autograd.grad(expected, v, grad)
+
+    def spread(values):
+        return values.detach().float().repeat(copies, 1, 1)[order.argsort()]
+
+    results = []
+    for threads in 3, 3, 2:
+        set_threads(threads)
+        x, weights = spread(v).requires_grad_(), weight.float().repeat(copies, 1)
+        options = {"solver": solver, "symmetric": symmetric, "ada_term": ada_term}
+        z = ppr(x, order[edge_index], weights, 0.05, **options)
+        results.append([z, *torch.autograd.grad(z, x, spread(grad))])
+        for ours, theirs in zip(results[-1], expected, strict=True):
+            assert dense.relative_error(ours, spread(theirs).double(), dim=0) < 1e-3
+    assert all(map(torch.equal, *results[:2]))
 
 
 def test_callers_may_overlap():

@@ -84,5 +84,7 @@ def test_choice_of_back_end():
     assert select_backend("auto", torch.device("cuda")).name == "portable"
     with pytest.raises(ValueError, match="cannot take cuda tensors"):
         select_backend("cpu", torch.device("cuda"))
-    with pytest.raises(ValueError, match="auto, cpu, portable"):
+    with pytest.raises(ValueError, match="cannot take cpu tensors"):
         select_backend("triton", torch.device("cpu"))
+    with pytest.raises(ValueError, match="auto, cpu, triton, portable"):
+        select_backend("fortran", torch.device("cpu"))

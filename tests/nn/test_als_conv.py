@@ -182,6 +182,31 @@ def test_the_published_lrgb_layer_has_its_parameter_count():
     assert sum(parameter.numel() for parameter in conv.parameters()) == 45_695
 
 
+@pytest.mark.parametrize("layout", [torch.sparse_coo, torch.sparse_csr])
+def test_sparse_features(target, layout):
+    edge_index, nodes = mesh(5)
+    conv = ALSConv(-1, 4, 2, short_hops=1, backend=target.backend).to(target.device)
+    x, grad = torch.randn(nodes, 30) * (torch.rand(nodes, 30) < 0.2), torch.randn(nodes, 8)
+    results = []
+    for features in x.to_sparse(layout=layout), x:
+        out = conv(features.to(target.device), edge_index.to(target.device)).cpu()
+        results.append([out, *torch.autograd.grad(out, conv.parameters(), grad)])
+    torch.testing.assert_close(*results, atol=1e-3, rtol=1e-3)
+
+
+def test_edge_features_as_wide_as_the_layer_get_their_gradient(target):
+    """It is then computed in place, in pieces."""
+    edge_index, nodes = mesh(26)
+    conv = ALSConv(6, 3, 2, edge_dim=6, backend=target.backend)
+    x, grad = torch.randn(2, nodes, 6)
+    edge_attr = torch.randn(edge_index.size(1), 6, requires_grad=True)
+    exact = dense.exact(edge_attr)
+    reference(copy.deepcopy(conv).double(), x.double(), edge_index, exact).backward(grad.double())
+    inputs = (tensor.to(target.device) for tensor in (x, edge_index, edge_attr))
+    conv.to(target.device)(*inputs).cpu().backward(grad)
+    assert dense.relative_error(edge_attr.grad, exact.grad) < 1e-3
+
+
 def test_lazy_widths_copying_and_resetting():
     edge_index, nodes = mesh(3)
     conv = ALSConv(-1, 4, alpha=None, edge_dim=-1)
