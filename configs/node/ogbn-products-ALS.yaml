@@ -1,4 +1,4 @@
-# The ALS authors' settings for ogbn-products.
+# The ALS authors' settings for ogbn-products. The batches, of about 78,000 nodes, are ours.
 metric_best: accuracy
 dataset:
   format: OGB
@@ -22,6 +22,11 @@ gnn:
 train:
   auto_resume: True
   patience: 100
+  sampler: cluster
+  train_parts: 500
+  batch_size: 16
+val:
+  sampler: cluster
 optim:
   optimizer: adam
   base_lr: 0.001

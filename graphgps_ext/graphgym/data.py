@@ -21,6 +21,7 @@ from graphgps_ext.errors import InputError, check_choice
 from graphgps_ext.graphgym.builtins.positional import ENCODINGS, used_encodings
 from graphgps_ext.graphgym.features import check_features, feature_widths
 from graphgps_ext.graphgym.labels import Survey, label_level, survey_labels
+from graphgps_ext.graphgym.parts import is_cut
 from graphgps_ext.graphgym.sampling import standing_aside, with_sample
 from graphgps_ext.graphgym.shared import cache_folders, pointing_to_a_host
 
@@ -97,7 +98,7 @@ def prepared(graphs: Sequence[Data]) -> Sequence[Data]:
         graphs = [edited(graphs[index]) for index in range(len(graphs))]
     for name in used_encodings():
         graphs = precompute(graphs, ENCODINGS[name].recipe(), cache_folders())
-    return with_sample(graphs)
+    return graphs if is_cut(graphs, "val") else with_sample(graphs)
 
 
 def edited(graph: Data) -> Data:

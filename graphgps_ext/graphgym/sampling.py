@@ -43,7 +43,12 @@ def load_sampled(*_: str) -> Sequence[Data] | None:
         return None
     hoga.attention_options()  # Loading can take minutes, so a mistake should show before it.
     with standing_aside():
-        return with_sample(load_dataset())
+        graphs = load_dataset()
+    if len(graphs) == 1 and {cfg.train.sampler, cfg.val.sampler} != {"full_batch"}:
+        graphs = copy.copy(graphs)
+        graphs.transform = partial(keep_features, graphs.transform)
+        return graphs
+    return with_sample(graphs)
 
 
 def needs_sample() -> bool:
@@ -53,10 +58,6 @@ def needs_sample() -> bool:
 def with_sample(graphs: Any) -> Sequence[Data]:
     """`graphs`, ready for the layer that the config selects."""
     if not needs_sample():
-        return graphs
-    if len(graphs) == 1 and {cfg.train.sampler, cfg.val.sampler} != {"full_batch"}:
-        graphs = copy.copy(graphs)
-        graphs.transform = partial(keep_features, graphs.transform)
         return graphs
     return precompute(graphs, KHopRecipe(hoga.transform()), cache_folders())
 

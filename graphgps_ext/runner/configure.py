@@ -15,6 +15,7 @@ from graphgps_ext.graphgym.builtins import register_builtins
 from graphgps_ext.graphgym.builtins.losses import LOSSES
 from graphgps_ext.graphgym.config_file import UnknownKeyError, flatten, merge_config
 from graphgps_ext.graphgym.layers import selected_layers
+from graphgps_ext.graphgym.parts import check_samplers
 from graphgps_ext.graphgym.shared import USE_A_HOST, check_built_in
 
 # GraphGym's and the hosts' keys of which only the default is implemented.
@@ -24,12 +25,13 @@ FIXED = (
     *("dataset.shuffle_split", "dataset.transform", "dataset.remove_feature"),
     *("dataset.edge_train_mode", "dataset.edge_negative_sampling_ratio"),
     *("dataset.resample_disjoint", "dataset.cache_save", "dataset.cache_load"),
-    *("train.mode", "train.sampler", "train.sample_node", "val.sampler", "val.sample_node"),
+    *("train.mode", "train.sample_node", "val.sample_node"),
     *("train.skip_train_eval", "train.epoch_resume", "train.ckpt_clean"),
 )
 POSITIVE = (
     *("optim.max_epoch", "optim.batch_accumulation", "num_threads", "gnn.dim_inner"),
     *("train.eval_period", "train.ckpt_period", "train.batch_size", "devices", "num_nodes"),
+    "train.train_parts",
 )
 NOT_NEGATIVE = (
     *("seed", "num_workers", "dataset.split_index", "train.patience", "gnn.layers_pre_mp"),
@@ -82,6 +84,7 @@ def check_and_complete() -> None:
     check_choice("metric_agg", cfg.metric_agg, ("argmax", "argmin"))
     check_choice("accelerator", cfg.accelerator, ("auto", "cpu", "cuda", "mps"))
     check_choice("precision", cfg.precision, ("32", "bf16-mixed", "16-mixed"))
+    check_samplers()
     check_built_in("dataset.task", cfg.dataset.task, ("node", "graph"))
     check_built_in("dataset.task_type", cfg.dataset.task_type, LOSSES)
 

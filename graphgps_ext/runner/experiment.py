@@ -15,6 +15,7 @@ from graphgps_ext.errors import InputError, blaming, check_choice
 from graphgps_ext.graphgym.config_file import find_config
 from graphgps_ext.graphgym.data import Masks, Source, load_source, prepared, split_masks
 from graphgps_ext.graphgym.labels import task_kind
+from graphgps_ext.graphgym.parts import check_part_count, is_cut
 from graphgps_ext.runner import slurm
 from graphgps_ext.runner.claims import Claim, whole
 from graphgps_ext.runner.configure import (
@@ -53,10 +54,10 @@ def train(
             team, runs = Team(), plan_runs(repeat)
             claim = claim_runs(path, runs, overwrite)
             source, graphs, splits = load(runs)
-            if source.is_single and team.size > 1:
+            if source.is_single and not is_cut(graphs, "train") and team.size > 1:
                 raise InputError(
                     f"A single graph is one batch, which {team.size} processes cannot share. "
-                    "Give each of them a seed of its own."
+                    "Give each of them a seed of its own, or set train.sampler cluster."
                 )
 
         team.launch()
@@ -105,6 +106,8 @@ def prepare(config: str, overrides: Sequence[str] = ()) -> None:
 
 def load(runs: Sequence[Run]) -> tuple[Source, Sequence[Data], list[Masks]]:
     source = load_source()
+    if is_cut(source.graphs, "train"):
+        check_part_count(source.graphs[0])
     splits = [split_masks(source, run.seed, run.split_index) for run in runs]
     settle_metric(source, splits)
     build_model(cfg.seed)  # Precomputing can take minutes, so its mistakes should show first.

@@ -13,7 +13,7 @@ from graphgps_ext.datasets.own import Schema
 from graphgps_ext.datasets.splits import SPLITS
 from graphgps_ext.graphgym.data import Masks
 from graphgps_ext.runner.journal import Journal
-from graphgps_ext.runner.loaders import ManyGraphs, OneGraph
+from graphgps_ext.runner.loaders import batches_of
 from graphgps_ext.runner.loop import Loop
 from graphgps_ext.runner.results import FORMAT_VERSION, RunFolder
 from graphgps_ext.runner.team import Team
@@ -29,11 +29,7 @@ def fit(
     team: Team,
     stop: StopRequest,
 ) -> None:
-    data: ManyGraphs | OneGraph
-    if len(graphs) == 1:
-        data = OneGraph(graphs[0], masks)
-    else:
-        data = ManyGraphs(graphs, masks, cfg.seed, team.rank, team.size)
+    data = batches_of(graphs, masks, team.rank, team.size)
     sizes = " / ".join(f"{int(masks[split].sum()):,}" for split in SPLITS)
     about = {
         "format_version": FORMAT_VERSION,

@@ -1,7 +1,7 @@
 """Batches for each split, and each process's part of them."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -10,6 +10,7 @@ from torch_geometric.data import Batch, Data
 from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.graphgym.data import Masks
+from graphgps_ext.graphgym.parts import Parts, is_cut
 from graphgps_ext.runner.configure import usable_cores
 from graphgps_ext.signals import WorkerShield
 
@@ -20,14 +21,14 @@ EVALUATED = ("val", "test")
 class Loader:
     """Fetches any batches of `graphs`, with the same workers throughout."""
 
-    def __init__(self, graphs: Any) -> None:
+    def __init__(self, graphs: Any, join: Callable[[Any], Data] = Batch.from_data_list) -> None:
         self.plan: list[list[int]] = []
         self.shield = WorkerShield()
         workers = min(cfg.num_workers, usable_cores() - 1)
         self.loader = DataLoader(
             graphs,
             batch_sampler=self.plan,
-            collate_fn=Batch.from_data_list,
+            collate_fn=join,
             num_workers=workers,
             persistent_workers=workers > 0,
             worker_init_fn=self.shield,
@@ -45,10 +46,8 @@ class Loader:
 class ManyGraphs:
     """The batches are the same for any number of processes."""
 
-    def __init__(
-        self, graphs: Sequence[Data], masks: Masks, seed: int, rank: int, size: int
-    ) -> None:
-        self.loader, self.seed, self.rank, self.size = Loader(graphs), seed, rank, size
+    def __init__(self, loader: Loader, masks: Masks, seed: int, rank: int, size: int) -> None:
+        self.loader, self.seed, self.rank, self.size = loader, seed, rank, size
         self.numbers = {split: mask.nonzero().flatten() for split, mask in masks.items()}
         self.batch_count = -(-len(self.numbers["train"]) // cfg.train.batch_size)
 
@@ -75,6 +74,24 @@ class ManyGraphs:
         self.loader.close()
 
 
+class CutGraph(ManyGraphs):
+    """A single graph's parts take the place of graphs. Their batches carry the masks."""
+
+    def __init__(self, graph: Data, masks: Masks, seed: int, rank: int, size: int) -> None:
+        self.whole = OneGraph(graph, masks)
+        parts = Parts(self.whole.graph)
+        owner, self.all = parts.partition.owner, torch.arange(len(parts.partition))
+        trained = {"train": torch.isin(self.all, owner[masks["train"]])}
+        super().__init__(Loader(self.all.tolist(), parts.join), trained, seed, rank, size)
+
+    def evaluation(self) -> Iterator[tuple[Data, Sequence[str]]]:
+        if cfg.val.sampler == "cluster":
+            batches = self.all.split(cfg.train.batch_size)[self.rank :: self.size]
+            yield from ((batch, EVALUATED) for batch in self.loader.fetch(batches))
+        elif self.rank == 0:
+            yield from self.whole.evaluation()
+
+
 class OneGraph:
     """A single batch, which carries the masks."""
 
@@ -91,3 +108,11 @@ class OneGraph:
 
     def close(self) -> None:
         pass
+
+
+def batches_of(graphs: Sequence[Data], masks: Masks, rank: int, size: int) -> ManyGraphs | OneGraph:
+    if is_cut(graphs, "train"):
+        return CutGraph(graphs[0], masks, cfg.seed, rank, size)
+    if len(graphs) == 1:
+        return OneGraph(graphs[0], masks)
+    return ManyGraphs(Loader(graphs), masks, cfg.seed, rank, size)

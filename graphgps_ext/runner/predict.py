@@ -10,6 +10,7 @@ import torch
 import yaml
 from torch import Tensor
 from torch.nn import Module
+from torch_geometric.data import Batch, Data
 from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.datasets.own import Schema, load_own
@@ -18,6 +19,7 @@ from graphgps_ext.graphgym.config_file import assign, flatten, merge_overrides
 from graphgps_ext.graphgym.data import load_source, own_columns, prepared, split_masks
 from graphgps_ext.graphgym.features import check_features, feature_widths
 from graphgps_ext.graphgym.labels import label_level
+from graphgps_ext.graphgym.parts import Parts, is_cut
 from graphgps_ext.runner.checkpoints import Checkpoints, State, read_checkpoint
 from graphgps_ext.runner.configure import check_and_complete, reset_config, select_device
 from graphgps_ext.runner.experiment import build_model
@@ -107,6 +109,12 @@ def tables(
 ) -> Iterator[pd.DataFrame]:
     """`chosen` masks the nodes of a single graph, or else the graphs."""
     naming = Naming(getattr(graphs, "graph_ids", None), getattr(graphs, "node_ids", None), schema)
+    if is_cut(graphs, "val"):
+        out = output_by_parts(model, prepared(graphs)[0])
+        whole = Batch.from_data_list([Data(num_nodes=len(out))])
+        rows = prediction_rows(out, whole, torch.tensor([0]), naming)
+        yield rows if chosen is None else rows[chosen.numpy()]
+        return
     mask = (
         torch.ones(len(graphs), dtype=torch.bool) if chosen is None or len(graphs) == 1 else chosen
     )
@@ -116,3 +124,12 @@ def tables(
             out, _ = model(batch.to(cfg.accelerator))
             rows = prediction_rows(out.cpu(), batch.cpu(), graph_numbers, naming)
             yield rows if chosen is None or len(graphs) > 1 else rows[chosen.numpy()]
+
+
+def output_by_parts(model: Module, graph: Data) -> Tensor:
+    """From the batches that training evaluated, in the order of the graph's nodes."""
+    parts = Parts(graph)
+    numbers = torch.arange(len(parts.partition))
+    batches = (parts.join(batch.tolist()) for batch in numbers.split(cfg.train.batch_size))
+    out = torch.cat([model(batch.to(cfg.accelerator))[0].cpu() for batch in batches])
+    return out[parts.partition.nodes_of(numbers.tolist()).argsort()]

@@ -13,7 +13,7 @@ from support import raw_files
 from support.commands import command, rows, timeless, wait_until
 from torch_geometric.data import Data
 
-from graphgps_ext.runner.loaders import ManyGraphs
+from graphgps_ext.runner.loaders import Loader, ManyGraphs
 
 # 9 training graphs in batches of 4 leave one process without a share of the last. The other splits
 # have 5 and 2 graphs. Without dropout and batch norm, the processes' gradients add up exactly.
@@ -65,7 +65,7 @@ def test_each_graph_counts_once(size, config):
     part = torch.bucketize(torch.arange(23), torch.tensor([12, 19]))
     masks = {split: part == index for index, split in enumerate(("train", "val", "test"))}
     config.train.batch_size = 4
-    team = [ManyGraphs(graphs, masks, 0, rank, size) for rank in range(size)]
+    team = [ManyGraphs(Loader(graphs), masks, 0, rank, size) for rank in range(size)]
     steps = [list(member.training(epoch=0, start=0)) for member in team]
     assert {len(own) for own in steps} == {4}
     seen = [batch.x for own in steps for batch, counts in own if counts]

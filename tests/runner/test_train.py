@@ -45,7 +45,7 @@ def snapshot():
 def test_every_shipped_node_config_trains(name):
     dataset = yaml.safe_load(shipped_configs()[name].read_text())["dataset"]["name"]
     raw_files.WRITERS[dataset](Path("datasets"), dataset)
-    train("optim.max_epoch 2", name)
+    train("optim.max_epoch 2 train.train_parts 4", name)
     best = json.loads(Path("results", Path(name).name, "agg/test/best.json").read_text())
     assert 0 < best["loss"] < 20
 
@@ -164,7 +164,10 @@ def test_other_loaders_are_still_called(monkeypatch, capsys):
         ("dataset.name Minesweper", "Did you mean 'Minesweeper'"),
         ("dataset.split_index 10", "no split 10"),
         ("gnn.layer_type gcnconv", "als_multi is built of als"),
-        ("train.sampler cluster", "supports only train.sampler full_batch"),
+        ("train.mode standard", "supports only train.mode custom"),
+        ("train.sampler neighbor", "train.sampler 'neighbor'.*full_batch, cluster"),
+        ("val.sampler cluster", "needs train.sampler cluster"),
+        ("train.sampler cluster train.train_parts 9999", "is 9,999, but the graph has only"),
         ("run_multiple_splits [0,1] --repeat 2", "exclude each other"),
         ("--repeat 0", "at least 1"),
     ],
