@@ -1,6 +1,9 @@
 """The layer of the ALS paper's LRGB runs, beside layers of one hop."""
 
+import multiprocessing
 from argparse import Namespace
+from collections.abc import Callable
+from ctypes import CDLL
 from functools import partial
 
 import torch
@@ -14,10 +17,10 @@ from graphgps_ext import ALSConv
 from graphgps_ext.nn.gated_gcn import GatedGCN
 
 SHAPE = 95, 19, 5
+M_MMAP_THRESHOLD = -3
 
 
-def compare(arguments: Namespace) -> Table:
-    """Forward and backward on 50 COCO graphs. Targets on a CPU: 0.85 and 0.5 of GATv2Conv."""
+def training_steps(arguments: Namespace) -> dict[str, Callable[[], Tensor]]:
     batch, device = coco_batch(arguments), arguments.device
     x = torch.randn(batch.num_nodes, 95, device=device, requires_grad=True)
     edge_attr = torch.randn(batch.num_edges, 95, device=device, requires_grad=True)
@@ -34,19 +37,34 @@ def compare(arguments: Namespace) -> Table:
         return torch.autograd.grad(out, inputs, grad, allow_unused=True)[0]
 
     torch.testing.assert_close(step(als, batch.batch), step(naive), atol=1e-2, rtol=1e-2)
-    steps = {
+    return {
         "`GATv2Conv`": partial(step, GATv2Conv(*SHAPE, **plain).to(device)),
         "`ALSConv`": partial(step, als, batch.batch),
         "`ALSConv`, structure from an earlier layer": partial(
             step, als, batch.batch, rebuild=False
         ),
         "GatedGCN": partial(step, GatedGCN(95, ReLU(), 0).to(device)),
+        "ALS by gather/scatter": partial(step, naive),
     }
-    seconds = median_seconds(arguments.rounds, *steps.values())
-    steps["ALS by gather/scatter"] = partial(step, naive)
-    seconds += median_seconds(1, partial(step, naive))
-    sizes = [peak_bytes(work, device) for work in steps.values()]
-    yield "Layer", "Time", "Ratio", "Peak memory", "Ratio"
-    for name, time, size in zip(steps, seconds, sizes, strict=True):
-        memory = f"{size / 1e6:.0f} MB", f"{size / sizes[0]:.2f}"
-        yield name, duration(time), f"{time / seconds[0]:.2f}", *memory
+
+
+def peaks_in_use(arguments: Namespace) -> list[int]:
+    """For a new process, whose allocator then keeps no freed tensor for later."""
+    CDLL(None).mallopt(M_MMAP_THRESHOLD, 2**17)
+    steps = training_steps(arguments).values()
+    return [peak_bytes(step, arguments.device) for step in steps]
+
+
+def compare(arguments: Namespace) -> Table:
+    """Forward and backward on 50 COCO graphs. Targets on a CPU: 0.85 and 0.5 of GATv2Conv."""
+    steps = training_steps(arguments)
+    *quick, slow = steps.values()
+    seconds = median_seconds(arguments.rounds, *quick) + median_seconds(1, slow)
+    peaks = {"Peak memory": [peak_bytes(step, arguments.device) for step in steps.values()]}
+    if arguments.device.type == "cpu":
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            peaks["Peak in use"] = pool.apply(peaks_in_use, (arguments,))
+    yield "Layer", "Time (ratio)", *peaks
+    for row, name in enumerate(steps):
+        memory = (f"{own[row] / 1e6:.0f} MB ({own[row] / own[0]:.2f})" for own in peaks.values())
+        yield name, f"{duration(seconds[row])} ({seconds[row] / seconds[0]:.2f})", *memory
