@@ -2,6 +2,9 @@
 
 A block is either a run of rows, one in each lane, or a single *hub*, whose edges all lanes share.
 So no lane walks a long row while the others wait, and no sum needs an atomic.
+
+No mask in these kernels has a scalar condition as an operand: Triton's interpreter would give it
+the type of the numbers that were compared, and then refuse it.
 """
 
 from typing import TypeAlias
@@ -43,7 +46,7 @@ def block_of(
     row = tl.where(is_hub, hub, first + task * LANES + lane).to(tl.int64)
     begin = tl.load(offsets + row, row < stop, 0)
     length = tl.load(offsets + row + 1, row < stop, 0) - begin
-    is_mine = (row < stop) & (is_hub | (length <= LONGEST_PLAIN_ROW))
+    is_mine = (row < stop) & (length <= tl.where(is_hub, length, LONGEST_PLAIN_ROW))
     length = tl.where(is_mine, length, 0)
     lead, stride = tl.where(is_hub, lane, 0), tl.where(is_hub, LANES, 1)
     walk = begin + lead, length - lead, stride, tl.cdiv(tl.max(length), stride)

@@ -19,6 +19,7 @@ Y, R, P, V, T, SHADOW = (tl.constexpr(index) for index in range(VECTORS))
 #   matrix: offsets, neighbours, the head's weights in their order, the graph's hubs, their number
 #   work:   the tile's columns of the vectors [VECTORS, N, WIDTH], and the size of one vector
 #   given:  the offsets of the tile's columns in a node tensor, their mask, and a row's length
+#   mode:   the head's dominant eigenvector, its stride, and the node where it ends (0 if unknown)
 
 
 @triton.jit
@@ -88,7 +89,7 @@ def survey(
     for task in range(part[2], runs_in(part, LANES), part[3]):
         row, exists = run_of(task, part, LANES)
         value = tl.load(v + at(row, given[2], given[0]), both(exists, given[1]), 0)
-        entry = tl.load(mode[0] + row * mode[1], exists & mode[2], 0)[:, None]
+        entry = tl.load(mode[0] + row * mode[1], row < mode[2], 0)[:, None]
         # A maximum would drop a NaN, so the squares carry it.
         overlap, square = overlap + entry * value, square + entry * entry + 0 * value
         peak = tl.maximum(peak, tl.abs(value))
@@ -112,7 +113,7 @@ def guess(
         row, exists = run_of(task, part, LANES)
         here, mask = cells(row, WIDTH), exists[:, None]
         b = right_side(row, exists, given, v, scale).to(scale.dtype)
-        entry = tl.load(mode[0] + row * mode[1], exists & mode[2], 0)[:, None]
+        entry = tl.load(mode[0] + row * mode[1], row < mode[2], 0)[:, None]
         tl.store(vector(work, R) + here, b, mask)
         tl.store(vector(work, Y) + here, b + entry * amount[None, :], mask)
         tl.store(x + here, tl.zeros((LANES, WIDTH), tl.float64), mask)
@@ -167,7 +168,9 @@ def advance(
         here, mask, step = cells(row, WIDTH), exists[:, None], length[None, :]
         y = tl.load(vector(work, Y) + here, mask, 0) + step * tl.load(direction + here, mask, 0)
         r = tl.load(vector(work, R) + here, mask, 0) - step * tl.load(image + here, mask, 0)
-        dual = tl.where(has_shadow, tl.load(vector(work, SHADOW) + here, mask & has_shadow, 0), r)
+        dual = r
+        if has_shadow:
+            dual = tl.load(vector(work, SHADOW) + here, mask, 0)
         tl.store(vector(work, Y) + here, y, mask)
         tl.store(vector(work, R) + here, r, mask)
         rho, r_norm, y_size = measure(norm, rho, r_norm, y_size, r, dual, y)

@@ -81,12 +81,13 @@ def solve_tiles(
     hub_count = tl.load(graphs + 3 * graph + 4) - first_hub
     matrix = offsets, neighbours, weight + head.to(tl.int64) * edges, hubs + first_hub, hub_count
     work, x = (vectors + span * size * 6, size), solution + span * size
-    mode = eigenvector + head, heads, has_mode != 0
+    mode = eigenvector + head, heads, stop * has_mode
     alpha, target = tl.load(alphas + columns, inside, 1), tl.load(targets + columns, inside, 1)
     budget, aim = tl.load(budgets + system, inside, 0), (target * AIM).to(alpha.dtype)
     zeros, nothing = tl.zeros((LANES, WIDTH), alpha.dtype), tl.zeros_like(alpha)
 
-    state, saved = states + (team + member) * STATE * WIDTH + lane, resumed & (lane >= 0)
+    state = states + (team + member) * STATE * WIDTH + lane
+    saved = lane < tl.where(resumed, WIDTH, 0)
     scale, x_size = tl.load(state, saved, 0), tl.load(state + WIDTH, saved, 0)
     previous, at_start = tl.load(state + 2 * WIDTH, saved, 0), tl.load(state + 3 * WIDTH, saved, 0)
     limit, rho = tl.load(state + 4 * WIDTH, saved, 0), tl.load(state + 5 * WIDTH, saved, 0)
@@ -137,8 +138,9 @@ def solve_tiles(
             pending &= (
                 (residual > target) & (budget > steps) & ((now != POWER) | (previous > r_norm))
             )
-            tl.store(residual_out + system, residual, inside & (member == 0))
-            tl.store(steps_out + system, steps.to(tl.int64), inside & (member == 0))
+            if member == 0:
+                tl.store(residual_out + system, residual, inside)
+                tl.store(steps_out + system, steps.to(tl.int64), inside)
             previous, passes = r_norm, passes + 1
             phase = tl.where(any_of(pending), START, DONE)
         else:  # A pass has started, or a step has ended.
