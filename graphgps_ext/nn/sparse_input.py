@@ -11,6 +11,9 @@ from graphgps_ext.kernels.functional import working_dtype
 
 # Above this share of non-zeros a CPU's dense product wins. A GPU's wins far sooner.
 SPARSE_BELOW = 0.05
+# BLAS rounds smaller products in another way, which the solver would magnify up to its tolerance.
+# Padding gives a tiny graph the same output alone as in a batch.
+FEWEST_ROWS = 32
 
 
 def sparse_if_faster(x: Tensor) -> Tensor:
@@ -34,7 +37,9 @@ def weight_for(linear: Any, x: Tensor) -> Tensor:
 
 def project(linear: Any, x: Tensor) -> Tensor:
     if x.layout == torch.strided:
-        return linear(x)
+        if len(x) >= FEWEST_ROWS:
+            return linear(x)
+        return linear(torch.nn.functional.pad(x, (0, 0, 0, FEWEST_ROWS - len(x))))[: len(x)]
     dtype, weight = working_dtype(x), weight_for(linear, x)
     with torch.autocast(x.device.type, enabled=False):
         out = torch.sparse.mm(x.to(dtype), weight.to(dtype).T.contiguous())
