@@ -216,6 +216,7 @@ def test_the_rings_demo_needs_its_encoding():
     assert score("") > 0.95 and score("dataset.node_encoder_name LinearNode") < 0.7
 
 
-def test_the_latest_checkpoint_follows_its_period():
+def test_checkpoints_are_written_at_their_period_and_at_the_end():
     run = train("peptides-func-ALS", "train.ckpt_period 4")
-    assert torch.load(run / "ckpt/latest.ckpt")["epoch"] == 3
+    epochs = [torch.load(run / f"ckpt/{name}.ckpt")["epoch"] for name in ("previous", "latest")]
+    assert epochs == [4, 6]

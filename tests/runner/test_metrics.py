@@ -11,7 +11,7 @@ def scores(kind, out, labels):
     tally = Tally(kind)
     for part in zip(out.split(64), labels.split(64), strict=True):
         tally.add_outputs(*part)
-    return tally.scores()
+    return {name: score for name, score in tally.scores().items() if name != "time_epoch"}
 
 
 @pytest.mark.parametrize("scale", [0.1, 8])
