@@ -3,6 +3,7 @@
 import itertools
 from argparse import Namespace
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import torch
@@ -97,7 +98,7 @@ def against_power_iteration(arguments: Namespace) -> Table:
 
 def threads(arguments: Namespace) -> Table:
     """`ppr` forward and backward, on a structure that is already built. Target: 1.6×."""
-    yield "Graph, heads × channels", "1 thread", "2 threads", "Ratio"
+    yield "Graph, heads × channels", "1 thread", "2 threads", "Ratio", "Two solves side by side"
     tolokers, before = single_graph(arguments, "Tolokers"), torch.get_num_threads()
     cases = [("50 COCO graphs", coco_batch(arguments), 5, 19)]
     cases += [("Tolokers", tolokers, 1, channels) for channels in (32, 16)]
@@ -108,8 +109,15 @@ def threads(arguments: Namespace) -> Table:
         torch.set_num_threads(count)
         problem.ours(rebuild=False)
 
-    for name, data, heads, channels in cases:
-        problem = Problem(data, heads, channels, arguments.backend)
-        one, two = median_seconds(arguments.rounds, *(partial(solve, problem, n) for n in (1, 2)))
-        yield f"{name}, {heads} × {channels}", duration(one), duration(two), f"{one / two:.2f}×"
+    def side_by_side(problem: Problem) -> None:
+        """What the machine's second core gives to work that shares nothing but its input."""
+        list(pool.map(solve, [problem] * 2, [1] * 2))
+
+    with ThreadPoolExecutor(2) as pool:
+        for name, data, heads, channels in cases:
+            problem = Problem(data, heads, channels, arguments.backend)
+            ways = *(partial(solve, problem, n) for n in (1, 2)), partial(side_by_side, problem)
+            one, two, both = median_seconds(arguments.rounds, *ways)
+            ratios = f"{one / two:.2f}×", f"{2 * one / both:.2f}×"
+            yield f"{name}, {heads} × {channels}", duration(one), duration(two), *ratios
     torch.set_num_threads(before)
