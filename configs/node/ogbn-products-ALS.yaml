@@ -3,7 +3,6 @@ metric_best: accuracy
 dataset:
   format: OGB
   name: ogbn-products
-  to_undirected: True
   split_mode: standard
 model:
   type: als_multi
