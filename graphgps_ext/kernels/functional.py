@@ -45,6 +45,12 @@ def normalise(graph: SparseGraph, scores: Tensor, symmetric: bool = False) -> tu
     return _Normalise.apply(graph, scores, symmetric)
 
 
+@torch.compiler.disable
+def symmetrise(graph: SparseGraph, scores: Tensor) -> Tensor:
+    """The mean of each edge's score and its opposite's."""
+    return _Symmetrise.apply(graph, scores)
+
+
 class _Propagate(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, graph: SparseGraph, weight: Tensor, x: Tensor) -> Tensor:
@@ -136,6 +142,19 @@ def _multiply_in_place(tall: Tensor, matrix: Tensor) -> Tensor:
     return tall
 
 
+class _Symmetrise(torch.autograd.Function):
+    """It is its own adjoint. Autograd would scatter instead, at ten times the cost."""
+
+    @staticmethod
+    def forward(ctx: Any, graph: SparseGraph, scores: Tensor) -> Tensor:
+        ctx.graph = graph
+        return scores.index_select(0, graph.reverse).add_(scores).mul_(0.5)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        return None, symmetrise(ctx.graph, grad)
+
+
 class _Normalise(torch.autograd.Function):
     @staticmethod
     def forward(
@@ -145,7 +164,7 @@ class _Normalise(torch.autograd.Function):
         weight = softmax
         if symmetric:
             # Equal to the formula, but large scores cost it no precision.
-            weight = (softmax * softmax.index_select(0, graph.reverse)).sqrt()
+            weight = softmax.index_select(0, graph.reverse).mul_(softmax).sqrt_()
         ctx.graph, ctx.symmetric = graph, symmetric
         ctx.save_for_backward(softmax, weight)
         ctx.mark_non_differentiable(log_sum)
@@ -157,5 +176,5 @@ class _Normalise(torch.autograd.Function):
         graph, (softmax, weight) = ctx.graph, ctx.saved_tensors
         grad_log = grad * weight
         if ctx.symmetric:
-            grad_log = (grad_log + grad_log.index_select(0, graph.reverse)) / 2
+            grad_log = symmetrise(graph, grad_log)
         return None, graph.backend.softmax_gradient(graph, softmax, grad_log), None

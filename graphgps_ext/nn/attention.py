@@ -9,7 +9,7 @@ from torch_geometric.utils import add_self_loops, remove_self_loops
 
 from graphgps_ext.errors import InputError
 from graphgps_ext.kernels import SparseGraph
-from graphgps_ext.kernels.functional import normalise, working_dtype
+from graphgps_ext.kernels.functional import normalise, symmetrise, working_dtype
 from graphgps_ext.kernels.interface import ScoreTerms
 from graphgps_ext.nn.sparse_input import project, weight_for
 
@@ -88,7 +88,7 @@ def attention_weights(
 ) -> tuple[Tensor, Tensor | None]:
     """Weights that PageRank accepts and, if they are symmetric, their dominant eigenvector."""
     if symmetric:
-        scores = (scores + scores.index_select(0, graph.reverse)) / 2
+        scores = symmetrise(graph, scores)
     if dropout:
         # Dropping weights and rescaling the rest would lift the spectral radius above 1.
         dropped = torch.rand_like(scores) < dropout
