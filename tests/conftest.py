@@ -17,6 +17,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# For workers and child processes: a thread that spins would take the core of another's test.
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
 if "PYTEST_XDIST_WORKER" in os.environ:  # The other workers have the other cores.
     os.environ["OMP_NUM_THREADS"] = "1"
     torch.set_num_threads(1)
