@@ -18,6 +18,16 @@ def blaming(source: object) -> Iterator[None]:
         raise InputError(f"{source}: {error}") from error
 
 
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Around imports of optional libraries."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        remedy = f"Install it, or graphgps_ext with its extra '{extra}'."
+        raise InputError(f"This needs the package '{error.name}'. {remedy}") from None
+
+
 def suggestion(name: object, known: Collection[str]) -> str:
     """A sentence that names the entry of `known` nearest to `name`, or else all of them."""
     spellings = {entry.lower(): entry for entry in known}

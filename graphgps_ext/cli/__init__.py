@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from graphgps_ext import __version__
-from graphgps_ext.cli import lrgb
+from graphgps_ext.cli import lrgb, tune
 from graphgps_ext.errors import InputError
 from graphgps_ext.signals import follow_parent
 
@@ -35,6 +35,9 @@ def run(arguments: argparse.Namespace, overrides: list[str]) -> None:
         return
     if arguments.command == "lrgb":
         lrgb.run(arguments, overrides)
+        return
+    if arguments.command == "tune":
+        tune.run(arguments, overrides)
         return
     from graphgps_ext import runner
 
@@ -85,6 +88,15 @@ def build_parser() -> argparse.ArgumentParser:
             metavar="N",
             help="how often a SLURM job may requeue itself (default: %(default)s)",
         )
+
+    search = commands.add_parser(
+        "tune",
+        help="search config keys for the best validation score",
+        usage="%(prog)s --cfg CFG [--space SPACE] [--trials N] [options] [key value ...]",
+        description=OVERRIDES,
+    )
+    search.add_argument("--cfg", required=True, help=CONFIG)
+    tune.add_arguments(search)
 
     prepare = commands.add_parser(
         "prepare",

@@ -1,6 +1,7 @@
 """Reading a YAML file and overrides into `cfg`, with errors that say what to type."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -29,35 +30,48 @@ class UnknownKeyError(InputError):
         self.key = key
 
 
-def shipped_configs() -> dict[str, Path]:
+def shipped_configs(groups: Sequence[str] = ("demo", "lrgb", "node")) -> dict[str, Path]:
     """By names such as node/minesweeper-ALS. A wheel has them inside the package."""
     package = Path(__file__).parents[1]
     folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
-    return {f"{path.parent.name}/{path.stem}": path for path in sorted(folder.glob("*/*.yaml"))}
+    paths = sorted(path for group in groups for path in folder.glob(f"{group}/*.yaml"))
+    return {f"{path.parent.name}/{path.stem}": path for path in paths}
 
 
 def find_config(name: str) -> Path:
+    return find_file(name, shipped_configs(), "config")
+
+
+def find_space(name: str) -> Path:
+    return find_file(name, shipped_configs(["spaces"]), "search space")
+
+
+def find_file(name: str, shipped: Mapping[str, Path], kind: str) -> Path:
     if Path(name).is_file():
         return Path(name)
-    shipped, short_name = shipped_configs(), name.removeprefix("configs/").removesuffix(".yaml")
+    short_name = name.removeprefix("configs/").removesuffix(".yaml")
     if short_name not in shipped:
         raise InputError(
-            f"'{name}' is neither a file nor a shipped config. {suggestion(short_name, shipped)}"
+            f"'{name}' is neither a file nor a shipped {kind}. {suggestion(short_name, shipped)}"
         )
     return shipped[short_name]
 
 
 def merge_config(config: CfgNode, path: Path, overrides: Sequence[str]) -> None:
     """Merge a file, then pairs of key and value."""
+    for key, value in flatten(read_settings(path)):
+        assign(config, key, value, str(path))
+    merge_overrides(config, overrides)
+
+
+def read_settings(path: Path) -> dict[str, Any]:
     try:
         settings = yaml.safe_load(path.read_bytes()) or {}
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"Cannot read {path}: {error}") from None
     if not isinstance(settings, dict):
         raise InputError(f"{path} must hold lines of 'key: value'.")
-    for key, value in flatten(settings):
-        assign(config, key, value, str(path))
-    merge_overrides(config, overrides)
+    return settings
 
 
 def merge_overrides(config: CfgNode, overrides: Sequence[str]) -> None:
@@ -73,6 +87,15 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
             yield from flatten(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
+
+
+def nested(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The inverse of `flatten`."""
+    tree: dict[str, Any] = {}
+    for key, value in settings.items():
+        *groups, name = key.split(".")
+        reduce(lambda node, group: node.setdefault(group, {}), groups, tree)[name] = value
+    return tree
 
 
 def assign(config: CfgNode, key: str, value: Any, source: str) -> None:

@@ -1,9 +1,10 @@
 """Who may write a run's folder: one job at a time, and never over results of other settings."""
 
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import yaml
 from filelock import FileLock, Timeout
@@ -67,6 +68,14 @@ def is_own(run: RunFolder) -> bool:
     return any(attempt["slurm_job"] == slurm.job_id() for attempt in read_rows(attempts))
 
 
+def describe_changes(
+    before: Mapping[str, Any], now: Mapping[str, Any], ignored: Set[str] = frozenset()
+) -> str:
+    keys = sorted((before.keys() | now.keys()) - ignored)
+    changed = (key for key in keys if before.get(key) != now.get(key))
+    return ", ".join(f"{key} ({before.get(key)}, now {now.get(key)})" for key in changed)
+
+
 @dataclass
 class Claim:
     """Runs that are about to start in `folder`, each with its config."""
@@ -95,10 +104,8 @@ class Claim:
             return "of another program"
         before = dict(flatten(self.defaults)) | dict(flatten(yaml.safe_load(record.read_bytes())))
         now = dict(flatten(self.configs[run.path.name if claimed else min(self.configs)]))
-        keys = (before.keys() | now.keys()) - FREE_KEYS - (set() if claimed else RUN_KEYS)
-        if changed := sorted(key for key in keys if before.get(key) != now.get(key)):
-            changes = [f"{key} ({before.get(key)}, now {now.get(key)})" for key in changed]
-            return f"with other values of {', '.join(changes)}"
+        if changes := describe_changes(before, now, FREE_KEYS if claimed else FREE_KEYS | RUN_KEYS):
+            return f"with other values of {changes}"
         # A requeued job gets the same command, and must not overwrite its own work.
         if claimed and ((self.overwrite and not is_own(run)) or not self.resume):
             return "of the same run, and train.auto_resume is off"

@@ -15,7 +15,10 @@ from graphgps_ext.runner.configure import usable_cores
 from graphgps_ext.signals import WorkerShield
 
 EPOCHS_PER_SEED = 1_000_003
-EVALUATED = ("val", "test")
+
+
+def evaluated_splits(masks: Masks) -> list[str]:
+    return [split for split in masks if split != "train"]
 
 
 class Loader:
@@ -49,6 +52,7 @@ class ManyGraphs:
     def __init__(self, loader: Loader, masks: Masks, seed: int, rank: int, size: int) -> None:
         self.loader, self.seed, self.rank, self.size = loader, seed, rank, size
         self.numbers = {split: mask.nonzero().flatten() for split, mask in masks.items()}
+        self.evaluated = evaluated_splits(masks)
         self.batch_count = -(-len(self.numbers["train"]) // cfg.train.batch_size)
 
     def training(self, epoch: int, start: int) -> Iterator[tuple[Data, bool]]:
@@ -66,7 +70,7 @@ class ManyGraphs:
 
     def evaluation(self) -> Iterator[tuple[Data, Sequence[str]]]:
         """Processes take whole batches in turn, so none is padded and no graph counts twice."""
-        for split in EVALUATED:
+        for split in self.evaluated:
             batches = self.numbers[split].split(cfg.train.batch_size)[self.rank :: self.size]
             yield from ((batch, [split]) for batch in self.loader.fetch(batches))
 
@@ -83,11 +87,12 @@ class CutGraph(ManyGraphs):
         owner, self.all = parts.partition.owner, torch.arange(len(parts.partition))
         trained = {"train": torch.isin(self.all, owner[masks["train"]])}
         super().__init__(Loader(self.all.tolist(), parts.join), trained, seed, rank, size)
+        self.evaluated = self.whole.evaluated
 
     def evaluation(self) -> Iterator[tuple[Data, Sequence[str]]]:
         if cfg.val.sampler == "cluster":
             batches = self.all.split(cfg.train.batch_size)[self.rank :: self.size]
-            yield from ((batch, EVALUATED) for batch in self.loader.fetch(batches))
+            yield from ((batch, self.evaluated) for batch in self.loader.fetch(batches))
         elif self.rank == 0:
             yield from self.whole.evaluation()
 
@@ -99,12 +104,13 @@ class OneGraph:
 
     def __init__(self, graph: Data, masks: Masks) -> None:
         self.graph = copy.copy(graph).update({f"{split}_mask": masks[split] for split in masks})
+        self.evaluated = evaluated_splits(masks)
 
     def training(self, epoch: int, start: int) -> Iterator[tuple[Data, bool]]:
         return iter([(self.graph, True)][start:])
 
     def evaluation(self) -> Iterator[tuple[Data, Sequence[str]]]:
-        yield self.graph, EVALUATED
+        yield self.graph, self.evaluated
 
     def close(self) -> None:
         pass

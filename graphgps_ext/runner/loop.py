@@ -15,7 +15,7 @@ from graphgps_ext.errors import InputError
 from graphgps_ext.graphgym.labels import task_kind
 from graphgps_ext.runner.checkpoints import State
 from graphgps_ext.runner.history import History
-from graphgps_ext.runner.loaders import EVALUATED, ManyGraphs, OneGraph
+from graphgps_ext.runner.loaders import ManyGraphs, OneGraph
 from graphgps_ext.runner.metrics import Tally
 from graphgps_ext.runner.results import Row
 from graphgps_ext.runner.solver_stats import SolverWatch
@@ -79,12 +79,12 @@ class Loop:
         self.optimizer.zero_grad()
 
     @torch.no_grad()
-    def evaluate(self, should_give_up: Callable[[], object]) -> dict[str, Tally]:
+    def evaluate(self, should_give_up: Callable[[], object] = lambda: False) -> dict[str, Tally]:
         """This process's part of the validation and test splits, if this epoch has them."""
         if not is_eval_epoch(self.epoch):
             return {}
         self.team.share_buffers(self.model.eval())
-        tallies = {split: Tally(task_kind()) for split in EVALUATED}
+        tallies = {split: Tally(task_kind()) for split in self.data.evaluated}
         clock = time.perf_counter()
         for batch, splits in self.data.evaluation():
             if should_give_up():

@@ -1,6 +1,5 @@
 """A model's outputs as the rows of a CSV file. `docs/data.md` describes the columns."""
 
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,8 +13,7 @@ from torch_geometric.graphgym.config import cfg
 from graphgps_ext.datasets.own import Schema
 from graphgps_ext.errors import InputError
 from graphgps_ext.graphgym.labels import label_level
-
-FORMULA = re.compile(r"[=+\-@](?![\d.]*$)")
+from graphgps_ext.runner.sheets import as_text
 
 
 class Naming(NamedTuple):
@@ -58,11 +56,6 @@ def outputs(out: Tensor, schema: Schema) -> dict[str, Any]:
 
 def named(numbers: list[int], names: Sequence[str] | None) -> list[Any]:
     return numbers if names is None else [as_text(names[number]) for number in numbers]
-
-
-def as_text(name: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{name}" if FORMULA.match(name) else name
 
 
 def write_table(parts: Iterable[pd.DataFrame], path: Path) -> int:

@@ -1,0 +1,34 @@
+"""The arguments of `graphgps-ext tune`."""
+
+import argparse
+import math
+
+from graphgps_ext.errors import needing_extra
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--space",
+        default="spaces/als-paper",
+        help="a file or a shipped name (default: %(default)s)",
+    )
+    add("--trials", type=int, default=50, metavar="N", help="for all jobs together (default: 50)")
+    add("--repeat", type=int, default=1, metavar="N", help="average N seeds in each trial")
+    add("--minutes", type=float, default=math.inf, help="start no trial after this time")
+    add("--no-pruning", action="store_true", help="let every trial run to its end")
+
+
+def run(arguments: argparse.Namespace, overrides: list[str]) -> None:
+    with needing_extra("tune"):
+        from graphgps_ext.tuning import tune
+
+    tune(
+        arguments.cfg,
+        arguments.space,
+        overrides,
+        trials=arguments.trials,
+        repeat=arguments.repeat,
+        minutes=arguments.minutes,
+        prune=not arguments.no_pruning,
+    )

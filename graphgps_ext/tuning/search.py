@@ -1,0 +1,129 @@
+"""One job's part in a study."""
+
+import math
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import optuna
+import torch
+from optuna.trial import Trial, TrialState
+from torch_geometric.graphgym.config import cfg
+
+from graphgps_ext.errors import InputError, blaming, check_at_least
+from graphgps_ext.graphgym.config_file import find_config, find_space, flatten, read_settings
+from graphgps_ext.runner.claims import FREE_KEYS, whole
+from graphgps_ext.runner.configure import (
+    Run,
+    check_and_complete,
+    configure,
+    default_config,
+    plan_runs,
+    select_device,
+)
+from graphgps_ext.runner.experiment import load
+from graphgps_ext.runner.results import ExperimentFolder
+from graphgps_ext.runner.team import Team
+from graphgps_ext.tuning.outcome import describe, write_best_config, write_trials
+from graphgps_ext.tuning.space import draw, read_space
+from graphgps_ext.tuning.study import Study
+from graphgps_ext.tuning.trial import STAGES, scores_by_stage
+
+
+@dataclass
+class Base:
+    """The config that every trial starts from."""
+
+    path: Path
+    overrides: Sequence[str]
+
+    def given(self, settings: Mapping[str, str]) -> dict[str, Any]:
+        """Fills `cfg`, and returns the keys that the file, the overrides and `settings` set."""
+        overrides = [*self.overrides, *chain(*settings.items())]
+        configure(self.path, overrides)
+        values, in_file = dict(flatten(cfg)), dict(flatten(read_settings(self.path)))
+        return {key: values[key] for key in (*in_file, *overrides[::2]) if key in values}
+
+    def apply(self, settings: Mapping[str, str]) -> None:
+        self.given(settings)
+        check_and_complete()
+        select_device()
+
+
+def tune(
+    config: str,
+    space: str,
+    overrides: Sequence[str] = (),
+    trials: int = 50,
+    repeat: int = 1,
+    minutes: float = math.inf,
+    prune: bool = True,
+) -> None:
+    check_at_least(1, **{"--trials": trials})
+    deadline = time.monotonic() + 60 * minutes
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    base, space_file = Base(find_config(config), overrides), find_space(space)
+    base.given({})
+    sample = partial(draw, read_space(space_file))
+    with blaming(base.path):
+        base.apply({})
+        if Team().size > 1:
+            raise InputError("A trial takes one process. Start several jobs: they share the study.")
+        runs = plan_runs(repeat)
+        terms = study_terms(runs, space_file)
+        load(runs)
+    name = ExperimentFolder.of(base.path, cfg.out_dir, cfg.name_tag).path
+    study = Study(name.with_name(f"{name.name}-study"), cfg.metric_agg == "argmin", prune)
+    study.join(terms)
+    metric, best_file = cfg.metric_best, study.folder.path / f"{base.path.stem}-tuned.yaml"
+
+    def write_outcome() -> None:
+        with whole(study.folder):
+            write_trials(study)
+            if best := study.best:
+                write_best_config(best_file, base.given(best.user_attrs["settings"]), study, metric)
+
+    while time.monotonic() < deadline:
+        with study.next_trial(trials, runs[0].seed, sample) as trial:
+            if trial is None:
+                break
+            print(describe(run_trial(study, trial, base, runs), metric), flush=True)
+        write_outcome()
+    write_outcome()
+    if study.best:
+        print(f"Best of {len(study.trials)}: {describe(study.best, metric)}\nWrote {best_file}")
+    elif all(trial.state.is_finished() for trial in study.trials):
+        raise InputError(f"No trial has a score. See {study.folder.path / 'trials.csv'}.")
+
+
+def study_terms(runs: Sequence[Run], space: Path) -> dict[str, Any]:
+    """Keys at their defaults are left out, so a later release may add more."""
+    defaults = dict(flatten(default_config()))
+    settings = {k: v for k, v in flatten(cfg) if k not in FREE_KEYS and v != defaults.get(k)}
+    settings["seeds and splits"] = [(run.seed, run.split_index) for run in runs]
+    return settings | dict(flatten(read_settings(space), "the space's "))
+
+
+def run_trial(
+    study: Study, trial: Trial, base: Base, runs: Sequence[Run]
+) -> optuna.trial.FrozenTrial:
+    start, state, value = time.monotonic(), TrialState.COMPLETE, None
+    try:
+        base.apply(trial.user_attrs["settings"])
+        with closing(scores_by_stage(runs)) as scores:
+            for stage, value in enumerate(scores, 1):
+                trial.report(value, stage)
+                if stage < STAGES * len(runs) and trial.should_prune():
+                    state, value = TrialState.PRUNED, None
+                    break
+    except (InputError, torch.OutOfMemoryError) as error:
+        state, value = TrialState.FAIL, None
+        trial.set_user_attr("error", str(error))
+    trial.set_user_attr("accelerator", cfg.accelerator)
+    trial.set_user_attr("seconds", round(time.monotonic() - start, 1))
+    return study.optuna.tell(trial, value, state)

@@ -1,0 +1,122 @@
+"""A search space, from its YAML file to the overrides of a trial. `docs/tuning.md` has the form."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from optuna import Trial
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+from torch_geometric.graphgym.config import cfg
+
+from graphgps_ext.errors import InputError, check_choice
+from graphgps_ext.graphgym.config_file import assign, flatten, read_settings
+
+RANGE_FIELDS = ("low", "high", "step", "log")
+# Scores are comparable only while these stay the same.
+MEASURE = (
+    *("seed", "run_multiple_splits", "metric_", "name_tag", "out_dir", "round"),
+    *("dataset.split", "dataset.name", "dataset.format", "dataset.dir"),
+)
+
+
+@dataclass
+class Dimension:
+    """The values of one key or, with `branches`, a choice between named spaces."""
+
+    name: str
+    values: BaseDistribution
+    branches: Mapping[str, "Space"] | None = None
+
+
+Space = list[Dimension]
+
+
+def read_space(path: Path) -> Space:
+    """Every key and value is tried on a copy of `cfg`."""
+    space = list(dimensions(read_settings(path), str(path)))
+    if not space:
+        raise InputError(f"{path} names no key to search.")
+    return space
+
+
+def dimensions(entries: Mapping[str, Any], source: str, group: str = "") -> Iterator[Dimension]:
+    for name, entry in entries.items():
+        key = f"{group}{name}"
+        if not isinstance(entry, dict):
+            yield Dimension(key, choices(key, entry if type(entry) is list else [entry], source))
+        elif "one_of" in entry:
+            yield alternatives(key, entry, source, group)
+        elif entry.keys() & RANGE_FIELDS:
+            yield Dimension(key, interval(key, entry, source))
+        else:
+            yield from dimensions(entry, source, f"{key}.")
+
+
+def alternatives(name: str, entry: Mapping[str, Any], source: str, group: str) -> Dimension:
+    options = entry["one_of"]
+    is_named = len(entry) == 1 and isinstance(options, dict) and options
+    if not is_named or not all(isinstance(option, dict) for option in options.values()):
+        raise InputError(
+            f"'{name}' in {source} must hold one_of alone, and under it named groups of keys."
+        )
+    branches = {str(label): list(dimensions(options[label], source, group)) for label in options}
+    return Dimension(name, CategoricalDistribution(list(branches)), branches)
+
+
+def choices(key: str, values: list[Any], source: str) -> CategoricalDistribution:
+    """As text, because a study cannot store a list."""
+    if not values:
+        raise InputError(f"'{key}' in {source} has no choices. An empty list as a value is [[]].")
+    return CategoricalDistribution([str(accepted(key, value, source)) for value in values])
+
+
+def interval(key: str, entry: Mapping[str, Any], source: str) -> BaseDistribution:
+    for field in entry:
+        check_choice(f"field of '{key}' in {source}:", field, RANGE_FIELDS)
+    numbers = {field: accepted(key, entry[field], source) for field in entry if field != "log"}
+    if not {"low", "high"} <= numbers.keys() or {*map(type, numbers.values())} - {int, float}:
+        raise InputError(f"The range of '{key}' in {source} needs the numbers low and high.")
+    is_whole = type(dict(flatten(cfg))[key]) is int
+    kind = IntDistribution if is_whole else FloatDistribution
+    try:
+        return kind(**numbers, log=bool(entry.get("log")))
+    except ValueError as error:
+        raise InputError(f"The range of '{key}' in {source}: {error}") from None
+
+
+def accepted(key: str, value: Any, source: str) -> Any:
+    if key.startswith(MEASURE):
+        raise InputError(f"'{key}' in {source} cannot be searched: all trials must share it.")
+    config = cfg.clone()
+    assign(config, key, value, source)
+    return dict(flatten(config))[key]
+
+
+def draw(space: Space, trial: Trial, branch: str = "") -> dict[str, str]:
+    """Config keys with their values. A key has a parameter of its own in each branch."""
+    settings = {}
+    for dimension in space:
+        name = branch + dimension.name
+        value = suggest(trial, name, dimension.values)
+        if dimension.branches:
+            settings |= draw(dimension.branches[value], trial, f"{name}={value}/")
+        else:
+            settings[dimension.name] = value
+    return settings
+
+
+def suggest(trial: Trial, name: str, values: Any) -> str:
+    if isinstance(values, CategoricalDistribution):
+        return str(trial.suggest_categorical(name, values.choices))
+    if isinstance(values, IntDistribution):
+        return str(
+            trial.suggest_int(name, values.low, values.high, step=values.step, log=values.log)
+        )
+    number = trial.suggest_float(name, values.low, values.high, step=values.step, log=values.log)
+    return f"{number:.4g}"  # More digits would only clutter the tuned config.
