@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from graphgps_ext import __version__
-from graphgps_ext.cli import lrgb, tune
+from graphgps_ext.cli import lrgb, report, tune
 from graphgps_ext.errors import InputError
 from graphgps_ext.signals import follow_parent
 
@@ -19,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = build_parser()
     arguments, overrides = parser.parse_known_args(argv)
     unknown = any(word.startswith("--") for word in overrides) and arguments.command != "lrgb"
-    if unknown or (overrides and arguments.command in ("demo", "host")):
+    if unknown or (overrides and arguments.command in ("demo", "host", "report")):
         parser.error(f"unrecognized arguments: {' '.join(overrides)}")
     try:
         run(arguments, overrides)
@@ -33,11 +33,8 @@ def run(arguments: argparse.Namespace, overrides: list[str]) -> None:
 
         run_host(arguments.main, arguments.arguments)
         return
-    if arguments.command == "lrgb":
-        lrgb.run(arguments, overrides)
-        return
-    if arguments.command == "tune":
-        tune.run(arguments, overrides)
+    if "runs_it" in arguments:
+        arguments.runs_it(arguments, overrides)
         return
     from graphgps_ext import runner
 
@@ -80,6 +77,7 @@ def build_parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     lrgb.add_arguments(suite)
+    suite.set_defaults(runs_it=lrgb.run)
     for command in train, suite:
         command.add_argument(
             "--max-requeues",
@@ -97,6 +95,20 @@ def build_parser() -> argparse.ArgumentParser:
     )
     search.add_argument("--cfg", required=True, help=CONFIG)
     tune.add_arguments(search)
+    search.set_defaults(runs_it=tune.run)
+
+    table = commands.add_parser("report", help="compare results in a table, and draw their curves")
+    report.add_report_arguments(table)
+    table.set_defaults(runs_it=report.run_report)
+
+    reach = commands.add_parser(
+        "reach",
+        help="draw influence against distance, and the learned alphas",
+        usage="%(prog)s --run RUN [--run RUN ...] [options] [key value ...]",
+        description=OVERRIDES,
+    )
+    report.add_reach_arguments(reach)
+    reach.set_defaults(runs_it=report.run_reach)
 
     prepare = commands.add_parser(
         "prepare",

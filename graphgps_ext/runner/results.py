@@ -1,6 +1,7 @@
 """An experiment's folder, in GraphGPS's layout. `docs/train.md` describes the files."""
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -59,8 +60,23 @@ class RunFolder:
 
     def best(self, split: str) -> Row:
         """The row of `split` at the best validation epoch."""
-        epoch = self.facts["best_epoch"]
-        return next(row for row in self.rows(split) if row["epoch"] == epoch)
+        return self.row(split, self.facts["best_epoch"])
+
+    def row(self, split: str, epoch: int) -> Row:
+        rows = self.rows(split) if self.stats_file(split).exists() else []
+        if (row := next((row for row in rows if row["epoch"] == epoch), None)) is None:
+            raise InputError(f"{self.stats_file(split)} has no row for the best epoch, {epoch}.")
+        return row
+
+    def best_by(self, metric: str, aggregation: str) -> Row:
+        """The facts of a host's run, from the rows: a host that resumes forgets its best epoch."""
+        if metric == "auto":
+            metric, aggregation = "loss", "argmin"
+        scored = [row for row in self.rows("val") if not math.isnan(row.get(metric, math.nan))]
+        if not scored:
+            raise InputError(f"{self.stats_file('val')} has no value of metric_best, {metric}.")
+        best = (max if aggregation == "argmax" else min)(scored, key=lambda row: row[metric])
+        return {"metric_best": metric, "best_epoch": best["epoch"]}
 
 
 class ExperimentFolder:

@@ -57,12 +57,7 @@ class Host:
 
 
 def mark_finished(run: RunFolder, settings: CfgNode) -> None:
-    """The best epoch comes from the rows, because a host that resumes forgets it."""
     for split in SPLITS:
         if not run.stats_file(split).exists():
             raise InputError(f"The host wrote no {run.stats_file(split)}.")
-    metric, choose = settings.metric_best, max if settings.metric_agg == "argmax" else min
-    if metric == "auto":
-        metric, choose = "loss", min
-    best = choose(run.rows("val"), key=lambda row: row[metric])
-    run.finish(seed=settings.seed, metric_best=metric, best_epoch=best["epoch"])
+    run.finish(seed=settings.seed, **run.best_by(settings.metric_best, settings.metric_agg))

@@ -1,0 +1,61 @@
+"""The arguments of `graphgps-ext report` and `graphgps-ext reach`."""
+
+import argparse
+from pathlib import Path
+
+from graphgps_ext.errors import check_at_least, needing_extra
+
+PICTURE = "a .png, .pdf or .svg file"
+
+
+def add_report_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folders", type=Path, nargs="+", metavar="DIR", help="results, at any depth")
+    add("--format", choices=("terminal", "markdown", "latex", "csv"), default="terminal")
+    add("--metric", help="the score to show (default: the one that chose the best epoch)")
+    add("--against", action="append", default=[], metavar="MODEL", help="the test's reference")
+    add("--runs", action="store_true", help="a row for each run")
+    add("--percent", action="store_true", help="multiply scores by 100")
+    add("--curves", type=Path, metavar="FILE", help=f"draw learning curves into {PICTURE}")
+    add("--overwrite", action="store_true", help="replace an earlier picture")
+
+
+def run_report(arguments: argparse.Namespace, _: list[str]) -> None:
+    from graphgps_ext.report import report
+
+    table = report(
+        arguments.folders,
+        arguments.format,
+        metric=arguments.metric,
+        against=arguments.against,
+        each_run=arguments.runs,
+        percent=arguments.percent,
+        curves=arguments.curves,
+        overwrite=arguments.overwrite,
+    )
+    print(table)
+
+
+def add_reach_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--run", type=Path, action="append", required=True, help="a finished run; may be repeated")
+    add("--out", type=Path, default=Path("reach.png"), metavar="FILE", help=PICTURE)
+    add("--nodes", type=int, default=32, metavar="N", help="average N test nodes (default: 32)")
+    add("--overwrite", action="store_true", help="replace an earlier picture")
+
+
+def run_reach(arguments: argparse.Namespace, overrides: list[str]) -> None:
+    with needing_extra("plots"):
+        from graphgps_ext.report.influence import measure_reach
+        from graphgps_ext.report.pictures import check_target, draw_reach, save
+        from graphgps_ext.report.reading import distinct_names
+
+    check_at_least(1, **{"--nodes": arguments.nodes})
+    check_target(arguments.out, arguments.overwrite)
+    runs = list(dict.fromkeys(run.resolve() for run in arguments.run))
+    models = {}
+    for name, run in zip(distinct_names(runs, depth=2), runs, strict=True):
+        models[name] = reach = measure_reach(run, arguments.nodes, overrides)
+        print(f"{name}: influence comes from a mean distance of {reach.mean_distance:.2f} hops")
+    save(draw_reach(models), arguments.out, arguments.overwrite)
+    print(f"Wrote {arguments.out}")

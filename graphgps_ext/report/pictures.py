@@ -1,0 +1,94 @@
+"""All that is drawn. Only this module needs Matplotlib."""
+
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from graphgps_ext.errors import InputError
+from graphgps_ext.report.influence import FLOOR, Reach
+from graphgps_ext.report.reading import Experiment
+from graphgps_ext.runner.files import replace_file
+
+FORMATS = (".png", ".pdf", ".svg")
+PANEL = 5.2, 3.4  # inches
+DASHES = "-", "--", ":", "-."
+
+
+def check_target(path: Path, overwrite: bool) -> None:
+    if path.suffix.lower() not in FORMATS:
+        raise InputError(f"The name of the picture {path} must end in one of {', '.join(FORMATS)}.")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists. Choose another name, or replace it with --overwrite.")
+
+
+def save(figure: Figure, path: Path, overwrite: bool) -> None:
+    check_target(path, overwrite)
+    content = io.BytesIO()
+    figure.savefig(content, format=path.suffix[1:].lower(), dpi=110)
+    replace_file(path, content.getvalue())
+
+
+def panels(rows: int, columns: int) -> tuple[Figure, np.ndarray]:
+    figure = Figure((PANEL[0] * columns, PANEL[1] * rows), layout="constrained")
+    grid = figure.subplots(rows, columns, squeeze=False)
+    for axes in grid.flat:
+        axes.grid(alpha=0.25)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    return figure, grid
+
+
+def add_legend(axes: Axes, names: Sequence[str]) -> None:
+    with rc_context({"text.parse_math": False}):
+        axes.legend(axes.get_lines(), names, frameon=False, fontsize="small")
+
+
+def draw_curves(tasks: Sequence[Sequence[Experiment]]) -> Figure:
+    """A row for each task. A curve goes as far as the longest run."""
+    shown = [done for task in tasks if (done := [one for one in task if one.finished])]
+    if not shown:
+        raise InputError("No run has finished, so there are no curves to draw.")
+    figure, grid = panels(len(shown), 2)
+    for (left, right), task in zip(grid, shown, strict=True):
+        for number, experiment in enumerate(task):
+            draw_band(left, experiment, "train", "loss", number)
+            draw_band(right, experiment, "val", experiment.metric, number)
+        left.set(xlabel="epoch", ylabel="training loss")
+        right.set(xlabel="epoch", ylabel=f"validation {task[0].metric}")
+        left.set_title(task[0].data, loc="left", parse_math=False)
+        add_legend(right, [experiment.name for experiment in task])
+    return figure
+
+
+def draw_band(axes: Axes, experiment: Experiment, split: str, score: str, number: int) -> None:
+    rows = pd.DataFrame([row for run in experiment.finished for row in run.folder.rows(split)])
+    by_epoch = rows.groupby("epoch")[score]
+    mean, std, colour = by_epoch.mean(), by_epoch.std(ddof=0), f"C{number}"
+    axes.plot(mean, color=colour, linestyle=DASHES[number // 10 % len(DASHES)], linewidth=1.2)
+    axes.fill_between(mean.index, mean - std, mean + std, color=colour, alpha=0.2, linewidth=0)
+
+
+def draw_reach(models: Mapping[str, Reach]) -> Figure:
+    learning = [(number, reach) for number, reach in enumerate(models.values()) if reach.alphas]
+    figure, ((hops, *others),) = panels(1, 1 + bool(learning))
+    for reach in models.values():
+        hops.semilogy(np.where(reach.shares >= FLOOR, reach.shares, np.nan), marker="o", ms=4)
+    hops.set(
+        xlabel="distance in hops", ylabel="share of the influence on a node", ylim=(FLOOR, 1.5)
+    )
+    add_legend(hops, list(models))
+    for place, (number, reach) in enumerate(learning):
+        width = 0.8 / len(learning)
+        for layer, alphas in enumerate(reach.alphas, 1):
+            # Side by side in the order of the channels, so that equal values stay visible.
+            across = layer - 0.4 + width * (place + np.linspace(0.2, 0.8, len(alphas)))
+            others[0].scatter(across, alphas, s=7, color=f"C{number}", alpha=0.6, linewidths=0)
+        others[0].set(xlabel="ALS layer", ylabel="learned α of each channel", ylim=(0, 1))
+    return figure

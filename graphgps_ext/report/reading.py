@@ -1,0 +1,143 @@
+"""Finding result folders, whether `train` or a host wrote them, and reading their runs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from graphgps_ext.datasets.splits import SPLITS
+from graphgps_ext.errors import InputError, blaming, check_choice
+from graphgps_ext.graphgym.config_file import flatten, read_settings
+from graphgps_ext.runner.metrics import LOWER_IS_BETTER
+from graphgps_ext.runner.results import FORMAT_VERSION, ExperimentFolder, Row, RunFolder
+
+
+@dataclass
+class Outcome:
+    """A finished run, with the scores of its best validation epoch."""
+
+    folder: RunFolder
+    seed: int
+    split: int
+    val: float
+    test: float
+    best_epoch: int
+    epochs: int
+    parameters: int
+    epoch_seconds: float
+
+
+@dataclass
+class Experiment:
+    name: str
+    data: str
+    splitting: str
+    metric: str
+    lower_is_better: bool
+    finished: list[Outcome]
+    unfinished: list[str]  # The names of their folders.
+
+    @property
+    def task(self) -> tuple[str, str, str]:
+        """Scores can be compared only within one."""
+        return self.data.lower(), self.metric, self.splitting
+
+
+def read_experiments(folders: Sequence[Path], metric: str | None = None) -> list[Experiment]:
+    paths = list(dict.fromkeys(path.resolve() for folder in folders for path in find(folder)))
+    names = distinct_names(paths)
+    return [read_experiment(path, name, metric) for path, name in zip(paths, names, strict=True)]
+
+
+def distinct_names(paths: Sequence[Path], depth: int = 1) -> list[str]:
+    """The ends of different paths: `depth` parts, or as many as tell them apart."""
+    names = ["/".join(path.parts[-depth:]) for path in paths]
+    return names if len({*names}) == len(names) else distinct_names(paths, depth + 1)
+
+
+def find(folder: Path) -> list[Path]:
+    if not folder.is_dir():
+        raise InputError(f"{folder} is no folder.")
+    if RunFolder(folder).started and folder.name.isdecimal():
+        raise InputError(f"{folder} is a single run. Name its experiment, {folder.parent}.")
+    if not (found := list(experiments_in(folder))):
+        raise InputError(f"{folder} holds no results, such as my-config/0/val/stats.json.")
+    return found
+
+
+def experiments_in(folder: Path) -> Iterator[Path]:
+    for config in sorted(folder.rglob("config.yaml")):
+        runs = ExperimentFolder(config.parent).runs()
+        if runs and not RunFolder(config.parent).started:
+            yield config.parent
+
+
+def read_experiment(path: Path, name: str, metric: str | None = None) -> Experiment:
+    config = dict(flatten(read_settings(path / "config.yaml")))
+    runs = {run: facts_of(run, config) for run in ExperimentFolder(path).runs()}
+    known = {run: facts for run, facts in runs.items() if facts}
+    chosen_by = next((facts["metric_best"] for facts in known.values()), config.get("metric_best"))
+    metric = metric or chosen_by or "loss"
+    is_minimized = metric == chosen_by and config.get("metric_agg") == "argmin"
+    return Experiment(
+        name,
+        data_name(config),
+        splitting(config),
+        metric,
+        is_minimized or metric in LOWER_IS_BETTER,
+        [outcome(run, facts, config, metric) for run, facts in known.items()],
+        [run.path.name for run in runs if run not in known],
+    )
+
+
+def facts_of(run: RunFolder, config: dict[str, Any]) -> Row | None:
+    """None for an unfinished run. A host leaves no mark, so there the last rows tell."""
+    if run.finished:
+        if (version := run.facts["format_version"]) > FORMAT_VERSION:
+            raise InputError(f"{run.path} has the format version {version}. Update graphgps_ext.")
+        return run.facts
+    if (run.path / "attempts.json").exists():
+        return None
+    try:
+        lasts = {run.rows(split)[-1]["epoch"] for split in SPLITS}
+    except (FileNotFoundError, IndexError, InputError):  # A kill can tear the last line.
+        return None
+    if min(lasts) + 1 < config.get("optim.max_epoch", 0):
+        return None
+    return run.best_by(config.get("metric_best", "auto"), config.get("metric_agg", "argmax"))
+
+
+def outcome(run: RunFolder, facts: Row, config: dict[str, Any], metric: str) -> Outcome:
+    epoch, number, training = facts["best_epoch"], int(run.path.name), run.rows("train")
+    val, test = (run.row(split, epoch) for split in ("val", "test"))
+    with blaming(run.path):
+        check_choice("score", metric, [name for name in val if name in test])
+    if config.get("run_multiple_splits"):
+        seed, split = config.get("seed", 0), number
+    else:
+        seed, split = number, config.get("dataset.split_index", 0)
+    return Outcome(
+        run,
+        facts.get("seed", seed),
+        facts.get("split_index", split),
+        val[metric],
+        test[metric],
+        epoch,
+        training[-1]["epoch"] + 1,
+        training[-1]["params"],
+        median(row["time_epoch"] for row in training),
+    )
+
+
+def data_name(config: dict[str, Any]) -> str:
+    kind = str(config.get("dataset.format", "")).removeprefix("PyG-")
+    # The name of a superpixel set only says how its edges were made.
+    return kind if kind.lower().endswith("superpixels") else str(config.get("dataset.name", kind))
+
+
+def splitting(config: dict[str, Any]) -> str:
+    if file := config.get("dataset.split_file"):
+        return Path(file).name
+    mode = config.get("dataset.split_mode", "standard")
+    return f"random {config.get('dataset.split')}" if mode == "random" else mode

@@ -1,0 +1,115 @@
+"""`graphgps-ext report`: a row for each experiment, or for each run."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from pathlib import Path
+from statistics import fmean, median
+from typing import Any
+
+from graphgps_ext.errors import check_choice, needing_extra
+from graphgps_ext.report.reading import Experiment, read_experiments
+from graphgps_ext.report.statistics import Mean, paired_test
+from graphgps_ext.report.tables import render
+from graphgps_ext.runner.results import Row
+from graphgps_ext.runner.sheets import csv_text
+
+NUMBERS = {"parameters": ",", "epoch_seconds": ".3g", "p": ".2g"}
+
+
+def report(
+    folders: Sequence[Path],
+    style: str = "terminal",
+    *,
+    metric: str | None = None,
+    against: Sequence[str] = (),
+    each_run: bool = False,
+    percent: bool = False,
+    curves: Path | None = None,
+    overwrite: bool = False,
+) -> str:
+    experiments = read_experiments(folders, metric)
+    for name in against:
+        check_choice("experiment", name, [experiment.name for experiment in experiments])
+    tasks = defaultdict(list)
+    for experiment in experiments:
+        tasks[experiment.task].append(experiment)
+    if curves is not None:
+        with needing_extra("plots"):
+            from graphgps_ext.report.pictures import draw_curves, save
+
+        save(draw_curves(list(tasks.values())), curves, overwrite)
+    if each_run:
+        rows = [row for task in tasks.values() for one in task for row in run_rows(one)]
+    else:
+        rows = [row for task in tasks.values() for row in task_rows(task, against)]
+    if style == "csv":
+        return csv_text(dict(spread(row, 100 if percent else 1)) for row in rows).rstrip("\n")
+    columns = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+    header = [name.replace("epoch_seconds", "s/epoch") for name in columns]
+    cells = [[cell(name, row[name], percent) for name in columns] for row in rows]
+    return render([header, *cells], style)
+
+
+def task_rows(task: Sequence[Experiment], against: Sequence[str]) -> Iterator[Row]:
+    reference = choose_reference(task, against)
+    for experiment in task:
+        runs = experiment.finished
+        row: Row = {"data": experiment.data, "model": experiment.name, "score": experiment.metric}
+        row |= {"runs": len(runs)} | dict.fromkeys(("val", "test", "parameters", "epoch_seconds"))
+        row |= dict.fromkeys(("against", "pairs", "p"))
+        if runs:
+            row["val"], row["test"] = (
+                Mean.of([r.val for r in runs]),
+                Mean.of([r.test for r in runs]),
+            )
+            row["parameters"] = runs[0].parameters
+            row["epoch_seconds"] = median(run.epoch_seconds for run in runs)
+        if runs and reference and experiment is not reference:
+            row["p"], row["pairs"] = paired_test(test_scores(experiment), test_scores(reference))
+            row["against"] = reference.name
+        yield row | {"unfinished": " ".join(experiment.unfinished) or None}
+
+
+def choose_reference(task: Sequence[Experiment], against: Sequence[str]) -> Experiment | None:
+    """The one that was named, or else the best on validation."""
+
+    def merit(experiment: Experiment) -> tuple[bool, float]:
+        score = fmean(run.val for run in experiment.finished)
+        return experiment.name in against, -score if experiment.lower_is_better else score
+
+    return max((experiment for experiment in task if experiment.finished), key=merit, default=None)
+
+
+def test_scores(experiment: Experiment) -> dict[Hashable, float]:
+    return {(run.seed, run.split): run.test for run in experiment.finished}
+
+
+def run_rows(experiment: Experiment) -> Iterator[Row]:
+    about = {"data": experiment.data, "model": experiment.name, "score": experiment.metric}
+    facts = "seed", "split", "val", "test", "best_epoch", "epochs", "parameters", "epoch_seconds"
+    for run in experiment.finished:
+        yield about | {name: getattr(run, name) for name in facts} | {"unfinished": None}
+    for name in experiment.unfinished:
+        yield about | dict.fromkeys(facts) | {"unfinished": name}
+
+
+def spread(row: Row, scale: float) -> Iterator[tuple[str, Any]]:
+    """A number in each column."""
+    for name, value in row.items():
+        if isinstance(value, Mean):
+            yield name, round(scale * value.mean, 8)
+            yield f"{name}_std", round(scale * value.std, 8)
+        elif name in ("val", "test") and value is not None:
+            yield name, round(scale * value, 8)
+        else:
+            yield name, value
+
+
+def cell(name: str, value: Any, percent: bool) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, Mean):
+        return value.text(percent)
+    if name in ("val", "test"):
+        return f"{100 * value:.2f}" if percent else f"{value:.4f}"
+    return format(value, NUMBERS.get(name, ""))
