@@ -1,0 +1,197 @@
+"""Every experiment and search of docs/results.md, beside the published figures."""
+
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Runs with the seeds from 0 on or, on a set with ten standard splits, with those splits."""
+
+    config: str
+    runs: int
+    overrides: str = ""
+    tag: str = ""
+
+    @property
+    def name(self) -> str:
+        return PurePath(self.config).name + f"-{self.tag}" * bool(self.tag)
+
+    @property
+    def varies_splits(self) -> bool:
+        return self.name.startswith(("minesweeper", "tolokers"))
+
+    def variant(self, tag: str, overrides: str) -> "Experiment":
+        overrides = f"{self.overrides} {overrides}".strip()
+        return replace(self, overrides=overrides, tag=f"{self.tag}-{tag}".strip("-"))
+
+
+@dataclass(frozen=True)
+class Search:
+    """Each trial averages the runs of `base`."""
+
+    base: Experiment
+    space: str
+    trials: int
+
+
+SPLIT_FILES = {
+    "Photo": "amazon-photo",
+    "Computers": "amazon-computer",
+    "CS": "coauthor-cs",
+    "Physics": "coauthor-physics",
+}
+
+
+def als(data: str, runs: int, suffix: str = "") -> Experiment:
+    file = SPLIT_FILES.get(data)
+    split = f"dataset.split_file {{data}}/splits/{file}_split.npz" if file else ""
+    return Experiment(f"node/{data.lower()}-ALS{suffix}", runs, split)
+
+
+def hoga(data: str, network: str, runs: int) -> Experiment:
+    """GAT and GRAND are the HoGA networks with a single hop."""
+    experiment = Experiment(f"node/{data.lower()}-HoGA-{network.removeprefix('HoGA-')}", runs)
+    return experiment if network.startswith("HoGA") else hops(experiment, 1)
+
+
+def hops(experiment: Experiment, count: int) -> Experiment:
+    if count == 3:
+        return experiment
+    return experiment.variant(f"hops{count}", f"gnn.khop.max_hops {count}")
+
+
+# Table 1 of the ALS paper.
+ALS_PAPER = {
+    "Minesweeper": (95.55, 1.05),
+    "Tolokers": (86.09, 0.92),
+    "Photo": (95.94, 0.28),
+    "Computers": (92.11, 0.33),
+    "CS": (96.22, 0.12),
+    "Physics": (97.54, 0.07),
+}
+ALS = {data: als(data, 10) for data in ALS_PAPER}
+
+# Tables 1 and 2 of the HoGA paper.
+NETWORKS = "GAT", "HoGA-GAT", "GRAND", "HoGA-GRAND"
+HOGA_PAPER = {
+    "Cora": (81.6, 82.5, 83.0, 83.3),
+    "CiteSeer": (71.3, 73.0, 70.2, 71.1),
+    "Actor": (40.6, 60.6, 41.2, 48.3),
+    "Photo": (91.6, 96.3, 95.5, 98.1),
+    "Computers": (90.2, 93.0, 85.2, 92.8),
+}
+CITATIONS = "Cora", "CiteSeer"
+HOGA = {
+    data: {network: hoga(data, network, 20 if data in CITATIONS else 3) for network in NETWORKS}
+    for data in HOGA_PAPER
+}
+SAMPLERS_PAPER = {
+    "heuristic": (82.5, 73.0),
+    "random": (81.4, 70.7),
+    "random_walk": (81.1, 70.5),
+    "bfs": (81.6, 69.6),
+    "dfs": (81.3, 69.5),
+}
+
+
+def sampled(data: str, method: str) -> Experiment:
+    base = hoga(data, "HoGA-GAT", 20)
+    return base if method == "heuristic" else base.variant(method, f"gnn.khop.method {method}")
+
+
+SAMPLERS = {
+    method: {data: sampled(data, method) for data in CITATIONS} for method in SAMPLERS_PAPER
+}
+
+ALS_CHANGES = {
+    "no attention": ("none", "gnn.als.attention False"),
+    "symmetric attention": ("symmetric", "gnn.als.asym False"),
+    "learned α": ("learned", "gnn.als.alpha 0"),
+    **{f"K = {k}": (f"K{k}", f"gnn.als.skip_connections {k}") for k in (0, 1, 3, 6)},
+}
+OWN_K = {"Photo": "K = 1", "Minesweeper": "K = 3"}
+ALS_ABLATION = {"the paper's: asymmetric, fixed α": {data: als(data, 3) for data in OWN_K}} | {
+    label: {
+        data: als(data, 3) if label == own else als(data, 3).variant(*change)
+        for data, own in OWN_K.items()
+    }
+    for label, change in ALS_CHANGES.items()
+}
+
+
+def layers(experiment: Experiment, count: int) -> Experiment:
+    if count == 2:
+        return experiment
+    return experiment.variant(f"layers{count}", f"gnn.layers_mp {count}")
+
+
+ABLATED = {"Cora": hoga("Cora", "HoGA-GAT", 5), "Actor": hoga("Actor", "HoGA-GAT", 3)}
+HOGA_ABLATION = {
+    **{(k, 2): {data: hops(one, k) for data, one in ABLATED.items()} for k in (1, 2, 3, 4, 5)},
+    **{(3, n): {data: layers(one, n) for data, one in ABLATED.items()} for n in (1, 4, 8)},
+}
+
+# Four layers each, and the widths that come nearest to 100,000 parameters.
+LRGB_SETS = {
+    "Peptides-func": ("peptides-func", "small", "optim.max_epoch 30 optim.num_warmup_epochs 2"),
+    "CamVid": (
+        "vocsuperpixels",
+        "camvid",
+        "dataset.dir {data}/samples optim.max_epoch 50 optim.num_warmup_epochs 2 "
+        "train.batch_size 16 train.eval_smoothing_metrics False",
+    ),
+}
+LRGB_MODELS = {
+    "ALS": ("ALS", "gnn.als.heads 4", (64, 68)),
+    "HoGA": ("HoGA", "", (78, 85)),
+    "GatedGCN": ("ALS", "gnn.layer_type gatedgcnconv", (64, 68)),
+    "GCN": ("ALS", "gnn.layer_type gcnconv", (116, 138)),
+}
+LRGB = {
+    model: {
+        data: Experiment(
+            f"lrgb/{stem}-{config}",
+            3,
+            f"{budget} optim.base_lr 0.003 gnn.layers_mp 4 gnn.dim_inner {width} {layer}".strip(),
+            tag if model == config else f"{tag}-{model}",
+        )
+        for (data, (stem, tag, budget)), width in zip(LRGB_SETS.items(), widths, strict=True)
+    }
+    for model, (config, layer, widths) in LRGB_MODELS.items()
+}
+
+SEARCHES = {
+    "Minesweeper": Search(als("Minesweeper", 1), "spaces/als-deep", 24),
+    "Tolokers": Search(als("Tolokers", 1), "spaces/als-classic", 60),
+    "Photo": Search(als("Photo", 1), "spaces/als-classic", 60),
+    **{data: Search(hoga(data, "HoGA-GAT", 2), "spaces/hoga-citation", 100) for data in CITATIONS},
+}
+BEST_PUBLISHED = {
+    "Minesweeper": 97.9,
+    "Tolokers": 86.1,
+    "Photo": 96.8,
+    "Cora": 85.1,
+    "CiteSeer": 73.1,
+}
+TUNED = {
+    data: Experiment(f"node/{data.lower()}-HoGA-tuned", 20)
+    if data in CITATIONS
+    else als(data, 10, "-tuned")
+    for data in SEARCHES
+}
+
+
+def cells(*tables: dict) -> list[Experiment]:
+    return [one for table in tables for row in table.values() for one in row.values()]
+
+
+SECTIONS: dict[str, list[Experiment] | list[Search]] = {
+    "als": list(ALS.values()),
+    "hoga": cells(HOGA),
+    "samplers": cells(SAMPLERS),
+    "ablations": cells(ALS_ABLATION, HOGA_ABLATION),
+    "lrgb": cells(LRGB),
+    "searches": list(SEARCHES.values()),
+    "tuned": list(TUNED.values()),
+}
