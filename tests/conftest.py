@@ -46,6 +46,11 @@ def offline(monkeypatch):
 
 
 @pytest.fixture
+def workplace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
 def config():
     """GraphGym's global config, at its defaults."""
     cfg.clear()

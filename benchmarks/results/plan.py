@@ -34,6 +34,10 @@ class Search:
     space: str
     trials: int
 
+    @property
+    def name(self) -> str:
+        return f"{self.base.name}-study"
+
 
 SPLIT_FILES = {
     "Photo": "amazon-photo",

@@ -8,9 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
 from fnmatch import fnmatch
 from functools import partial
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from plan import SECTIONS, Experiment, Search
+from records import read_runs
 
 from graphgps_ext.errors import InputError
 from graphgps_ext.runner import train
@@ -24,7 +26,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--data", type=Path, default=Path("datasets"), help="as dataset.dir")
     parser.add_argument("--out", type=Path, default=Path("results"), help="as out_dir")
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
-    parser.add_argument("--match", default="*", help="such as 'cora-*', for results' names")
+    parser.add_argument("--match", nargs="+", default=["*"], help="names, such as 'cora-*'")
+    parser.add_argument("--missing", action="store_true", help="skip what runs.csv already has")
     parser.add_argument("--jobs", type=int, default=1, help="processes, of one thread each")
     return parser.parse_args()
 
@@ -37,22 +40,31 @@ def overrides(experiment: Experiment, arguments: argparse.Namespace) -> list[str
 
 
 def jobs(arguments: argparse.Namespace) -> Iterator[Job]:
+    """A section's entries take turns, so that an early stop leaves no cell empty."""
     for section in arguments.only:
-        for entry in SECTIONS[section]:
-            one = entry.base if isinstance(entry, Search) else entry
-            if not fnmatch(one.name, arguments.match):
-                continue
-            given = overrides(one, arguments)
-            if isinstance(entry, Search):
-                search = partial(tune, one.config, entry.space, given, entry.trials, one.runs)
-                yield from ((f"{one.name}-study, job {n}", search) for n in range(arguments.jobs))
-                continue
-            for run in range(one.runs):
-                which = (
-                    ["run_multiple_splits", f"[{run}]"] if one.varies_splits else ["seed", f"{run}"]
-                )
-                if not (arguments.out / one.name / str(run) / "run.json").exists():
-                    yield f"{one.name}/{run}", partial(train, one.config, given + which)
+        queues = [
+            (search_jobs if isinstance(entry, Search) else training_jobs)(entry, arguments)
+            for entry in SECTIONS[section]
+            if any(fnmatch(entry.name, pattern) for pattern in arguments.match)
+        ]
+        yield from filter(None, chain(*zip_longest(*queues)))
+
+
+def search_jobs(search: Search, arguments: argparse.Namespace) -> Iterator[Job]:
+    base = search.base
+    work = partial(
+        tune, base.config, search.space, overrides(base, arguments), search.trials, base.runs
+    )
+    return ((f"{search.name}, job {number}", work) for number in range(arguments.jobs))
+
+
+def training_jobs(experiment: Experiment, arguments: argparse.Namespace) -> Iterator[Job]:
+    recorded = read_runs().index if arguments.missing else ()
+    for run in range(experiment.runs):
+        which = f"run_multiple_splits [{run}]" if experiment.varies_splits else f"seed {run}"
+        work = partial(train, experiment.config, overrides(experiment, arguments) + which.split())
+        if (experiment.name, run) not in recorded:
+            yield f"{experiment.name}/{run}", work
 
 
 def carry_out(job: Job) -> tuple[str, str | None]:

@@ -9,6 +9,8 @@ import pytest
 from support import raw_files
 from support.isolated import run_command, run_python
 
+from graphgps_ext.report.reading import read_experiments
+
 STAND_IN = Path(__file__).parent / "standin"
 SELECTIONS = {
     "als": ["gnn.layer_type", "als", "gnn.als.heads", "2", "gnn.als.alpha", "0"],
@@ -62,6 +64,15 @@ def assert_refused(outcome, message):
 def test_one_config_line_selects_the_layer(host, tiny, tmp_path, selection):
     outcome = run_command(["host", host / "main.py", *tiny, *SELECTIONS[selection]], tmp_path)
     assert_learns(outcome, tmp_path)
+    assert_reported(tmp_path)
+
+
+def assert_reported(folder):
+    (experiment,) = read_experiments([folder / "results"])
+    (run,) = experiment.finished
+    assert run.epochs == len(losses(folder)) and run.parameters > 0
+    if (aggregate := folder / "results/tiny/agg/test/best.json").exists():
+        assert run.test == pytest.approx(json.loads(aggregate.read_text())[experiment.metric])
 
 
 @pytest.mark.parametrize("selection", ["als", "HoGA in GPS"])

@@ -27,6 +27,9 @@ if __name__ == "__main__":
     assert mean_squared_error([0], [3], squared=False) == 3
 
     folder = Path(cfg.out_dir, Path(arguments.cfg_file).stem, str(cfg.seed))
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder.parent / "config.yaml").write_text(cfg.dump())
+    facts = {"time_epoch": 0.0, "params": sum(part.numel() for part in model.parameters())}
     print(model)
     for epoch in range(cfg.optim.max_epoch):
         for split, loader in zip(("train", "val", "test"), loaders, strict=True):
@@ -41,4 +44,4 @@ if __name__ == "__main__":
                 total += loss.item()
             (folder / split).mkdir(parents=True, exist_ok=True)
             with (folder / split / "stats.json").open("a") as file:
-                print(json.dumps({"epoch": epoch, "loss": total / len(loader)}), file=file)
+                print(json.dumps({"epoch": epoch, "loss": total / len(loader)} | facts), file=file)

@@ -1,0 +1,134 @@
+"""Write docs/results.md from its template and the records, after adding any new results to them."""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+from string import Template
+
+import pandas as pd
+import plan
+from plan import Experiment, Search
+from records import HERE, TRIALS, collect, read_runs, read_trials
+
+from graphgps_ext.report.statistics import Mean, paired_test
+from graphgps_ext.report.tables import render
+
+PAGE = HERE.parents[1] / "docs/results.md"
+Table = Iterator[list[str]]  # The first row is the header.
+
+
+def runs_of(experiment: Experiment) -> pd.DataFrame:
+    runs = read_runs().reset_index("run")
+    return runs[(runs.index == experiment.name) & (runs.run < experiment.runs)].set_index("run")
+
+
+def score(experiment: Experiment, split: str = "test") -> str:
+    values = runs_of(experiment)[split]
+    if values.empty:
+        return "not run"
+    text = Mean.of(values).text(percent=True) if len(values) > 1 else f"{100 * values.item():.2f}"
+    return text + f" ({len(values)} of {experiment.runs})" * (len(values) < experiment.runs)
+
+
+def gap(experiment: Experiment, published: float) -> str:
+    values = runs_of(experiment).test
+    return "" if values.empty else f"{100 * values.mean() - published:+.2f}"
+
+
+def p_value(first: Experiment, second: Experiment) -> str:
+    p, pairs = paired_test(runs_of(first).test.to_dict(), runs_of(second).test.to_dict())
+    return f"{p:.2g}" if pairs > 5 and first != second else ""
+
+
+def als() -> Table:
+    yield ["Data", "Runs", "Validation", "Test", "The paper", "Gap"]
+    for data, (mean, std) in plan.ALS_PAPER.items():
+        one = plan.ALS[data]
+        ours = score(one, "val"), score(one)
+        yield [data, str(one.runs), *ours, f"{mean:.2f} ± {std:.2f}", gap(one, mean)]
+
+
+def hoga() -> Table:
+    yield ["Data", "Runs", *plan.NETWORKS]
+    for data, row in plan.HOGA.items():
+        yield [data, str(row["GAT"].runs), *map(score, row.values())]
+        yield ["  the paper", "20", *map(str, plan.HOGA_PAPER[data])]
+        if data in plan.CITATIONS:
+            gat, grand = (p_value(row[name], row[f"HoGA-{name}"]) for name in ("GAT", "GRAND"))
+            yield ["  p against one hop", "", "", gat, "", grand]
+
+
+def samplers() -> Table:
+    yield ["Sampler", *(name for data in plan.CITATIONS for name in (data, "p", "The paper"))]
+    for method, row in plan.SAMPLERS.items():
+        cells = [method]
+        for (data, one), published in zip(row.items(), plan.SAMPLERS_PAPER[method], strict=True):
+            cells += score(one), p_value(one, plan.SAMPLERS["heuristic"][data]), str(published)
+        yield cells
+
+
+def als_ablation() -> Table:
+    yield ["Variant", *plan.OWN_K]
+    for label, row in plan.ALS_ABLATION.items():
+        yield [label, *map(score, row.values())]
+
+
+def hoga_ablation() -> Table:
+    yield ["Hops", "Layers", *(f"{data}, {one.runs} runs" for data, one in plan.ABLATED.items())]
+    for (hops, layers), row in plan.HOGA_ABLATION.items():
+        yield [str(hops), str(layers), *map(score, row.values())]
+
+
+def lrgb() -> Table:
+    yield ["Layer", "Peptides-func, AP", "Parameters", "CamVid, macro F1", "Parameters"]
+    for model, row in plan.LRGB.items():
+        cells = [model]
+        for one in row.values():
+            cells += score(one), "".join(f"{count:,}" for count in runs_of(one).parameters[:1])
+        yield cells
+
+
+def trial_count(search: Search) -> str:
+    if (trials := read_trials(search)) is None:
+        return "not run"
+    return f"{(trials.state != 'running').sum()} ({(trials.state == 'complete').sum()})"
+
+
+def tuned() -> Table:
+    yield ["Config", "Trials (completed)", "Validation", "Test", "Untuned", "Best published"]
+    for data, search in plan.SEARCHES.items():
+        one = plan.TUNED[data]
+        untuned = plan.ALS[data] if data in plan.ALS else plan.HOGA[data]["HoGA-GAT"]
+        scores = score(one, "val"), score(one), score(untuned)
+        yield [one.config, trial_count(search), *scores, str(plan.BEST_PUBLISHED[data])]
+
+
+def budget() -> Table:
+    yield ["Device", "Runs", "Their hours", "Trials", "Their hours"]
+    runs, trials = (
+        read_runs(),
+        pd.concat(map(pd.read_csv, TRIALS.glob("*.csv"))).dropna(subset="seconds"),
+    )
+    for device, on_cpu in ("CPU", True), (", ".join(sorted({*runs.device} - {"CPU"})), False):
+        parts = (
+            runs[(runs.device == "CPU") == on_cpu],
+            trials[(trials.accelerator == "cpu") == on_cpu],
+        )
+        if device:
+            counts = ((str(len(part)), f"{part.seconds.sum() / 3600:.1f}") for part in parts)
+            yield [device, *(cell for pair in counts for cell in pair)]
+
+
+def page() -> str:
+    tables = als, hoga, samplers, als_ablation, hoga_ablation, lrgb, tuned, budget
+    filled = {table.__name__: render(list(table()), "markdown") for table in tables}
+    filled["unconverged"] = str(read_runs().unconverged.sum())
+    return Template((HERE / "template.md").read_text(encoding="utf-8")).substitute(filled)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path, nargs="*", help="folders that run.py has filled")
+    for folder in parser.parse_args().results:
+        collect(folder)
+    PAGE.write_text(page(), encoding="utf-8")
