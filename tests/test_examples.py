@@ -1,13 +1,39 @@
-"""The examples, and the Python blocks of the docs, run as they are printed."""
+"""The examples, and the Python blocks and commands of the docs, run as they are printed."""
 
 import re
 import runpy
+import shlex
 from pathlib import Path
 
 import pytest
+from support import raw_files
+
+from graphgps_ext.cli import build_parser, main
+from graphgps_ext.graphgym.config_file import find_config
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SHORT = ["optim.max_epoch", "1", "gnn.layers_mp", "1", "gt.layers", "1"]
+SHORTENED = {"train": SHORT, "tune": [*SHORT, "--trials", "2"], "lrgb": [*SHORT, "--dry-run"]}
+# Tests of their own cover these, which need a checkout, a cluster or several devices.
+ELSEWHERE = {"host", "--slurm", "devices"}
+
+
+def blocks(page, language):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", page.read_text())
+
+
+def commands(page):
+    """Without the synopses, which have options in brackets."""
+    text = "".join(blocks(page, "sh")).replace("\\\n", "")
+    text = text.replace("./run_lrgb.sh", "graphgps-ext lrgb")
+    lines = re.findall(r"(?m)^(?:srun )?graphgps-ext (.*)", text)
+    return [shlex.split(line, comments=True) for line in lines if "[key value ...]" not in line]
+
+
+def pages_with(find):
+    chosen = [page for page in PAGES if find(page)]
+    return pytest.mark.parametrize("page", chosen, ids=lambda page: page.name)
 
 
 def test_learned_weights_improve_label_propagation():
@@ -15,11 +41,45 @@ def test_learned_weights_improve_label_propagation():
     assert learned > uniform + 0.2
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
-)
+@pages_with(lambda page: blocks(page, "python"))
 def test_python_blocks(page):
     namespace = {}
-    for block in re.findall(r"(?s)```python\n(.*?)```", page.read_text()):
+    for block in blocks(page, "python"):
         exec(block, namespace)
     assert any(name in namespace for name in ("ppr", "ALSConv"))
+
+
+def write_inputs(page):
+    """Small stand-ins for the data, and the files that the page prints."""
+    for name in "Minesweeper", "Photo", "Physics":
+        raw_files.WRITERS[name](Path("datasets"), name)
+    raw_files.molecules(Path("datasets"), "peptides-func")
+    Path("my-tables").mkdir()
+    Path("my-tables/nodes.csv").write_text(
+        "id,label\n" + "".join(f"{n},{n % 3}\n" for n in range(30))
+    )
+    Path("my-tables/edges.csv").write_text("source,target\n0,3\n1,4\n")
+    for block in blocks(page, "yaml"):
+        Path(re.match(r"# ([\w-]+\.yaml)", block)[1]).write_text(block)
+
+
+@pages_with(commands)
+def test_commands(page, workplace, capsys):
+    write_inputs(page)
+    for words in commands(page):
+        if ELSEWHERE.isdisjoint(words):
+            main(words + SHORTENED.get(words[0], []))
+            assert capsys.readouterr().out
+        else:
+            arguments, _ = build_parser().parse_known_args(words)
+            assert arguments.command != "train" or find_config(arguments.cfg)
+
+
+@pages_with(lambda page: "](" in page.read_text())
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            titles = re.findall(r"(?m)^#+ (.*)", target.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]

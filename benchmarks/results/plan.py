@@ -165,8 +165,14 @@ LRGB = {
     for model, (config, layer, widths) in LRGB_MODELS.items()
 }
 
+DEEP_START = (
+    "model.type gnn gnn.layers_pre_mp 1 gnn.stage_type skipsum gnn.batchnorm True gnn.l2norm False "
+    "gnn.layers_mp 10 gnn.dropout 0.1 gnn.als.attention False gnn.als.alpha 0.8 "
+    "gnn.als.skip_connections 1 gnn.als.self_loops False optim.base_lr 0.01 optim.max_epoch 400 "
+    "optim.scheduler cosine_with_warmup optim.num_warmup_epochs 20 train.patience 0"
+)
 SEARCHES = {
-    "Minesweeper": Search(als("Minesweeper", 1), "spaces/als-deep", 24),
+    "Minesweeper": Search(als("Minesweeper", 1).variant("deep", DEEP_START), "spaces/als-deep", 24),
     "Tolokers": Search(als("Tolokers", 1), "spaces/als-classic", 60),
     "Photo": Search(als("Photo", 1), "spaces/als-classic", 60),
     **{data: Search(hoga(data, "HoGA-GAT", 2), "spaces/hoga-citation", 100) for data in CITATIONS},

@@ -5,16 +5,15 @@ network:
     batch_norm:
       model.type: gnn
       gnn: {layers_pre_mp: 1, stage_type: skipsum, batchnorm: True, l2norm: False}
-gnn.layers_mp: [8, 10, 12]
-gnn.dim_inner: [32, 64]
-gnn.dropout: [0.1, 0.2, 0.3]
-gnn.als.heads: [1, 4]
-gnn.als.alpha: [0.0, 0.5, 0.8]  # The first is learned.
+gnn.layers_mp: [10, 14]
+gnn.dim_inner: 32
+gnn.dropout: [0.05, 0.1, 0.2]
+gnn.als.alpha: [0.6, 0.8]
 gnn.als.skip_connections: [1, 2]
-gnn.als.attention: [True, False]
+gnn.als.attention: False
 gnn.als.self_loops: [True, False]
-optim.base_lr: [0.003, 0.01]
+optim.base_lr: [0.01, 0.02]
 optim.scheduler: cosine_with_warmup
 optim.num_warmup_epochs: 20
-optim.max_epoch: 600
+optim.max_epoch: 400
 train.patience: 0

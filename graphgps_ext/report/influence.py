@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -74,7 +74,7 @@ def influence_by_hop(model: Module, graph: Data, targets: Sequence[int]) -> Iter
             yield np.bincount(distance[connected].astype(int), influence[connected]) / total
 
 
-def traced(model: Module, batch: Batch) -> tuple[Tensor, Tensor]:
+def traced(model: Any, batch: Batch) -> tuple[Tensor, Tensor]:
     """Node features and node outputs, joined by autograd.
 
     Categories have no gradient, so features are taken after the node encoder, if there is one. A

@@ -100,7 +100,7 @@ def accepted(key: str, value: Any, source: str) -> Any:
 
 def draw(space: Space, trial: Trial, branch: str = "") -> dict[str, str]:
     """Config keys with their values. A key has a parameter of its own in each branch."""
-    settings = {}
+    settings: dict[str, str] = {}
     for dimension in space:
         name = branch + dimension.name
         value = suggest(trial, name, dimension.values)

@@ -28,7 +28,7 @@ def scores_by_stage(runs: Sequence[Run]) -> Generator[float]:
             loop = Loop(build_model(run.seed), data, team)
             for stage in range(1, STAGES + 1):
                 score = train_until(loop, stage * cfg.optim.max_epoch / STAGES)
-                yield fmean([*finished, score])
+                yield round(fmean([*finished, score]), cfg.round + 2)
         finished.append(score)
 
 

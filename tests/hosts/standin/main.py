@@ -33,15 +33,18 @@ if __name__ == "__main__":
     print(model)
     for epoch in range(cfg.optim.max_epoch):
         for split, loader in zip(("train", "val", "test"), loaders, strict=True):
-            total = 0
+            total = right = count = 0
             model.train(split == "train")
             for batch in loader:
                 optimizer.zero_grad()
-                loss = torch.nn.functional.cross_entropy(*model(batch.to(cfg.accelerator)))
+                out, labels = model(batch.to(cfg.accelerator))
+                loss = torch.nn.functional.cross_entropy(out, labels)
                 if model.training:
                     loss.backward()
                     optimizer.step()
                 total += loss.item()
+                right, count = right + int((out.argmax(1) == labels).sum()), count + len(labels)
             (folder / split).mkdir(parents=True, exist_ok=True)
+            row = {"epoch": epoch, "loss": total / len(loader), "f1": right / count}  # micro
             with (folder / split / "stats.json").open("a") as file:
-                print(json.dumps({"epoch": epoch, "loss": total / len(loader)} | facts), file=file)
+                print(json.dumps(row | facts), file=file)
