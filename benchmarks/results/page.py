@@ -68,13 +68,13 @@ def samplers() -> Table:
 
 
 def als_ablation() -> Table:
-    yield ["Variant", *plan.OWN_K]
+    yield ["Variant", *plan.ALS_ABLATED]
     for label, row in plan.ALS_ABLATION.items():
         yield [label, *map(score, row.values())]
 
 
 def hoga_ablation() -> Table:
-    yield ["Hops", "Layers", *(f"{data}, {one.runs} runs" for data, one in plan.ABLATED.items())]
+    yield ["Hops", "Layers", *plan.HOGA_ABLATED]
     for (hops, layers), row in plan.HOGA_ABLATION.items():
         yield [str(hops), str(layers), *map(score, row.values())]
 

@@ -112,14 +112,12 @@ ALS_CHANGES = {
     "no attention": ("none", "gnn.als.attention False"),
     "symmetric attention": ("symmetric", "gnn.als.asym False"),
     "learned α": ("learned", "gnn.als.alpha 0"),
-    **{f"K = {k}": (f"K{k}", f"gnn.als.skip_connections {k}") for k in (0, 1, 3, 6)},
+    **{f"K = {k}": (f"K{k}", f"gnn.als.skip_connections {k}") for k in (0, 3, 6)},
 }
-OWN_K = {"Photo": "K = 1", "Minesweeper": "K = 3"}
-ALS_ABLATION = {"the paper's: asymmetric, fixed α": {data: als(data, 3) for data in OWN_K}} | {
-    label: {
-        data: als(data, 3) if label == own else als(data, 3).variant(*change)
-        for data, own in OWN_K.items()
-    }
+ONE_BLOCK = "gnn.layers_mp 1 gnn.als.skip_connections 1 optim.base_lr 0.01 optim.max_epoch 100"
+ALS_ABLATED = {data: als(data, 3).variant("small", ONE_BLOCK) for data in ("Photo", "Minesweeper")}
+ALS_ABLATION = {"asymmetric attention, fixed α, K = 1": ALS_ABLATED} | {
+    label: {data: one.variant(*change) for data, one in ALS_ABLATED.items()}
     for label, change in ALS_CHANGES.items()
 }
 
@@ -130,34 +128,38 @@ def layers(experiment: Experiment, count: int) -> Experiment:
     return experiment.variant(f"layers{count}", f"gnn.layers_mp {count}")
 
 
-ABLATED = {"Cora": hoga("Cora", "HoGA-GAT", 5), "Actor": hoga("Actor", "HoGA-GAT", 3)}
+NARROW = "gnn.dim_inner 16 gnn.hoga.heads 2 gnn.khop.num_samples 1"
+HOGA_ABLATED = {
+    data: hoga(data, "HoGA-GAT", 3).variant("small", NARROW) for data in ("Cora", "Actor")
+}
 HOGA_ABLATION = {
-    **{(k, 2): {data: hops(one, k) for data, one in ABLATED.items()} for k in (1, 2, 3, 4, 5)},
-    **{(3, n): {data: layers(one, n) for data, one in ABLATED.items()} for n in (1, 4, 8)},
+    (k, n): {data: layers(hops(one, k), n) for data, one in HOGA_ABLATED.items()}
+    for k, n in [*((k, 2) for k in (1, 2, 3, 4, 5)), *((3, n) for n in (1, 4, 8))]
 }
 
-# Four layers each, and the widths that come nearest to 100,000 parameters.
+# Three layers each, and the widths that come nearest to 20,000 parameters.
+LRGB_SHARED = "gnn.layers_mp 3 optim.base_lr 0.005 optim.num_warmup_epochs 0"
 LRGB_SETS = {
-    "Peptides-func": ("peptides-func", "small", "optim.max_epoch 30 optim.num_warmup_epochs 2"),
+    "Peptides-func": ("peptides-func", "small", "optim.max_epoch 5 train.batch_size 32"),
     "CamVid": (
         "vocsuperpixels",
         "camvid",
-        "dataset.dir {data}/samples optim.max_epoch 50 optim.num_warmup_epochs 2 "
-        "train.batch_size 16 train.eval_smoothing_metrics False",
+        "dataset.dir {data}/samples optim.max_epoch 10 train.batch_size 8 "
+        "train.eval_smoothing_metrics False",
     ),
 }
 LRGB_MODELS = {
-    "ALS": ("ALS", "gnn.als.heads 4", (64, 68)),
-    "HoGA": ("HoGA", "", (78, 85)),
-    "GatedGCN": ("ALS", "gnn.layer_type gatedgcnconv", (64, 68)),
-    "GCN": ("ALS", "gnn.layer_type gcnconv", (116, 138)),
+    "ALS": ("ALS", "gnn.als.heads 2", (32, 34)),
+    "HoGA": ("HoGA", "", (38, 42)),
+    "GatedGCN": ("ALS", "gnn.layer_type gatedgcnconv", (32, 34)),
+    "GCN": ("ALS", "gnn.layer_type gcnconv", (52, 66)),
 }
 LRGB = {
     model: {
         data: Experiment(
             f"lrgb/{stem}-{config}",
             3,
-            f"{budget} optim.base_lr 0.003 gnn.layers_mp 4 gnn.dim_inner {width} {layer}".strip(),
+            f"{budget} {LRGB_SHARED} gnn.dim_inner {width} {layer}".strip(),
             tag if model == config else f"{tag}-{model}",
         )
         for (data, (stem, tag, budget)), width in zip(LRGB_SETS.items(), widths, strict=True)
