@@ -52,10 +52,10 @@ def hoga() -> Table:
     yield ["Data", "Runs", *plan.NETWORKS]
     for data, row in plan.HOGA.items():
         yield [data, str(row["GAT"].runs), *map(score, row.values())]
-        yield ["  the paper", "20", *map(str, plan.HOGA_PAPER[data])]
         if data in plan.CITATIONS:
             gat, grand = (p_value(row[name], row[f"HoGA-{name}"]) for name in ("GAT", "GRAND"))
-            yield ["  p against one hop", "", "", gat, "", grand]
+            yield [f"{data}, p against one hop", "", "", gat, "", grand]
+        yield [f"{data}, the paper", "20", *map(str, plan.HOGA_PAPER[data])]
 
 
 def samplers() -> Table:
