@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from glob import glob
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -51,9 +52,13 @@ def read_experiments(folders: Sequence[Path], metric: str | None = None) -> list
 
 
 def distinct_names(paths: Sequence[Path], depth: int = 1) -> list[str]:
-    """The ends of different paths: `depth` parts, or as many as tell them apart."""
-    names = ["/".join(path.parts[-depth:]) for path in paths]
-    return names if len({*names}) == len(names) else distinct_names(paths, depth + 1)
+    """The ends of different paths: `depth` parts of each, or as many as tell it from the others."""
+
+    def name(path: Path, parts: int) -> str:
+        namesakes = sum(other.parts[-parts:] == path.parts[-parts:] for other in paths)
+        return "/".join(path.parts[-parts:]) if namesakes == 1 else name(path, parts + 1)
+
+    return [name(path, depth) for path in paths]
 
 
 def find(folder: Path) -> list[Path]:
@@ -67,7 +72,8 @@ def find(folder: Path) -> list[Path]:
 
 
 def experiments_in(folder: Path) -> Iterator[Path]:
-    for config in sorted(folder.rglob("config.yaml")):
+    names = glob("**/config.yaml", root_dir=folder, recursive=True)  # noqa: PTH207, follows links
+    for config in sorted(folder / name for name in names):
         runs = ExperimentFolder(config.parent).runs()
         if runs and not RunFolder(config.parent).started:
             yield config.parent
@@ -132,12 +138,14 @@ def outcome(run: RunFolder, facts: Row, config: dict[str, Any], metric: str) -> 
 
 def data_name(config: dict[str, Any]) -> str:
     kind = str(config.get("dataset.format", "")).removeprefix("PyG-")
+    if kind == "files":
+        return str(Path(config.get("dataset.dir", ""), config["dataset.name"]))
     # The name of a superpixel set only says how its edges were made.
     return kind if kind.lower().endswith("superpixels") else str(config.get("dataset.name", kind))
 
 
 def splitting(config: dict[str, Any]) -> str:
     if file := config.get("dataset.split_file"):
-        return Path(file).name
+        return file
     mode = config.get("dataset.split_mode", "standard")
     return f"random {config.get('dataset.split')}" if mode == "random" else mode

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
-from graphgps_ext.errors import check_choice, needing_extra
+from graphgps_ext.errors import InputError, check_choice, needing_extra
 from graphgps_ext.report.reading import Experiment, read_experiments
 from graphgps_ext.report.statistics import Mean, paired_test
 from graphgps_ext.report.tables import render
@@ -30,6 +30,8 @@ def report(
     experiments = read_experiments(folders, metric)
     for name in against:
         check_choice("experiment", name, [experiment.name for experiment in experiments])
+        if not any(one.finished for one in experiments if one.name == name):
+            raise InputError(f"{name} has no finished run to compare with.")
     tasks = defaultdict(list)
     for experiment in experiments:
         tasks[experiment.task].append(experiment)

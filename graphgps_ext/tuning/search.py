@@ -4,19 +4,23 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import optuna
-import torch
 from optuna.trial import Trial, TrialState
 from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.errors import InputError, blaming, check_at_least
-from graphgps_ext.graphgym.config_file import find_config, find_space, flatten, read_settings
+from graphgps_ext.graphgym.config_file import (
+    find_config,
+    find_space,
+    flatten,
+    merge_overrides,
+    read_settings,
+)
 from graphgps_ext.runner.claims import FREE_KEYS, whole
 from graphgps_ext.runner.configure import (
     Run,
@@ -35,19 +39,21 @@ from graphgps_ext.tuning.study import Study
 from graphgps_ext.tuning.trial import STAGES, scores_by_stage
 
 
-@dataclass
 class Base:
-    """The config that every trial starts from."""
+    """The config that every trial starts from. Later edits to its file do not reach the study."""
 
-    path: Path
-    overrides: Sequence[str]
+    def __init__(self, path: Path, overrides: Sequence[str]) -> None:
+        configure(path, overrides)
+        self.path, self.config = path, cfg.clone()
+        self.keys = [*dict(flatten(read_settings(path))), *overrides[::2]]
 
     def given(self, settings: Mapping[str, str]) -> dict[str, Any]:
         """Fills `cfg`, and returns the keys that the file, the overrides and `settings` set."""
-        overrides = [*self.overrides, *chain(*settings.items())]
-        configure(self.path, overrides)
-        values, in_file = dict(flatten(cfg)), dict(flatten(read_settings(self.path)))
-        return {key: values[key] for key in (*in_file, *overrides[::2]) if key in values}
+        cfg.clear()
+        cfg.update(self.config.clone())
+        merge_overrides(cfg, [*chain(*settings.items())])
+        values = dict(flatten(cfg))
+        return {key: values[key] for key in (*self.keys, *settings) if key in values}
 
     def apply(self, settings: Mapping[str, str]) -> None:
         self.given(settings)
@@ -68,7 +74,6 @@ def tune(
     deadline = time.monotonic() + 60 * minutes
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     base, space_file = Base(find_config(config), overrides), find_space(space)
-    base.given({})
     sample = partial(draw, read_space(space_file))
     with blaming(base.path):
         base.apply({})
@@ -95,6 +100,8 @@ def tune(
             print(describe(run_trial(study, trial, base, runs), metric), flush=True)
         write_outcome()
     write_outcome()
+    if failed := sum(trial.state == TrialState.FAIL for trial in study.trials):
+        print(f"{failed} of {len(study.trials)} trials failed. trials.csv has their errors.")
     if study.best:
         print(f"Best of {len(study.trials)}: {describe(study.best, metric)}\nWrote {best_file}")
     elif all(trial.state.is_finished() for trial in study.trials):
@@ -118,12 +125,13 @@ def run_trial(
         with closing(scores_by_stage(runs)) as scores:
             for stage, value in enumerate(scores, 1):
                 trial.report(value, stage)
-                if stage < STAGES * len(runs) and trial.should_prune():
+                if stage < STAGES * len(runs) and study.is_behind(stage, value):
                     state, value = TrialState.PRUNED, None
                     break
-    except (InputError, torch.OutOfMemoryError) as error:
+    except Exception as error:  # Otherwise these settings would end every job that resumes.
         state, value = TrialState.FAIL, None
-        trial.set_user_attr("error", str(error))
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        trial.set_user_attr("error", f"{kind}{error}")
     trial.set_user_attr("accelerator", cfg.accelerator)
     trial.set_user_attr("seconds", round(time.monotonic() - start, 1))
     return study.optuna.tell(trial, value, state)

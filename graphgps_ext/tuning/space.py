@@ -22,6 +22,7 @@ RANGE_FIELDS = ("low", "high", "step", "log")
 MEASURE = (
     *("seed", "run_multiple_splits", "metric_", "name_tag", "out_dir", "round"),
     *("dataset.split", "dataset.name", "dataset.format", "dataset.dir"),
+    *("dataset.task", "dataset.columns.label"),
 )
 
 
@@ -42,7 +43,20 @@ def read_space(path: Path) -> Space:
     space = list(dimensions(read_settings(path), str(path)))
     if not space:
         raise InputError(f"{path} names no key to search.")
+    searched_keys(space, path)
     return space
+
+
+def searched_keys(space: Space, path: Path) -> set[str]:
+    """Refuses a key that one trial could draw twice."""
+    keys: set[str] = set()
+    for dimension in space:
+        branches = (dimension.branches or {}).values()
+        own = {dimension.name}.union(*(searched_keys(branch, path) for branch in branches))
+        if twice := keys & own:
+            raise InputError(f"'{min(twice)}' is given twice in {path}.")
+        keys |= own
+    return keys
 
 
 def dimensions(entries: Mapping[str, Any], source: str, group: str = "") -> Iterator[Dimension]:

@@ -1,9 +1,11 @@
 """A study's folder, which several jobs share. `docs/tuning.md` describes the files."""
 
 import json
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import optuna
@@ -16,7 +18,8 @@ from graphgps_ext.runner.claims import describe_changes, is_busy, locked, whole
 from graphgps_ext.runner.results import ExperimentFolder
 
 FORMAT_VERSION = 1
-UNPRUNED_TRIALS, UNPRUNED_STAGES = 5, 2
+UNPRUNED_TRIALS, UNPRUNED_STAGES = 5, 1
+MAX_STARTS = 3  # Of a trial, which may itself be what kills its job.
 
 
 class Study:
@@ -24,11 +27,13 @@ class Study:
 
     def __init__(self, path: Path, minimize: bool, prune: bool) -> None:
         self.folder = ExperimentFolder(path)
-        median = optuna.pruners.MedianPruner(UNPRUNED_TRIALS, UNPRUNED_STAGES)
+        self.minimize, self.prune = minimize, prune
         with whole(self.folder):
             # Optuna's own lock would outlive a killed job.
             lock: Any = FileLock(path / ".locks" / "journal")
             journal = path / "study.jsonl"
+            with lock:
+                drop_torn_line(journal)
             try:
                 storage = JournalStorage(JournalFileBackend(str(journal), lock))
             except (ValueError, KeyError):
@@ -37,7 +42,6 @@ class Study:
                 storage=storage,
                 study_name="study",
                 direction="minimize" if minimize else "maximize",
-                pruner=median if prune else optuna.pruners.NopPruner(),
                 load_if_exists=True,
             )
 
@@ -64,9 +68,23 @@ class Study:
         return [t for t in trials if t.state == TrialState.RUNNING or "seconds" in t.user_attrs]
 
     @property
+    def dropped(self) -> int:
+        """How many were cut off for the last time."""
+        failed = (t.user_attrs for t in self.optuna.get_trials(False, [TrialState.FAIL]))
+        return sum(facts.get("starts") == MAX_STARTS and "seconds" not in facts for facts in failed)
+
+    @property
     def best(self) -> FrozenTrial | None:
         is_known = any(trial.state == TrialState.COMPLETE for trial in self.trials)
         return self.optuna.best_trial if is_known else None
+
+    def is_behind(self, stage: int, score: float) -> bool:
+        """Optuna's pruners go by a trial's best stage, but our score may fall with a new seed."""
+        complete = (t.intermediate_values for t in self.trials if t.state == TrialState.COMPLETE)
+        others = [scores[stage] for scores in complete if stage in scores]
+        if not self.prune or stage <= UNPRUNED_STAGES or len(others) < UNPRUNED_TRIALS:
+            return False
+        return score > median(others) if self.minimize else score < median(others)
 
     @contextmanager
     def next_trial(
@@ -80,7 +98,7 @@ class Study:
                 if (count := len(self.trials)) < budget:
                     # With one seed for all, each job would draw the same trials.
                     self.optuna.sampler = optuna.samplers.TPESampler(
-                        seed=(seed * 1_000_003 + count) % 2**32, constant_liar=True
+                        seed=(seed * 1_000_003 + count + self.dropped) % 2**32, constant_liar=True
                     )
                     trial = self.optuna.ask()
                     held.enter_context(locked(self.folder, str(trial.number)))
@@ -90,7 +108,18 @@ class Study:
 
     def requeue_cut_off(self) -> None:
         for trial in self.optuna.get_trials(states=[TrialState.RUNNING]):
-            if not is_busy(self.folder, self.folder.run(str(trial.number))):
-                self.optuna.tell(trial.number, state=TrialState.FAIL)
+            if is_busy(self.folder, self.folder.run(str(trial.number))):
+                continue
+            self.optuna.tell(trial.number, state=TrialState.FAIL)
+            if (starts := trial.user_attrs.get("starts", 1)) < MAX_STARTS:
                 is_first = trial.user_attrs.get("settings") == {}
-                self.optuna.enqueue_trial(trial.params, {"is_first": is_first})
+                facts = {"is_first": is_first, "starts": starts + 1}
+                self.optuna.enqueue_trial(trial.params, facts)
+            else:
+                print(f"trial {trial.number}: dropped after {starts} starts, {trial.params}")
+
+
+def drop_torn_line(journal: Path) -> None:
+    """A kill can leave half a record, which the next one would be joined to."""
+    if journal.exists():
+        os.truncate(journal, journal.read_bytes().rfind(b"\n") + 1)

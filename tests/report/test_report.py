@@ -75,6 +75,26 @@ def test_models_are_compared_in_pairs_and_only_on_the_same_task(table):
     assert table("results --against poor").against["good"] == "poor"
 
 
+def test_own_files_of_one_name_in_two_folders_are_two_tasks(table):
+    for name, folder in {"a": "/one", "b": "/one", "c": "/two"}.items():
+        data = {"format": "files", "dir": folder, "name": "graph.pt"}
+        host_run(name, 0, [0.5] * 3, [0.5] * 3, dataset=data)
+    assert table().against.dropna().to_dict() == {"b": "a"}
+
+
+def test_linked_folders_are_followed(table):
+    host_run("a", 0, [0.5] * 3, [0.5] * 3)
+    Path("chosen").mkdir()
+    Path("chosen/a").symlink_to("../results/a")
+    assert list(table("chosen").index) == ["a"]
+
+
+def test_the_reference_needs_a_finished_run(table):
+    host_run("a", 0, [0.5], [0.5])
+    with pytest.raises(SystemExit, match="a has no finished run"):
+        table("results --against a")
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_p_is_the_share_of_sign_flips_that_are_as_extreme(seed):
     differences = np.random.default_rng(seed).normal(0.5, 1, 8)

@@ -99,10 +99,57 @@ def test_a_trial_below_the_median_is_pruned(monkeypatch, option, last):
     assert list(trials().state) == [*["complete"] * 6, last]
 
 
-def test_a_failed_trial_is_recorded_and_the_study_goes_on():
-    tune("--trials 3", "gnn.als.heads: 5")
+def test_a_good_first_seed_does_not_save_a_trial_from_pruning(monkeypatch):
+    curves = iter([[0.8] * 20] * 5 + [[0.9] * 10 + [0.6] * 10])
+    replace_training(monkeypatch, lambda: next(curves))
+    tune("--trials 6 --repeat 2")
+    assert list(trials().state) == [*["complete"] * 5, "pruned"]
+
+
+@pytest.mark.parametrize(
+    ("space", "error"),
+    [("gnn.als.heads: 5", "gnn.als.heads"), ("optim: {optimizer: sgd, momentum: -1}", "momentum")],
+)
+def test_a_failed_trial_is_recorded_and_the_study_goes_on(capsys, space, error):
+    tune("--trials 3", space)
     assert list(trials().state) == ["complete", "fail", "fail"]
-    assert "gnn.als.heads" in trials().error[1]
+    assert error in trials().error[1] and "2 of 3 trials failed" in capsys.readouterr().out
+
+
+def test_a_trial_that_keeps_ending_its_job_is_dropped(monkeypatch, capsys):
+    def killed():
+        raise KeyboardInterrupt
+
+    tune("--trials 1")
+    for _ in range(3):
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            replace_training(patch, killed)
+            tune("--trials 2")
+    fatal = search.Study(STUDY, minimize=False, prune=True).optuna.trials[-1].params
+    tune("--trials 2")
+    assert "dropped after 3 starts" in capsys.readouterr().out
+    assert trials()["gnn.als.alpha"][1] != pytest.approx(fatal["gnn.als.alpha"], abs=1e-3)
+
+
+def test_half_a_line_in_the_journal_loses_no_trial():
+    tune("--trials 2")
+    with (STUDY / "study.jsonl").open("a") as journal:
+        journal.write('{"op_code":4,"wor')
+    tune("--trials 3")
+    assert list(trials().state) == ["complete"] * 3
+
+
+def test_editing_the_config_meanwhile_changes_nothing(monkeypatch):
+    def edit():
+        config.write_text(config.read_text().replace("dropout: 0.4", "dropout: 0.9"))
+        yield search.cfg.gnn.dropout
+
+    config = Path(shutil.copy(find_config("node/minesweeper-ALS"), "."))
+    Path("space.yaml").write_text(SPACE)
+    replace_training(monkeypatch, edit)
+    command(f"tune --cfg {config} --space space.yaml --trials 2")
+    best = yaml.safe_load((STUDY / "minesweeper-ALS-tuned.yaml").read_text())
+    assert [*trials().val, best["gnn"]["dropout"]] == [0.4] * 3
 
 
 @pytest.mark.parametrize(
@@ -142,6 +189,9 @@ def test_a_study_of_a_later_format_is_refused():
         ("gnn.dropout: {low: 0, high: 0.5, log: True}", "range of 'gnn.dropout'"),
         ("gnn.layers_mp: {low: 1, high: 2.5}", "whole number"),
         ("seed: [0, 1]", "cannot be searched"),
+        ("dataset.task_type: [regression]", "cannot be searched"),
+        ("gnn.dropout: 0.1\ngnn: {dropout: 0.2}", "given twice"),
+        ("gnn.dropout: 0.1\nnet: {one_of: {a: {gnn.dropout: 0.2}}}", "given twice"),
         ("net: {one_of: [a, b]}", "named groups"),
     ],
 )
