@@ -7,8 +7,8 @@ from string import Template
 
 import pandas as pd
 import plan
-from plan import Experiment, Search
-from records import HERE, TRIALS, collect, read_runs, read_trials
+from plan import Experiment
+from records import HERE, collect, read_runs, read_trials
 
 from graphgps_ext.report.statistics import Mean, paired_test
 from graphgps_ext.report.tables import render
@@ -88,27 +88,21 @@ def lrgb() -> Table:
         yield cells
 
 
-def trial_count(search: Search) -> str:
-    if (trials := read_trials(search)) is None:
-        return "not run"
-    return f"{(trials.state != 'running').sum()} ({(trials.state == 'complete').sum()})"
-
-
 def tuned() -> Table:
-    yield ["Config", "Trials (completed)", "Validation", "Test", "Untuned", "Best published"]
-    for data, search in plan.SEARCHES.items():
-        one = plan.TUNED[data]
+    yield ["Data", "Trials", "Config", "Validation", "Test", "Best published"]
+    for data, one in plan.TUNED.items():
         untuned = plan.ALS[data] if data in plan.ALS else plan.HOGA[data]["HoGA-GAT"]
-        scores = score(one, "val"), score(one), score(untuned)
-        yield [one.config, trial_count(search), *scores, str(plan.BEST_PUBLISHED[data])]
+        trials, best = str(len(read_trials(f"{data.lower()}-*"))), str(plan.BEST_PUBLISHED[data])
+        yield [data, trials, f"`{one.config}`", score(one, "val"), score(one), best]
+        if data == "Cora":
+            other = plan.CORA_RUNNER_UP
+            yield ["", "", "the same, narrow", score(other, "val"), score(other), ""]
+        yield ["", "", f"`{untuned.config}`", score(untuned, "val"), score(untuned), ""]
 
 
 def budget() -> Table:
     yield ["Device", "Runs", "Their hours", "Trials", "Their hours"]
-    runs, trials = (
-        read_runs(),
-        pd.concat(map(pd.read_csv, TRIALS.glob("*.csv"))).dropna(subset="seconds"),
-    )
+    runs, trials = read_runs(), read_trials("*")
     for device, on_cpu in ("CPU", True), (", ".join(sorted({*runs.device} - {"CPU"})), False):
         parts = (
             runs[(runs.device == "CPU") == on_cpu],

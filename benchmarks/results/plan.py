@@ -167,18 +167,17 @@ LRGB = {
     for model, (config, layer, widths) in LRGB_MODELS.items()
 }
 
-DEEP_START = (
-    "model.type gnn gnn.layers_pre_mp 1 gnn.stage_type skipsum gnn.batchnorm True gnn.l2norm False "
-    "gnn.layers_mp 10 gnn.dropout 0.1 gnn.als.attention False gnn.als.alpha 0.8 "
-    "gnn.als.skip_connections 1 gnn.als.self_loops False optim.base_lr 0.01 optim.max_epoch 400 "
-    "optim.scheduler cosine_with_warmup optim.num_warmup_epochs 20 train.patience 0"
+# Minesweeper's and Cora's trials were picked one by one. CiteSeer's start from Cora's winner.
+CORA_WINNER = (
+    "gnn.dropout 0.8 gnn.hoga.heads 1 gnn.hoga.attention dot gnn.hoga.attn_dropout 0.3 "
+    "gnn.hoga.beta [1,0.25,0.1] gnn.khop.num_samples 1 optim.weight_decay 0.0015 "
+    "optim.scheduler none optim.max_epoch 300"
 )
-SEARCHES = {
-    "Minesweeper": Search(als("Minesweeper", 1).variant("deep", DEEP_START), "spaces/als-deep", 24),
-    "Tolokers": Search(als("Tolokers", 1), "spaces/als-classic", 60),
-    "Photo": Search(als("Photo", 1), "spaces/als-classic", 60),
-    **{data: Search(hoga(data, "HoGA-GAT", 2), "spaces/hoga-citation", 100) for data in CITATIONS},
-}
+SEARCHES = [
+    Search(als("Photo", 1), "spaces/als-classic", 8),
+    Search(als("Tolokers", 1), "spaces/als-classic", 4),
+    Search(hoga("CiteSeer", "HoGA-GAT", 3).variant("lean", CORA_WINNER), "spaces/hoga-citation", 6),
+]
 BEST_PUBLISHED = {
     "Minesweeper": 97.9,
     "Tolokers": 86.1,
@@ -190,8 +189,13 @@ TUNED = {
     data: Experiment(f"node/{data.lower()}-HoGA-tuned", 20)
     if data in CITATIONS
     else als(data, 10, "-tuned")
-    for data in SEARCHES
+    for data in BEST_PUBLISHED
 }
+CORA_RUNNER_UP = TUNED["Cora"].variant(
+    "narrow",
+    "gnn.dim_inner 16 gnn.dropout 0.5 gnn.hoga.heads 2 gnn.hoga.attn_dropout 0.6 "
+    "gnn.hoga.beta [1,0.5,0.33] optim.weight_decay 0.0002274 optim.max_epoch 250",
+)
 
 
 def cells(*tables: dict) -> list[Experiment]:
@@ -204,6 +208,6 @@ SECTIONS: dict[str, list[Experiment] | list[Search]] = {
     "samplers": cells(SAMPLERS),
     "ablations": cells(ALS_ABLATION, HOGA_ABLATION),
     "lrgb": cells(LRGB),
-    "searches": list(SEARCHES.values()),
-    "tuned": list(TUNED.values()),
+    "searches": SEARCHES,
+    "tuned": [*TUNED.values(), CORA_RUNNER_UP],
 }

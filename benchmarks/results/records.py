@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pandas as pd
-from plan import SECTIONS, Search
+from plan import SECTIONS
 
 from graphgps_ext.report.reading import Outcome, read_experiment
 from graphgps_ext.runner.results import read_rows
@@ -19,9 +19,10 @@ def read_runs() -> pd.DataFrame:
     return pd.read_csv(RUNS, index_col=KEY)
 
 
-def read_trials(search: Search) -> pd.DataFrame | None:
-    path = TRIALS / f"{search.name}.csv"
-    return pd.read_csv(path) if path.exists() else None
+def read_trials(pattern: str) -> pd.DataFrame:
+    """Those that have ended."""
+    tables = [pd.read_csv(path) for path in TRIALS.glob(f"{pattern}.csv")]
+    return pd.concat(tables).query("state != 'running'") if tables else pd.DataFrame()
 
 
 def collect(results: Path) -> None:

@@ -1,4 +1,4 @@
-# HoGA-GAT on Cora: the best on validation of a search in spaces/hoga-citation.
+# HoGA-GAT on Cora: the best on validation, with one head and much dropout.
 metric_best: accuracy
 dataset:
   format: PyG-Planetoid
@@ -11,14 +11,14 @@ model:
 gnn:
   layer_type: hoga
   layers_mp: 2
-  dim_inner: 16
-  dropout: 0.5
+  dim_inner: 64
+  dropout: 0.8
   hoga:
-    heads: 2
+    heads: 1
     head_reduce: sum
     attention: dot
-    attn_dropout: 0.6
-    beta: [1, 0.5, 0.33]
+    attn_dropout: 0.3
+    beta: [1, 0.25, 0.1]
   khop:
     max_hops: 3
     num_samples: 1
@@ -27,6 +27,6 @@ train:
 optim:
   optimizer: adam
   base_lr: 0.01
-  weight_decay: 0.0002274
+  weight_decay: 0.0015
   scheduler: none
-  max_epoch: 250
+  max_epoch: 300
