@@ -1,0 +1,32 @@
+"""docs/results.md follows from the records, and the plan behind it can be run."""
+
+import importlib
+from pathlib import Path
+
+import pytest
+
+from graphgps_ext.graphgym.config_file import find_config, find_space
+from graphgps_ext.runner.configure import check_and_complete, configure
+
+
+@pytest.fixture
+def script(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks/results")
+    return importlib.import_module
+
+
+def test_the_page_is_up_to_date(script):
+    page = script("page")
+    assert page.PAGE.read_text(encoding="utf-8") == page.page()
+
+
+def test_the_plan_is_valid_and_covers_every_recorded_run(script):
+    plan, names = script("plan"), set()
+    for entry in {entry for section in plan.SECTIONS.values() for entry in section}:
+        if isinstance(entry, plan.Search):
+            find_space(entry.space)
+            entry = entry.base
+        configure(find_config(entry.config), entry.overrides.split())
+        check_and_complete()
+        names.add(entry.name)
+    assert {*script("records").read_runs().index.unique("experiment")} <= names
