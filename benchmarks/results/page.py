@@ -93,11 +93,11 @@ def tuned() -> Table:
     for data, one in plan.TUNED.items():
         untuned = plan.ALS[data] if data in plan.ALS else plan.HOGA[data]["HoGA-GAT"]
         trials, best = str(len(read_trials(f"{data.lower()}-*"))), str(plan.BEST_PUBLISHED[data])
-        yield [data, trials, f"`{one.config}`", score(one, "val"), score(one), best]
+        yield [data, trials, one.config, score(one, "val"), score(one), best]
         if data == "Cora":
             other = plan.CORA_RUNNER_UP
             yield ["", "", "the same, narrow", score(other, "val"), score(other), ""]
-        yield ["", "", f"`{untuned.config}`", score(untuned, "val"), score(untuned), ""]
+        yield ["", "", untuned.config, score(untuned, "val"), score(untuned), ""]
 
 
 def budget() -> Table:

@@ -28,6 +28,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--match", nargs="+", default=["*"], help="names, such as 'cora-*'")
     parser.add_argument("--missing", action="store_true", help="skip what runs.csv already has")
+    parser.add_argument("--runs", type=int, help="at most this many of each experiment")
     parser.add_argument("--jobs", type=int, default=1, help="processes, of one thread each")
     return parser.parse_args()
 
@@ -60,7 +61,7 @@ def search_jobs(search: Search, arguments: argparse.Namespace) -> Iterator[Job]:
 
 def training_jobs(experiment: Experiment, arguments: argparse.Namespace) -> Iterator[Job]:
     recorded = read_runs().index if arguments.missing else ()
-    for run in range(experiment.runs):
+    for run in range(experiment.runs)[: arguments.runs]:
         which = f"run_multiple_splits [{run}]" if experiment.varies_splits else f"seed {run}"
         work = partial(train, experiment.config, overrides(experiment, arguments) + which.split())
         if (experiment.name, run) not in recorded:
