@@ -114,8 +114,11 @@ ALS_CHANGES = {
     "learned α": ("learned", "gnn.als.alpha 0"),
     **{f"K = {k}": (f"K{k}", f"gnn.als.skip_connections {k}") for k in (0, 3, 6)},
 }
-ONE_BLOCK = "gnn.layers_mp 1 gnn.als.skip_connections 1 optim.base_lr 0.01 optim.max_epoch 100"
-ALS_ABLATED = {data: als(data, 3).variant("small", ONE_BLOCK) for data in ("Photo", "Minesweeper")}
+ONE_BLOCK = "gnn.layers_mp 1 gnn.als.skip_connections 1 optim.base_lr 0.01"
+ALS_ABLATED = {
+    data: als(data, 3).variant("small", f"{ONE_BLOCK} optim.max_epoch {epochs}")
+    for data, epochs in {"Photo": 100, "Minesweeper": 300}.items()
+}
 ALS_ABLATION = {"asymmetric attention, fixed α, K = 1": ALS_ABLATED} | {
     label: {data: one.variant(*change) for data, one in ALS_ABLATED.items()}
     for label, change in ALS_CHANGES.items()
