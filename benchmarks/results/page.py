@@ -55,6 +55,8 @@ def hoga() -> Table:
         if data in plan.CITATIONS:
             gat, grand = (p_value(row[name], row[f"HoGA-{name}"]) for name in ("GAT", "GRAND"))
             yield [f"{data}, p against one hop", "", "", gat, "", grand]
+        if raw := plan.HOGA_RAW.get(data):
+            yield [f"{data}, raw features", str(raw["GAT"].runs), *map(score, raw.values())]
         yield [f"{data}, the paper", "20", *map(str, plan.HOGA_PAPER[data])]
 
 

@@ -90,6 +90,13 @@ HOGA = {
     data: {network: hoga(data, network, 20 if data in CITATIONS else 3) for network in NETWORKS}
     for data in HOGA_PAPER
 }
+HOGA_RAW = {
+    data: {
+        network: one.variant("raw", "dataset.normalize_features False")
+        for network, one in HOGA[data].items()
+    }
+    for data in ("Photo", "Computers")
+}
 SAMPLERS_PAPER = {
     "heuristic": (82.5, 73.0),
     "random": (81.4, 70.7),
@@ -207,7 +214,7 @@ def cells(*tables: dict) -> list[Experiment]:
 
 SECTIONS: dict[str, list[Experiment] | list[Search]] = {
     "als": list(ALS.values()),
-    "hoga": cells(HOGA),
+    "hoga": cells(HOGA, HOGA_RAW),
     "samplers": cells(SAMPLERS),
     "ablations": cells(ALS_ABLATION, HOGA_ABLATION),
     "lrgb": cells(LRGB),
