@@ -55,8 +55,8 @@ def hoga() -> Table:
         if data in plan.CITATIONS:
             gat, grand = (p_value(row[name], row[f"HoGA-{name}"]) for name in ("GAT", "GRAND"))
             yield [f"{data}, p against one hop", "", "", gat, "", grand]
-        if raw := plan.HOGA_RAW.get(data):
-            yield [f"{data}, raw features", str(raw["GAT"].runs), *map(score, raw.values())]
+        if adjusted := plan.HOGA_ADJUSTED.get(data):
+            yield [f"{data}, adjusted", str(adjusted["GAT"].runs), *map(score, adjusted.values())]
         yield [f"{data}, the paper", "20", *map(str, plan.HOGA_PAPER[data])]
 
 
@@ -94,7 +94,10 @@ def tuned() -> Table:
     yield ["Data", "Trials", "Config", "Validation", "Test", "Best published"]
     for data, one in plan.TUNED.items():
         untuned = plan.ALS[data] if data in plan.ALS else plan.HOGA[data]["HoGA-GAT"]
-        trials, best = str(len(read_trials(f"{data.lower()}-*"))), str(plan.BEST_PUBLISHED[data])
+        trials, best = (
+            str(len(read_trials(f"{one.name.removesuffix('-tuned')}-*"))),
+            str(plan.BEST_PUBLISHED[data]),
+        )
         yield [data, trials, one.config, score(one, "val"), score(one), best]
         if data == "Cora":
             other = plan.CORA_RUNNER_UP

@@ -90,9 +90,13 @@ HOGA = {
     data: {network: hoga(data, network, 20 if data in CITATIONS else 3) for network in NETWORKS}
     for data in HOGA_PAPER
 }
-HOGA_RAW = {
+ADJUSTMENTS = {
+    "GAT": "optim.weight_decay 0.0",
+    "GRAND": "dataset.normalize_features False optim.base_lr 0.005",
+}
+HOGA_ADJUSTED = {
     data: {
-        network: one.variant("raw", "dataset.normalize_features False")
+        network: one.variant("adjusted", ADJUSTMENTS[network.removeprefix("HoGA-")])
         for network, one in HOGA[data].items()
     }
     for data in ("Photo", "Computers")
@@ -214,7 +218,7 @@ def cells(*tables: dict) -> list[Experiment]:
 
 SECTIONS: dict[str, list[Experiment] | list[Search]] = {
     "als": list(ALS.values()),
-    "hoga": cells(HOGA, HOGA_RAW),
+    "hoga": cells(HOGA, HOGA_ADJUSTED),
     "samplers": cells(SAMPLERS),
     "ablations": cells(ALS_ABLATION, HOGA_ABLATION),
     "lrgb": cells(LRGB),

@@ -1,4 +1,5 @@
 # The HoGA authors' settings for Computers. With gnn.khop.max_hops 1 this is a GAT.
+# They underfit: pass optim.weight_decay 0.0. See docs/results.md.
 metric_best: accuracy
 dataset:
   format: PyG-Amazon

@@ -1,5 +1,6 @@
 # HoGA-GRAND on Photo. With gnn.khop.max_hops 1 this is GRAND.
 # Untuned: the paper gives no settings, and these are the ones for Cora.
+# They underfit: pass dataset.normalize_features False optim.base_lr 0.005. See docs/results.md.
 metric_best: accuracy
 dataset:
   format: PyG-Amazon
