@@ -91,18 +91,13 @@ def lrgb() -> Table:
 
 
 def tuned() -> Table:
-    yield ["Data", "Trials", "Config", "Validation", "Test", "Best published"]
-    for data, one in plan.TUNED.items():
+    yield ["Data", "Trials", "Best published", "Config", "Validation", "Test"]
+    for data, row in plan.TUNED.items():
         untuned = plan.ALS[data] if data in plan.ALS else plan.HOGA[data]["HoGA-GAT"]
-        trials, best = (
-            str(len(read_trials(f"{one.name.removesuffix('-tuned')}-*"))),
-            str(plan.BEST_PUBLISHED[data]),
-        )
-        yield [data, trials, one.config, score(one, "val"), score(one), best]
-        if data == "Cora":
-            other = plan.CORA_RUNNER_UP
-            yield ["", "", "the same, narrow", score(other, "val"), score(other), ""]
-        yield ["", "", untuned.config, score(untuned, "val"), score(untuned), ""]
+        about = [data, str(len(read_trials(f"{untuned.name}-*"))), str(plan.BEST_PUBLISHED[data])]
+        for one in untuned, *row:
+            yield [*about, one.name, score(one, "val"), score(one)]
+            about = ["", "", ""]
 
 
 def budget() -> Table:

@@ -188,7 +188,7 @@ CORA_WINNER = (
     "optim.scheduler none optim.max_epoch 300"
 )
 SEARCHES = [
-    Search(als("Photo", 1), "spaces/als-classic", 8),
+    Search(als("Photo", 1), "spaces/als-classic", 6),
     Search(als("Tolokers", 1), "spaces/als-classic", 4),
     Search(hoga("CiteSeer", "HoGA-GAT", 3).variant("lean", CORA_WINNER), "spaces/hoga-citation", 6),
 ]
@@ -199,17 +199,18 @@ BEST_PUBLISHED = {
     "Cora": 85.1,
     "CiteSeer": 73.1,
 }
-TUNED = {
-    data: Experiment(f"node/{data.lower()}-HoGA-tuned", 20)
-    if data in CITATIONS
-    else als(data, 10, "-tuned")
-    for data in BEST_PUBLISHED
-}
-CORA_RUNNER_UP = TUNED["Cora"].variant(
-    "narrow",
+CORA_TUNED = Experiment("node/cora-HoGA-tuned", 20)
+NARROW_WINNER = (
     "gnn.dim_inner 16 gnn.dropout 0.5 gnn.hoga.heads 2 gnn.hoga.attn_dropout 0.6 "
-    "gnn.hoga.beta [1,0.5,0.33] optim.weight_decay 0.0002274 optim.max_epoch 250",
+    "gnn.hoga.beta [1,0.5,0.33] optim.weight_decay 0.0002274 optim.max_epoch 250"
 )
+TUNED = {
+    "Minesweeper": [als("Minesweeper", 10, "-tuned")],
+    "Tolokers": [],
+    "Photo": [],
+    "Cora": [CORA_TUNED, hops(CORA_TUNED, 1), CORA_TUNED.variant("narrow", NARROW_WINNER)],
+    "CiteSeer": [Experiment("node/citeseer-HoGA-tuned", 20)],
+}
 
 
 def cells(*tables: dict) -> list[Experiment]:
@@ -223,5 +224,5 @@ SECTIONS: dict[str, list[Experiment] | list[Search]] = {
     "ablations": cells(ALS_ABLATION, HOGA_ABLATION),
     "lrgb": cells(LRGB),
     "searches": SEARCHES,
-    "tuned": [*TUNED.values(), CORA_RUNNER_UP],
+    "tuned": [one for row in TUNED.values() for one in row],
 }
