@@ -207,7 +207,7 @@ NARROW_WINNER = (
 TUNED = {
     "Minesweeper": [als("Minesweeper", 10, "-tuned")],
     "Tolokers": [],
-    "Photo": [],
+    "Photo": [als("Photo", 10, "-tuned")],
     "Cora": [CORA_TUNED, hops(CORA_TUNED, 1), CORA_TUNED.variant("narrow", NARROW_WINNER)],
     "CiteSeer": [Experiment("node/citeseer-HoGA-tuned", 20)],
 }
