@@ -208,7 +208,11 @@ TUNED = {
     "Minesweeper": [als("Minesweeper", 10, "-tuned")],
     "Tolokers": [],
     "Photo": [als("Photo", 10, "-tuned")],
-    "Cora": [CORA_TUNED, hops(CORA_TUNED, 1), CORA_TUNED.variant("narrow", NARROW_WINNER)],
+    "Cora": [
+        CORA_TUNED,
+        CORA_TUNED.variant("hops1", "gnn.khop.max_hops 1 gnn.hoga.beta [1]"),
+        CORA_TUNED.variant("narrow", NARROW_WINNER),
+    ],
     "CiteSeer": [Experiment("node/citeseer-HoGA-tuned", 20)],
 }
 
