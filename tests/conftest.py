@@ -24,6 +24,11 @@ if "PYTEST_XDIST_WORKER" in os.environ:  # The other workers have the other core
     torch.set_num_threads(1)
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files go first, or one worker would run them while the others stand idle."""
+    items.sort(key=lambda item: item.path.name not in ("test_slurm.py", "test_triton.py"))
+
+
 @pytest.fixture(params=TARGETS)
 def target(request):
     """Every back end, on every device that it serves."""
