@@ -187,9 +187,13 @@ CORA_WINNER = (
     "gnn.hoga.beta [1,0.25,0.1] gnn.khop.num_samples 1 optim.weight_decay 0.0015 "
     "optim.scheduler none optim.max_epoch 300"
 )
+ANNEALED = (
+    "gnn.dropout 0.35 optim.base_lr 0.02 optim.scheduler cosine_with_warmup "
+    "optim.num_warmup_epochs 20 optim.max_epoch 500 train.eval_period 5"
+)
 SEARCHES = [
     Search(als("Photo", 1), "spaces/als-classic", 6),
-    Search(als("Tolokers", 1), "spaces/als-classic", 4),
+    Search(als("Tolokers", 1).variant("annealed", ANNEALED), "spaces/als-dense", 6),
     Search(hoga("CiteSeer", "HoGA-GAT", 3).variant("lean", CORA_WINNER), "spaces/hoga-citation", 6),
 ]
 BEST_PUBLISHED = {
