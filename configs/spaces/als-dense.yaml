@@ -11,4 +11,4 @@ gnn.dropout: [0.2, 0.35, 0.5]
 gnn.als.attention: False
 gnn.als.asym: False
 gnn.als.self_loops: [True, False]
-optim.base_lr: [0.01, 0.02]
+optim.base_lr: {low: 0.007, high: 0.03, log: True}
