@@ -187,13 +187,21 @@ CORA_WINNER = (
     "gnn.hoga.beta [1,0.25,0.1] gnn.khop.num_samples 1 optim.weight_decay 0.0015 "
     "optim.scheduler none optim.max_epoch 300"
 )
-ANNEALED = (
+ANNEALED = als("Tolokers", 1).variant(
+    "annealed",
     "gnn.dropout 0.35 optim.base_lr 0.02 optim.scheduler cosine_with_warmup "
-    "optim.num_warmup_epochs 20 optim.max_epoch 500 train.eval_period 5"
+    "optim.num_warmup_epochs 20 optim.max_epoch 500 train.eval_period 5",
 )
+# A study's first trial is its config, so a study of one scores just that.
+COSTLY_TRIALS = {
+    "long": "gnn.dropout 0.5 optim.max_epoch 1200",
+    "wide": "gnn.dropout 0.5 optim.max_epoch 700 gnn.dim_inner 64 optim.base_lr 0.01",
+    "attention": "gnn.dropout 0.5 optim.max_epoch 700 gnn.als.attention True",
+}
 SEARCHES = [
     Search(als("Photo", 1), "spaces/als-classic", 6),
-    Search(als("Tolokers", 1).variant("annealed", ANNEALED), "spaces/als-dense", 6),
+    Search(ANNEALED, "spaces/als-dense", 6),
+    *(Search(ANNEALED.variant(*one), "spaces/als-dense", 1) for one in COSTLY_TRIALS.items()),
     Search(hoga("CiteSeer", "HoGA-GAT", 3).variant("lean", CORA_WINNER), "spaces/hoga-citation", 6),
 ]
 BEST_PUBLISHED = {
