@@ -218,7 +218,7 @@ NARROW_WINNER = (
 )
 TUNED = {
     "Minesweeper": [als("Minesweeper", 10, "-tuned")],
-    "Tolokers": [],
+    "Tolokers": [als("Tolokers", 10, "-tuned")],
     "Photo": [als("Photo", 10, "-tuned")],
     "Cora": [
         CORA_TUNED,
