@@ -115,8 +115,9 @@ def facts_of(run: RunFolder, config: dict[str, Any]) -> Row | None:
 
 
 def outcome(run: RunFolder, facts: Row, config: dict[str, Any], metric: str) -> Outcome:
-    epoch, number, training = facts["best_epoch"], int(run.path.name), run.rows("train")
-    val, test = (run.row(split, epoch) for split in ("val", "test"))
+    epoch, number = facts["best_epoch"], int(run.path.name)
+    _, val, test = (run.row(split, epoch) for split in SPLITS)
+    training = run.rows("train")
     with blaming(run.path):
         check_choice("score", metric, [name for name in val if name in test])
     if config.get("run_multiple_splits"):

@@ -14,6 +14,7 @@ from support.commands import command, rows
 
 from graphgps_ext.cli import main
 from graphgps_ext.report.statistics import paired_test
+from graphgps_ext.runner.results import RunFolder
 
 pytestmark = pytest.mark.usefixtures("workplace")
 
@@ -56,6 +57,15 @@ def test_validation_chooses_the_epoch_and_unfinished_runs_stay_out(table):
     assert (b.runs, b.unfinished) == (0, "0") and np.isnan(b.test)
     assert list(table("results/a --runs --percent").test.fillna(-1)) == [60, 40, -1, -1]
     assert table("results/a --metric loss").test["a"] == 1.5
+
+
+@pytest.mark.parametrize("split", ["train", "val", "test"])
+def test_a_file_that_a_finished_run_has_lost_is_named(split):
+    run = RunFolder(host_run("a", 0, [0.1, 0.9, 0.5], [0.9, 0.6, 0.8]))
+    run.finish(metric_best="ap", best_epoch=1)
+    run.stats_file(split).unlink()
+    with pytest.raises(SystemExit, match=f"a/0/{split}/stats.json has no row"):
+        main(["report", "results"])
 
 
 def test_a_low_error_is_best(table):
