@@ -149,6 +149,13 @@ def test_mistakes_in_saved_graphs_are_named(content, message):
     assert not Path("sprung").exists()
 
 
+def test_reading_keeps_the_classes_that_torch_may_load():
+    torch.serialization.add_safe_globals([Data])
+    allowed = set(torch.serialization.get_safe_globals())
+    saved(Data(torch.ones(3, 1), RING))
+    assert set(torch.serialization.get_safe_globals()) == allowed
+
+
 def test_the_heterophilous_layout():
     raw_files.heterophilous(Path(), "mine")
     (graph,) = load_own(next(Path().rglob("mine.npz")), Columns())

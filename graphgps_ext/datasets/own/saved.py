@@ -23,8 +23,10 @@ ARRAYS = {"node_features": "x", "node_labels": "y", "edges": "edge_index"}
 
 def read_saved(path: Path) -> OwnGraphs:
     """One `Data`, or a list of them."""
+    # On exit, safe_globals forbids all that it was given, even what PyG or a host had allowed.
+    not_yet_allowed = set(DATA_CLASSES) - set(torch.serialization.get_safe_globals())
     try:
-        with torch.serialization.safe_globals(DATA_CLASSES):
+        with torch.serialization.safe_globals(list(not_yet_allowed)):
             content = torch.load(path, "cpu", weights_only=True)
     except Exception as error:  # A damaged pickle can raise anything.
         raise InputError(f"Cannot read {path}: {reason(path, error)}") from None
