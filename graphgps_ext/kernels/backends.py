@@ -3,8 +3,11 @@
 import os
 
 import torch
+from torch import Tensor
 
 from graphgps_ext.errors import InputError, check_choice
+from graphgps_ext.kernels.cache import derived
+from graphgps_ext.kernels.graph import SparseGraph
 from graphgps_ext.kernels.interface import Backend
 from graphgps_ext.kernels.portable import PORTABLE
 
@@ -30,3 +33,20 @@ def select_backend(name: str, device: torch.device) -> Backend:
     except ModuleNotFoundError as error:
         raise InputError(f"The 'triton' back end needs '{error.name}'. Install it.") from error
     return TRITON
+
+
+@torch.compiler.disable
+def shared_graph(
+    edge_index: Tensor,
+    num_nodes: int,
+    batch: Tensor | None = None,
+    *,
+    self_loops: bool = False,
+    backend: str = "auto",
+) -> SparseGraph:
+    kernels = select_backend(backend, edge_index.device)
+    return derived(
+        [edge_index] if batch is None else [edge_index, batch],
+        (SparseGraph, num_nodes, self_loops, kernels.name),
+        lambda: SparseGraph(edge_index, num_nodes, kernels, batch, self_loops),
+    )

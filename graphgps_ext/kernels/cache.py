@@ -7,9 +7,6 @@ import torch
 from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary, WeakIdRef
 
-from graphgps_ext.kernels.backends import select_backend
-from graphgps_ext.kernels.graph import SparseGraph
-
 T = TypeVar("T")
 
 _entries = WeakIdKeyDictionary()
@@ -41,20 +38,3 @@ def derived(tensors: Sequence[Tensor], key: Hashable, build: Callable[[], T]) ->
             value = build()
         entries[key, len(tensors)] = [_Snapshot(tensor) for tensor in tensors], value
     return value
-
-
-@torch.compiler.disable
-def shared_graph(
-    edge_index: Tensor,
-    num_nodes: int,
-    batch: Tensor | None = None,
-    *,
-    self_loops: bool = False,
-    backend: str = "auto",
-) -> SparseGraph:
-    kernels = select_backend(backend, edge_index.device)
-    return derived(
-        [edge_index] if batch is None else [edge_index, batch],
-        (SparseGraph, num_nodes, self_loops, kernels.name),
-        lambda: SparseGraph(edge_index, num_nodes, kernels, batch, self_loops),
-    )

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from graphgps_ext.kernels.graph import SparseGraph
-from graphgps_ext.kernels.interface import ScoreTerms
+from graphgps_ext.kernels.interface import Backend, ScoreTerms
 
 
 def working_dtype(*tensors: Tensor) -> torch.dtype:
@@ -78,22 +78,16 @@ class _RestartStep(torch.autograd.Function):
     def forward(
         ctx: Any, graph: SparseGraph, weight: Tensor, x: Tensor, v: Tensor, alpha: Tensor
     ) -> Tensor:
-        spread = graph.backend.product(graph.incoming, weight, x)
         _, needs_weight, _, _, needs_alpha = ctx.needs_input_grad
-        gap = v - spread if needs_alpha else None
-        ctx.save_for_backward(weight, alpha, x if needs_weight else None, gap)
+        out, kept = graph.backend.restart(graph, weight, x, v, alpha, needs_alpha)
+        ctx.save_for_backward(weight, x if needs_weight or needs_alpha else None, kept, alpha)
         ctx.graph = graph
-        return spread.lerp_(v, alpha)
+        return out
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        graph, (weight, alpha, x, gap) = ctx.graph, ctx.saved_tensors
-        grad_alpha = None if gap is None else (gap * grad).sum(0)
-        passed = grad * (1 - alpha)
-        grad_weight = None if x is None else graph.backend.scores(graph, ScoreTerms(passed, x))
-        grad_x = graph.backend.product(graph.outgoing, weight, passed)
-        return None, grad_weight, grad_x, torch.mul(grad, alpha, out=passed), grad_alpha
+        return None, *ctx.graph.backend.restart_gradients(ctx.graph, *ctx.saved_tensors, grad)
 
 
 class _Scores(torch.autograd.Function):
@@ -117,7 +111,7 @@ class _Scores(torch.autograd.Function):
         with torch.autocast(grad.device.type, enabled=False):
             grad_projection = flat.T @ terms.edge.to(flat.dtype)
             if ctx.needs_input_grad[4]:
-                grad_features = _multiply_in_place(flat, projection)
+                grad_features = _multiply_in_place(graph.backend, flat, projection)
         return None, grad_projection, *grads._replace(edge=grad_features)
 
 
@@ -133,9 +127,9 @@ def _projected(graph: SparseGraph, terms: ScoreTerms, projection: Tensor | None)
     return terms._replace(edge=edge)
 
 
-def _multiply_in_place(tall: Tensor, matrix: Tensor) -> Tensor:
+def _multiply_in_place(backend: Backend, tall: Tensor, matrix: Tensor) -> Tensor:
     """If the shapes allow it. A GPU would rather have one launch than the memory."""
-    if matrix.size(0) != matrix.size(1) or not tall.is_cpu:
+    if matrix.size(0) != matrix.size(1) or not backend.saves_memory_first:
         return tall @ matrix
     for rows in tall.split(4096):
         rows.copy_(rows @ matrix)
@@ -168,11 +162,14 @@ class _Normalise(torch.autograd.Function):
         ctx.graph, ctx.symmetric = graph, symmetric
         ctx.save_for_backward(softmax, weight)
         ctx.mark_non_differentiable(log_sum)
+        ctx.set_materialize_grads(False)
         return weight, log_sum
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, grad: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, grad: Tensor | None, _: None) -> tuple[Tensor | None, ...]:
+        if grad is None:
+            return None, None, None
         graph, (softmax, weight) = ctx.graph, ctx.saved_tensors
         grad_log = grad * weight
         if ctx.symmetric:

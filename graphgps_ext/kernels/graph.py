@@ -1,22 +1,35 @@
 """The checked sparse structure of a batch of graphs."""
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
 from graphgps_ext.errors import InputError
+from graphgps_ext.kernels import indices
 from graphgps_ext.kernels.interface import Backend, Rows
 
-MAX_SIZE = torch.iinfo(torch.int32).max
-INTEGER_TYPES = (torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8)
+T = TypeVar("T")
+
+
+def view(build: Callable[[Any], T]) -> "cached_property[T]":
+    """Built on first use. Autograd may save it later, even if that use was in evaluation."""
+    return cached_property(torch.inference_mode(False)(build))
 
 
 class SparseGraph:
-    """An edge list with the views of it that kernels need, each built on first use.
+    """An edge list with the views of it that kernels need.
 
     The compiled kernels do not check bounds, so every index is checked here. With `self_loops`,
     existing loops are dropped and one per node is appended, as PyG's attention layers do.
+
+    Attributes:
+        source, target: The ends of the edges, as int32.
+        graph_offsets: The first node of each graph, followed by the number of nodes.
+        kept: The places of the given edges that remain, or None if all do.
+        facts: The result of the back end's `survey`.
     """
 
     def __init__(
@@ -27,93 +40,73 @@ class SparseGraph:
         batch: Tensor | None = None,
         self_loops: bool = False,
     ) -> None:
-        check_edges(edge_index, num_nodes)
-        self.backend = backend
-        self.num_nodes = num_nodes
-        self.device = edge_index.device
-        self.graph_offsets = graph_offsets(batch, edge_index, num_nodes)
-
+        indices.check_edge_shape(edge_index, num_nodes)
+        self.backend, self.num_nodes, self.device = backend, num_nodes, edge_index.device
+        self.has_added_loops = self_loops
+        batch = indices.usable_batch(batch, num_nodes)
         ends = edge_index.to(torch.int32, memory_format=torch.contiguous_format, copy=True)
-        if self_loops:
-            loops = torch.arange(num_nodes, dtype=torch.int32, device=self.device)
-            ends = torch.cat([ends[:, ends[0] != ends[1]], loops.expand(2, -1)], dim=1)
-        self.source, self.target = ends[0], ends[1]
+        self.source, self.target, self.kept = ends[0], ends[1], None
+        starts = self._starts(batch, 1 if batch is None else num_nodes)
+
+        # All that the host needs comes in one read, unless loops are about to change the edges.
+        is_loop = self.source == self.target if self_loops else None
+        survey = backend.survey(self, starts) if is_loop is None else is_loop.sum()
+        self.num_graphs, self.facts = indices.check_values(edge_index, num_nodes, batch, survey)
+        if self.num_graphs >= len(starts):  # Some have no nodes.
+            starts = self._starts(batch, self.num_graphs)
+        self.graph_offsets = starts[: self.num_graphs + 1]
+
+        if is_loop is not None:
+            self._replace_loops(ends, is_loop, *self.facts)
+            survey = backend.survey(self, starts)
+            self.facts = [] if survey is None else survey.tolist()
+
+    def _starts(self, batch: Tensor | None, count: int) -> Tensor:
+        if batch is None:
+            return torch.arange(2, device=self.device) * self.num_nodes
+        return torch.searchsorted(batch, torch.arange(count + 1, device=self.device))
+
+    def _replace_loops(self, ends: Tensor, is_loop: Tensor, count: int) -> None:
+        if count:
+            self.kept = is_loop.byte().sort(stable=True).indices[:-count]
+            ends = ends.index_select(1, self.kept)
+        loops = torch.arange(self.num_nodes, dtype=torch.int32, device=self.device)
+        self.source, self.target = torch.cat([ends, loops.expand(2, -1)], dim=1)
 
     @property
     def num_edges(self) -> int:
         return len(self.source)
 
-    @property
-    def num_graphs(self) -> int:
-        return len(self.graph_offsets) - 1
+    @view
+    def node_counts(self) -> Tensor:
+        return self.graph_offsets.diff()
 
-    @cached_property
+    @view
     def graph_of_node(self) -> Tensor:
-        return torch.repeat_interleave(self.graph_offsets.diff(), output_size=self.num_nodes)
+        return torch.repeat_interleave(self.node_counts, output_size=self.num_nodes)
 
-    @cached_property
+    @view
     def incoming(self) -> Rows:
         return self.backend.group(self.target, self.source, self.num_nodes)
 
-    @cached_property
+    @view
     def outgoing(self) -> Rows:
         return self.backend.group(self.source, self.target, self.num_nodes)
 
-    @cached_property
-    @torch.inference_mode(False)  # Autograd saves it, even if it was first built in evaluation.
+    @view
     def reverse(self) -> Tensor:
         """The place of each edge's opposite. Repeated edges pair off in their order."""
         forward = self._order_by(self.target, then=self.outgoing)
         backward = self._order_by(self.source, then=self.incoming)
-        if not (
-            torch.equal(self.target[forward], self.source[backward])
-            and torch.equal(self.source[forward], self.target[backward])
-        ):
+        ends = torch.stack([self.source, self.target])
+        if not torch.equal(ends.index_select(1, forward), ends.flip(0).index_select(1, backward)):
             raise InputError(
                 "Symmetric attention needs every edge in both directions, equally often, but this "
                 "graph is directed. Apply PyG's ToUndirected, or use the asymmetric layer "
                 "(symmetric=False; in a config, gnn.als.asym True)."
             )
-        reverse = torch.empty_like(forward)
-        reverse[forward] = backward
-        return reverse
+        return torch.empty_like(forward).scatter_(0, forward.long(), backward)
 
     def _order_by(self, ends: Tensor, then: Rows) -> Tensor:
-        return self.backend.group(ends[then.edges], then.edges, self.num_nodes).neighbours
-
-
-def check_edges(edge_index: Tensor, num_nodes: int, name: str = "edge_index") -> None:
-    if edge_index.dim() != 2 or len(edge_index) != 2 or edge_index.dtype not in INTEGER_TYPES:
-        raise InputError(
-            f"{name} must be an integer tensor of shape [2, edges], "
-            f"not {edge_index.dtype} {list(edge_index.shape)}."
-        )
-    if edge_index.size(1) + num_nodes > MAX_SIZE:
-        raise InputError(f"A batch can hold {MAX_SIZE:,} nodes and edges in all; split this one.")
-    if edge_index.numel():
-        lowest, highest = torch.stack(edge_index.aminmax()).tolist()
-        if lowest < 0 or highest >= num_nodes:
-            raise InputError(
-                f"{name} names node {lowest if lowest < 0 else highest}, which is out of range: "
-                f"there are {num_nodes} nodes, numbered from 0."
-            )
-
-
-def graph_offsets(batch: Tensor | None, edge_index: Tensor, num_nodes: int) -> Tensor:
-    """The first node of each graph, followed by the number of nodes."""
-    if batch is None or num_nodes == 0:
-        return torch.tensor([0, num_nodes], device=edge_index.device)
-    if batch.shape != (num_nodes,) or batch.dtype not in INTEGER_TYPES:
-        raise InputError(
-            f"batch must hold one integer for each of the {num_nodes} nodes, "
-            f"not {batch.dtype} {list(batch.shape)}."
-        )
-    if batch[0] < 0 or (batch[1:] < batch[:-1]).any():
-        raise InputError("batch must be sorted and not negative, as PyG's DataLoader makes it.")
-    if batch[0] != batch[-1]:
-        source, target = edge_index.long()
-        crossing = batch.index_select(0, source) != batch.index_select(0, target)
-        if crossing.any():
-            start, end = edge_index[:, crossing][:, 0].tolist()
-            raise InputError(f"The edge {start} → {end} joins two different graphs of the batch.")
-    return torch.nn.functional.pad(batch.bincount().cumsum(0), (1, 0))
+        ordered = ends.index_select(0, then.edges)
+        return self.backend.group(ordered, then.edges, self.num_nodes).neighbours

@@ -5,9 +5,10 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, NamedTuple
 
+import torch
 from torch import Tensor
 
-from graphgps_ext.kernels.system import Plan, SolveStats, System
+from graphgps_ext.kernels.system import Plan, Report, SolveStats, System
 
 if TYPE_CHECKING:
     from graphgps_ext.kernels.graph import SparseGraph
@@ -43,10 +44,18 @@ class Backend(ABC):
     """
 
     name: str
+    saves_memory_first = False  # Otherwise it saves operations, as each is a launch on a GPU.
 
     def empty(self, like: Tensor, *shape: int) -> Tensor:
         """Memory for a large result."""
         return like.new_empty(shape)
+
+    def survey(self, graph: SparseGraph, starts: Tensor) -> Tensor | None:
+        """Integers that the host will need. They are read with the checks, into `graph.facts`.
+
+        The indices are not checked yet. `starts` has each graph's first node, and then repeats N.
+        """
+        return None
 
     @abstractmethod
     def group(self, ends: Tensor, other_ends: Tensor, num_nodes: int) -> Rows:
@@ -80,6 +89,44 @@ class Backend(ABC):
 
     @abstractmethod
     def solve(
-        self, graph: SparseGraph, system: System, v: Tensor, plan: Plan
+        self, graph: SparseGraph, system: System, v: Tensor, plan: Plan, report: Report
     ) -> tuple[Tensor, SolveStats]:
-        """Solve for Z as `system.py` lays down. Systems whose `v` is not finite come out NaN."""
+        """Solve for Z as `system.py` lays down. Systems whose `v` is not finite come out NaN.
+
+        `report` may be called after this has returned: see `verdicts.py`.
+        """
+
+    def solve_gradients(
+        self, graph: SparseGraph, system: System, z: Tensor, v: Tensor | None, grad_v: Tensor
+    ) -> tuple[Tensor, Tensor | None]:
+        """The gradients of the weights and, if `v` is given, of alpha."""
+        weight, alpha = system.weight, system.alpha
+        grad_weight = self.scores(graph, ScoreTerms(grad_v * (1 / alpha - 1), z))
+        if v is None:
+            return grad_weight, None
+        spread = self.product(graph.incoming, weight, z)
+        return grad_weight, spread.sub_(v).mul_(grad_v).sum(0) / -alpha
+
+    def restart(
+        self, graph: SparseGraph, weight: Tensor, x: Tensor, v: Tensor, alpha: Tensor, keep: bool
+    ) -> tuple[Tensor, Tensor | None]:
+        """(1 - alpha) A x + alpha v and, with `keep`, a tensor from which alpha's gradient follows."""
+        spread = self.product(graph.incoming, weight, x)
+        gap = v - spread if keep else None
+        return spread.lerp_(v, alpha), gap
+
+    def restart_gradients(
+        self,
+        graph: SparseGraph,
+        weight: Tensor,
+        x: Tensor | None,
+        kept: Tensor | None,
+        alpha: Tensor,
+        grad: Tensor,
+    ) -> tuple[Tensor | None, ...]:
+        """Of the weights, x, v and alpha. The first needs `x`, and the last `kept` too."""
+        grad_alpha = None if kept is None else (kept * grad).sum(0)
+        passed = grad * (1 - alpha)
+        grad_weight = None if x is None else self.scores(graph, ScoreTerms(passed, x))
+        grad_x = self.product(graph.outgoing, weight, passed)
+        return grad_weight, grad_x, torch.mul(grad, alpha, out=passed), grad_alpha

@@ -6,6 +6,7 @@ solution, whose true residual decides whether the system is done or needs anothe
 float32 rounding nor a drifting Krylov recurrence can fake convergence.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -67,6 +68,7 @@ class Plan:
     max_iter: int
     ada_term: bool
     for_alpha_gradient: bool = False
+    any_method: bool = False  # The user left the choice open, so a back end may use its own.
 
     def residual_target(self, alpha: Tensor) -> Tensor:
         """The relative residual that bounds the error by `tol`, if rounding lets it be seen."""
@@ -83,3 +85,7 @@ class SolveStats(NamedTuple):
     residual: Tensor
     """‖αV - Z + (1-α)AZ‖ over the size of Z. The relative error is at most residual / α."""
     converged: Tensor
+
+
+# What a solve calls if some of its systems did not converge.
+Report = Callable[[SolveStats], None]

@@ -135,7 +135,7 @@ class ALSConv(Module):
         if self.scorer is None:
             scores = long_range.new_zeros(graph.num_edges, self.heads)
         else:
-            edge_attr = edge_features(edge_attr, edge_index, self.edge_dim, len(x), loops)
+            edge_attr = edge_features(edge_attr, edge_index, self.edge_dim, graph)
             key = None if symmetric else long_range
             scores = edge_scores(graph, *self.scorer(x, key, edge_attr))
         dropout = self.dropout if self.training else 0

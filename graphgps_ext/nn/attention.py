@@ -5,7 +5,6 @@ from torch import Tensor
 from torch.nn import Module, Parameter
 from torch_geometric.nn import Linear
 from torch_geometric.nn.inits import glorot, zeros
-from torch_geometric.utils import add_self_loops, remove_self_loops
 
 from graphgps_ext.errors import InputError
 from graphgps_ext.kernels import SparseGraph
@@ -107,11 +106,7 @@ def attention_weights(
 
 
 def edge_features(
-    edge_attr: Tensor | None,
-    edge_index: Tensor,
-    edge_dim: int | None,
-    num_nodes: int,
-    self_loops: bool,
+    edge_attr: Tensor | None, edge_index: Tensor, edge_dim: int | None, graph: SparseGraph
 ) -> Tensor | None:
     """Checked features, one row per edge of the layer's graph. Loops get their node's mean."""
     if edge_attr is None:
@@ -128,7 +123,16 @@ def edge_features(
         )
     if not edge_attr.is_floating_point():
         edge_attr = edge_attr.float()
-    if self_loops:
-        edge_index, edge_attr = remove_self_loops(edge_index.long(), edge_attr)
-        _, edge_attr = add_self_loops(edge_index, edge_attr, "mean", num_nodes)
-    return edge_attr
+    return with_loop_features(edge_attr, graph) if graph.has_added_loops else edge_attr
+
+
+@torch.compiler.disable
+def with_loop_features(edge_attr: Tensor, graph: SparseGraph) -> Tensor:
+    if graph.kept is not None:
+        edge_attr = edge_attr.index_select(0, graph.kept)
+    target = graph.target[: len(edge_attr), None].long().expand_as(edge_attr)
+    sums = edge_attr.new_zeros(graph.num_nodes, edge_attr.size(1)).scatter_add_(
+        0, target, edge_attr
+    )
+    degree = (graph.incoming.offsets.diff() - 1).clamp(min=1)
+    return torch.cat([edge_attr, sums / degree[:, None]])

@@ -75,7 +75,7 @@ class HopAttention(Module):
             ]
             for samples in hops
         ]
-        edge_attr = edge_features(edge_attr, edge_index, self.edge_dim, len(x), self_loops=True)
+        edge_attr = edge_features(edge_attr, edge_index, self.edge_dim, graphs[0][0])
 
         attended = []
         for samples, linear, scorer, beta in zip(

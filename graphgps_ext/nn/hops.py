@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from numbers import Real
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
 from graphgps_ext.errors import InputError, check_between
 from graphgps_ext.kernels.cache import derived
-from graphgps_ext.kernels.graph import INTEGER_TYPES, check_edges
+from graphgps_ext.kernels.indices import INTEGER_TYPES, check_edge_shape, check_range
+
+LABELS = 256  # Hops and samples are numbered in one byte.
 
 
 class Sample(NamedTuple):
@@ -42,24 +45,34 @@ def divide(
     edge_index: Tensor, hop: Tensor, sample: Tensor, num_nodes: int, max_hops: int
 ) -> list[tuple[Tensor, ...]]:
     """Hops beyond `max_hops` are left out, so one sample serves an ablation over the hops."""
-    try:
-        check_edges(edge_index, num_nodes, "khop_edge_index")
-    except InputError as error:
-        raise InputError(f"{error} If the graph was cut, apply KHopSample again.") from None
-    for name, labels, least in ("khop_hop", hop, 2), ("khop_sample", sample, 0):
+    check_edge_shape(edge_index, num_nodes, "khop_edge_index")
+    for name, labels in ("khop_hop", hop), ("khop_sample", sample):
         if labels.shape != edge_index.shape[1:] or labels.dtype not in INTEGER_TYPES:
             raise InputError(
                 f"{name} must hold one integer for each of the {edge_index.size(1)} sampled "
                 f"pairs, not {labels.dtype} {list(labels.shape)}."
             )
-        if len(labels) and not least <= int(labels.min()) <= int(labels.max()) <= 255:
+    if not len(hop):
+        return [(edge_index.clone(),) for _ in range(max_hops - 1)]
+
+    groups, order = sample.long().add(hop, alpha=LABELS).sort(stable=True)
+    every_group = torch.arange(2 * LABELS, (max_hops + 1) * LABELS + 1, device=hop.device)
+    extremes = torch.stack([*edge_index.aminmax(), *hop.aminmax(), *sample.aminmax()])
+    numbers = torch.cat([extremes, torch.searchsorted(groups, every_group)]).tolist()  # One wait.
+    nodes, hops, samples, starts = numbers[:2], numbers[2:4], numbers[4:6], numbers[6:]
+    try:
+        check_range(nodes, num_nodes, "khop_edge_index")
+    except InputError as error:
+        raise InputError(f"{error} If the graph was cut, apply KHopSample again.") from None
+    for name, (lowest, highest), least in ("khop_hop", hops, 2), ("khop_sample", samples, 0):
+        if lowest < least or highest >= LABELS:
             raise InputError(f"{name} must lie between {least} and 255, as KHopSample sets it.")
 
-    samples = int(sample.max()) + 1 if len(sample) else 1
-    group = (hop.int() - 2) * samples + sample.int()
-    sizes = group.bincount(minlength=(max_hops - 1) * samples).tolist()
-    parts = edge_index.index_select(1, group.argsort(stable=True)).split(sizes, dim=1)
-    return [parts[k * samples : (k + 1) * samples] for k in range(max_hops - 1)]
+    pairs = edge_index.index_select(1, order)
+    return [
+        tuple(pairs[:, starts[group] : starts[group + 1]] for group in range(k, k + samples[1] + 1))
+        for k in range(0, (max_hops - 1) * LABELS, LABELS)
+    ]
 
 
 def hop_weights(beta: Sequence[float] | None, max_hops: int) -> tuple[float, ...]:

@@ -1,17 +1,16 @@
 """The solve as an autograd function whose backward pass is one more solve."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from graphgps_ext.errors import InputError
-from graphgps_ext.kernels import SparseGraph
-from graphgps_ext.kernels.interface import ScoreTerms
-from graphgps_ext.kernels.system import System
-from graphgps_ext.pagerank.log import SolveLog, warn_unconverged
+from graphgps_ext.kernels import SparseGraph, confirm_solves
+from graphgps_ext.kernels.system import Plan, SolveStats, System
+from graphgps_ext.pagerank.log import SolveLog, report_backward, report_forward
 from graphgps_ext.pagerank.settings import SolverSettings
 
 
@@ -31,7 +30,10 @@ def solve_pagerank(
     elif not settings.symmetric:
         # A 1 = 1. Backward, the same vector gives the guess the column sums of the solution.
         eigenvector = v.new_ones(v.shape[:2])
-    return _PageRank.apply(graph, v, weight, alpha, eigenvector, settings, log)
+    z = _PageRank.apply(graph, v, weight, alpha, eigenvector, settings, log)
+    if not z.requires_grad:  # This is no training step, so it may be the last solve.
+        confirm_solves()
+    return z
 
 
 class _PageRank(torch.autograd.Function):
@@ -49,19 +51,8 @@ class _PageRank(torch.autograd.Function):
         _, _, needs_weight, needs_alpha, *_ = ctx.needs_input_grad
         plan = settings.plan(v.dtype)
         system = System(weight, alpha, settings.symmetric, False, eigenvector)
-        z, stats = graph.backend.solve(
-            graph, system, v, replace(plan, for_alpha_gradient=needs_alpha)
-        )
-        log.forward, log.backward = stats, None
-        if not stats.converged.all():
-            for name, tensor in ("values", v), ("edge weights", weight), ("alphas", alpha):
-                if not tensor.isfinite().all():
-                    raise InputError(
-                        f"PageRank was given NaN or infinite {name}. Check the node and edge "
-                        "features; if they are finite, training has diverged."
-                    )
-            warn_unconverged("forward", ~stats.converged, stats, alpha, plan)
-
+        z, log.forward = _solve(graph, system, v, replace(plan, for_alpha_gradient=needs_alpha))
+        log.backward = None
         kept = v if needs_alpha else None, z if needs_weight or needs_alpha else None
         ctx.save_for_backward(weight, alpha, eigenvector, *kept)
         ctx.graph, ctx.plan, ctx.symmetric, ctx.log = graph, plan, settings.symmetric, log
@@ -71,20 +62,18 @@ class _PageRank(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         graph, (weight, alpha, eigenvector, v, z) = ctx.graph, ctx.saved_tensors
-        _, _, needs_weight, needs_alpha, *_ = ctx.needs_input_grad
         # With Y = (1 - α) Aᵀ Y + grad, this is α Y.
         system = System(weight, alpha, ctx.symmetric, True, eigenvector)
-        grad_v, stats = graph.backend.solve(graph, system, grad, ctx.plan)
-        ctx.log.backward = stats
-        # A gradient that arrives infinite passes through as NaN: loss scaling looks for that.
-        failed = ~stats.converged & (stats.steps > 0)
-        if failed.any():
-            warn_unconverged("backward", failed, stats, alpha, ctx.plan)
-
+        grad_v, ctx.log.backward = _solve(graph, system, grad, ctx.plan)
         grad_weight = grad_alpha = None
-        if needs_weight:
-            grad_weight = graph.backend.scores(graph, ScoreTerms(grad_v * (1 / alpha - 1), z))
-        if needs_alpha:
-            spread = graph.backend.product(graph.incoming, weight, z)
-            grad_alpha = spread.sub_(v).mul_(grad_v).sum(0) / -alpha
+        if z is not None:
+            grad_weight, grad_alpha = graph.backend.solve_gradients(graph, system, z, v, grad_v)
         return None, grad_v, grad_weight, grad_alpha, None, None, None
+
+
+def _solve(graph: SparseGraph, system: System, v: Tensor, plan: Plan) -> tuple[Tensor, SolveStats]:
+    report = report_backward
+    if not system.transposed:
+        report = partial(report_forward, v.detach(), system.weight.detach())
+    # The report may come later, and must not keep the autograd graph alive until then.
+    return graph.backend.solve(graph, system, v, plan, partial(report, system.alpha.detach(), plan))

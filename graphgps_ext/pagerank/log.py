@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
+from graphgps_ext.errors import InputError
 from graphgps_ext.kernels.system import Plan, SolveStats
 
 
@@ -18,6 +19,23 @@ class SolveLog:
 
     forward: SolveStats | None = None
     backward: SolveStats | None = None
+
+
+def report_forward(v: Tensor, weight: Tensor, alpha: Tensor, plan: Plan, stats: SolveStats) -> None:
+    for name, tensor in ("values", v), ("edge weights", weight), ("alphas", alpha):
+        if not tensor.isfinite().all():
+            raise InputError(
+                f"PageRank was given NaN or infinite {name}. Check the node and edge features; "
+                "if they are finite, training has diverged."
+            )
+    warn_unconverged("forward", ~stats.converged, stats, alpha, plan)
+
+
+def report_backward(alpha: Tensor, plan: Plan, stats: SolveStats) -> None:
+    # A gradient that arrives infinite passes through as NaN: loss scaling looks for that.
+    failed = ~stats.converged & (stats.steps > 0)
+    if failed.any():
+        warn_unconverged("backward", failed, stats, alpha, plan)
 
 
 def warn_unconverged(

@@ -37,4 +37,5 @@ class SolverSettings:
         method = krylov if self.solver == "auto" else Method[self.solver.upper()]
         # The result is rounded to dtype, so nothing finer could be delivered.
         tol = max(self.tol or DEFAULT_TOLERANCE[dtype], torch.finfo(dtype).eps)
-        return Plan(method, tol, int(self.max_iter), self.ada_term)
+        any_method = self.solver == "auto" and self.eigen_init and self.ada_term
+        return Plan(method, tol, int(self.max_iter), self.ada_term, any_method=any_method)

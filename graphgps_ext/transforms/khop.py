@@ -12,7 +12,7 @@ from torch_geometric.data import Data
 from torch_geometric.transforms import BaseTransform
 
 from graphgps_ext.errors import InputError, check_at_least, check_between, check_choice
-from graphgps_ext.kernels.graph import check_edges
+from graphgps_ext.kernels.indices import check_edges
 
 METHODS = ("heuristic", "random", "random_walk", "bfs", "dfs", "all")
 MOST_ENTRIES_OF_ALL = 20_000_000

@@ -9,7 +9,7 @@ from support.graphs import batch_of, mesh, multigraphs, star
 from support.targets import INTERPRETED
 from torch.testing import assert_close
 
-from graphgps_ext.kernels import shared_graph
+from graphgps_ext.kernels import confirm_solves, shared_graph
 from graphgps_ext.kernels.functional import edge_scores, normalise, propagate
 from graphgps_ext.kernels.interface import ScoreTerms
 from graphgps_ext.kernels.system import Method, Plan, System
@@ -22,6 +22,9 @@ shapes = st.tuples(st.integers(1, 6), st.sampled_from([1, 3, 16, 17, 19, 25, 40]
 hub_size, least_alpha = 200_000, 0.1
 if INTERPRETED:  # It runs one program after another, in Python.
     shapes, hub_size, least_alpha = st.sampled_from([(1, 3), (2, 1), (1, 9)]), 2000, 0.7
+METHODS = [(method, False) for method in Method]
+if not INTERPRETED:  # Only the portable back end has methods of its own.
+    METHODS += [(Method.CG, True), (Method.BICGSTAB, True)]
 dtypes = st.sampled_from([torch.float32, torch.float64])
 
 
@@ -118,10 +121,10 @@ def test_weights_into_a_hub_sum_to_one(target):
     assert weight[sparse.target == 0].double().sum().item() == pytest.approx(1, abs=1e-6)
 
 
-@pytest.mark.parametrize("method", list(Method), ids=lambda method: method.name)
+@pytest.mark.parametrize(("method", "any_method"), METHODS, ids=str)
 @pytest.mark.parametrize("transposed", [False, True])
 @given(graphs=st.lists(multigraphs(), min_size=1, max_size=3), shape=shapes, dtype=dtypes)
-def test_solve_meets_its_bound(target, method, transposed, graphs, shape, dtype):
+def test_solve_meets_its_bound(target, method, any_method, transposed, graphs, shape, dtype):
     edge_index, batch = batch_of(*graphs)
     symmetric = method == Method.CG
     if symmetric:
@@ -134,7 +137,9 @@ def test_solve_meets_its_bound(target, method, transposed, graphs, shape, dtype)
     graph = shared_graph(edge_index.to(device), len(v), batch.to(device), backend=target.backend)
     ones = torch.ones(v.shape[:2], dtype=dtype, device=device)
     system = System(weight.to(device), alpha.to(device), symmetric, transposed, ones)
-    z, stats = graph.backend.solve(graph, system, v.to(device), Plan(method, tol, 10_000, True))
+    plan = Plan(method, tol, 10_000, True, any_method=any_method)
+    z, stats = graph.backend.solve(graph, system, v.to(device), plan, pytest.fail)
+    confirm_solves()
 
     oriented = edge_index.flip(0) if transposed else edge_index
     expected = dense.ppr(v.double(), oriented, weight.double(), alpha.double())

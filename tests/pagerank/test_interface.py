@@ -69,7 +69,7 @@ def test_the_log_has_the_true_residuals(problem):
 
 
 def test_krylov_takes_fewer_steps_than_power_iteration(problem):
-    krylov, power = logged(**problem), logged(**problem, solver="power")
+    krylov, power = logged(**problem, solver="bicgstab"), logged(**problem, solver="power")
     assert 2 * krylov.forward.steps.sum() < power.forward.steps.sum()
     assert 2 * krylov.backward.steps.sum() < power.backward.steps.sum()
 

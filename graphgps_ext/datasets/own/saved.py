@@ -15,7 +15,7 @@ from torch_geometric.utils import to_undirected
 from graphgps_ext.datasets.own.graphs import OwnGraphs, split_members, split_name
 from graphgps_ext.datasets.splits import SPLITS, as_masks, part_name, read_npz
 from graphgps_ext.errors import InputError, blaming
-from graphgps_ext.kernels.graph import check_edges
+from graphgps_ext.kernels.indices import check_edges
 
 DATA_CLASSES: list[Any] = [Data, DataEdgeAttr, DataTensorAttr, GlobalStorage]
 ARRAYS = {"node_features": "x", "node_labels": "y", "edges": "edge_index"}

@@ -14,7 +14,7 @@ from graphgps_ext.kernels.cpu.solve import solve
 from graphgps_ext.kernels.cpu.threads import run_threads, thread_count
 from graphgps_ext.kernels.graph import SparseGraph
 from graphgps_ext.kernels.interface import Backend, Rows, ScoreTerms
-from graphgps_ext.kernels.system import Plan, SolveStats, System
+from graphgps_ext.kernels.system import Plan, Report, SolveStats, System
 
 # Waking a thread costs about as much as this many numbers read.
 WORK_PER_THREAD = 200_000
@@ -22,6 +22,7 @@ WORK_PER_THREAD = 200_000
 
 class CpuBackend(Backend):
     name = "cpu"
+    saves_memory_first = True
 
     def empty(self, like: Tensor, *shape: int) -> Tensor:
         return empty_like(like.new_empty(()).expand(shape))
@@ -74,9 +75,12 @@ class CpuBackend(Backend):
         return out
 
     def solve(
-        self, graph: SparseGraph, system: System, v: Tensor, plan: Plan
+        self, graph: SparseGraph, system: System, v: Tensor, plan: Plan, report: Report
     ) -> tuple[Tensor, SolveStats]:
-        return solve(graph, system, v, plan)
+        z, stats = solve(graph, system, v, plan)
+        if not stats.converged.all():
+            report(stats)
+        return z, stats
 
 
 def launch(loop: Function, work: int, *operands: Any) -> None:

@@ -12,7 +12,7 @@ from graphgps_ext.kernels.cuda.solve import solve
 from graphgps_ext.kernels.graph import SparseGraph
 from graphgps_ext.kernels.interface import Backend, Rows, ScoreTerms
 from graphgps_ext.kernels.portable import PORTABLE
-from graphgps_ext.kernels.system import Plan, SolveStats, System
+from graphgps_ext.kernels.system import Plan, Report, SolveStats, System
 
 WIDEST, TILE = 32, 1024
 # With fewer lanes than threads, Triton moves no indices through shared memory.
@@ -63,7 +63,7 @@ class TritonBackend(Backend):
         return out
 
     def solve(
-        self, graph: SparseGraph, system: System, v: Tensor, plan: Plan
+        self, graph: SparseGraph, system: System, v: Tensor, plan: Plan, report: Report
     ) -> tuple[Tensor, SolveStats]:
         with torch.cuda.device_of(v):
             return solve(graph, system, v, plan)

@@ -1,118 +1,96 @@
-"""The portable solver, which steps all the systems of a batch together."""
+"""The portable solver, which takes all the systems of a batch through each pass together."""
 
-import itertools
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from graphgps_ext.kernels.graph import SparseGraph
-from graphgps_ext.kernels.portable import methods
-from graphgps_ext.kernels.portable.methods import State
+from graphgps_ext.kernels.portable.iteration import iterative_pass
+from graphgps_ext.kernels.portable.matrix import by_node
+from graphgps_ext.kernels.portable.routes import Router
 from graphgps_ext.kernels.portable.systems import Systems
 from graphgps_ext.kernels.system import (
-    AIM,
     KRYLOV_PASSES,
     ROUNDING,
-    SETBACK_LIMIT,
     Method,
     Plan,
+    Report,
     SolveStats,
     System,
 )
 
-# Asking a GPU which systems are active waits for it. Meanwhile, finished ones stand still.
-STEPS_BETWEEN_WAITS = 3
 
+class Problem(NamedTuple):
+    """M z = b, with b = alpha v in the wide type."""
 
-class Progress(NamedTuple):
-    """Where each system stands within a pass."""
-
-    active: Tensor
-    steps_left: Tensor
-    limit: Tensor  # the residual at which it gives up
+    systems: Systems
+    b: Tensor
     target: Tensor
-    x_size: Tensor  # of what earlier passes found
+    least_size: Tensor | float  # A smaller solution is measured as if it had this size.
+
+    def measure(self, z: Tensor) -> "Estimate":
+        r = self.b - self.systems.multiply(z)
+        r_norm, size = self.systems.norm(r), self.systems.size(z).clamp(min=self.least_size)
+        return Estimate(z, r, r_norm, size, r_norm / size)
 
 
-def solve(graph: SparseGraph, system: System, v: Tensor, plan: Plan) -> tuple[Tensor, SolveStats]:
-    """Solve M x = b, where b is v scaled to a largest entry of 1, and return alpha scale x."""
-    systems = Systems(graph, system)
-    alpha = system.alpha.to(systems.wide)
-    scale = (systems.largest(v) + systems.total(0 * v)).to(systems.wide)  # NaN unless finite
-    solvable = scale > 0
-    r = b = torch.where(systems.spread(solvable), v / systems.spread(scale), 0)
-    x, x_size = torch.zeros_like(b), torch.zeros_like(scale)
-    r_norm, steps = torch.full_like(scale, torch.inf), torch.zeros_like(scale, dtype=torch.long)
-    target = plan.residual_target(alpha).expand_as(scale)
-    resolution = ROUNDING * torch.finfo(systems.wide).eps
-
-    pending = solvable
-    for passes in itertools.count():
-        if not pending.any():
-            break
-        method = plan.method if passes < KRYLOV_PASSES else Method.POWER
-        r = r.to(v.dtype)
-        guess = r.clone()
-        if passes == 0 and system.eigenvector is not None:
-            guess += dominant_mode(systems, system.eigenvector, r)
-        state = methods.start(systems, guess, r)
-        at_start = systems.norm(state.r)
-        steps_left = plan.max_iter - steps - pending.long()
-        progress = Progress(pending, steps_left, SETBACK_LIMIT * at_start, target, x_size)
-        y, at_end, steps_left = iterate(systems, method, plan.ada_term, state, progress)
-
-        x = x + torch.where(systems.spread(pending & (at_end <= at_start)), y, 0)
-        r = b - systems.multiply(x)
-        steps, previous = plan.max_iter - steps_left, r_norm
-        r_norm, x_size = systems.norm(r), systems.size(x).maximum(resolution / target)
-        pending = pending & (r_norm > target * x_size) & (steps_left > 0)
-        if method == Method.POWER:
-            pending &= r_norm < previous
-
-    residual = torch.where(solvable, r_norm / x_size, scale)
-    z = (x * systems.spread(alpha * scale)).to(v.dtype)
-    return z, SolveStats(steps, residual, residual <= target)
+class Estimate(NamedTuple):
+    z: Tensor
+    r: Tensor
+    r_norm: Tensor
+    size: Tensor  # NaN if v is not finite
+    residual: Tensor
 
 
-def dominant_mode(systems: Systems, eigenvector: Tensor, r: Tensor) -> Tensor:
-    """EigenInit: what iteration would slowly add to r along the eigenvector."""
-    mode = eigenvector[:, :, None]
-    overlap, square = systems.dot(mode, r), systems.dot(mode, mode)
-    gain = 1 / systems.system.alpha - 1
-    return mode * systems.spread(methods.coefficient(square > 0, gain * overlap, square))
+def solve(
+    graph: SparseGraph, system: System, v: Tensor, plan: Plan, report: Report
+) -> tuple[Tensor, SolveStats]:
+    systems, (nodes, heads, channels) = Systems(graph, system), v.shape
+    router, limits = Router(systems, plan), torch.finfo(systems.wide)
+    target, least_size, scale = plan.residual_target(systems.alpha), limits.tiny, None
+    if v.dtype == systems.wide:  # No wider type keeps the squares in range.
+        scale = systems.spread(systems.largest(v).clamp(min=limits.tiny))
+        v, least_size = v / scale, ROUNDING * limits.eps * systems.alpha / target
+    b = by_node(systems.alpha.new_empty(heads * nodes, channels), heads)
+    problem = Problem(systems, torch.mul(v, systems.alpha, out=b), target, least_size)
+
+    # Mostly one pass does it, and the host waits once to hear that.
+    route = router.next_route()
+    estimate = problem.measure(0 * b if route is None else route.solve(systems, b).to(b.dtype))
+    steps = torch.full_like(estimate.size, 0 if route is None else route.steps, dtype=torch.long)
+    stats = SolveStats(steps, estimate.residual, estimate.residual <= target)
+    z = estimate.z
+    if not stats.converged.all():
+        z, stats = refine(problem, router, plan, estimate, steps)
+        if not stats.converged.all():
+            report(stats)
+    return (z if scale is None else z * scale).to(v.dtype).detach(), stats
 
 
-def iterate(
-    systems: Systems, method: Method, ada_term: bool, state: State, progress: Progress
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Step until no system is active. Returns y, the norms of r, and the steps left."""
-    step, cost = methods.STEPS[method]
-    decay = systems.damping**cost
-    active, steps_left, limit, target, x_size = progress
-    period = 1 if active.is_cpu else STEPS_BETWEEN_WAITS
-    for count in itertools.count():
-        r_norm = systems.norm(state.r)
-        unmet = r_norm > AIM * target * torch.maximum(x_size, systems.size(state.y))
-        active = active & (r_norm <= limit) & (steps_left >= cost)
-        active = active & (unmet if ada_term else (active & unmet).any())
-        if count % period == 0:
-            live = active.any(0).cpu()
-            heads, channels = live.any(1).nonzero().flatten(), live.any(0).nonzero().flatten()
-            if 2 * len(heads) * len(channels) <= live.numel():
-                break
-        state = step(systems, state, active)
-        steps_left, limit = steps_left - cost * active, limit * decay
+def refine(
+    problem: Problem, router: Router, plan: Plan, estimate: Estimate, steps: Tensor
+) -> tuple[Tensor, SolveStats]:
+    """Further passes for the systems that need them. The others stay as they are."""
+    systems, target = problem.systems, problem.target
+    pending, iterative_passes = estimate.residual > target, 0
+    while pending.any():
+        unit = torch.where(pending, estimate.r_norm, torch.inf)
+        r = (estimate.r / systems.spread(unit)).to(systems.system.weight.dtype)
+        if route := router.next_route():
+            y, useful, steps = route.solve(systems, r), pending, steps + route.steps * pending
+            must_gain = True
+        else:
+            method = plan.method if iterative_passes < KRYLOV_PASSES else Method.POWER
+            standing = pending, steps, target, estimate.size / unit
+            y, useful, steps = iterative_pass(systems, method, plan, r, *standing)
+            must_gain, iterative_passes = method == Method.POWER, iterative_passes + 1
+        change = torch.where(systems.spread(useful), y * systems.spread(unit), 0)
+        before, estimate = estimate.r_norm, problem.measure(estimate.z + change)
+        pending &= (estimate.residual > target) & (steps < plan.max_iter)
+        if must_gain:  # Otherwise it has met rounding, or weights that diverge.
+            pending &= estimate.r_norm < before
 
-    if len(heads):
-        # At least half the columns are finished: go on without them.
-        heads, channels = heads.to(active.device), channels.to(active.device)
-        rest = slice(None), heads[:, None], channels
-        state.y[rest], r_norm[rest], steps_left[rest] = iterate(
-            systems.restricted(heads, channels),
-            method,
-            ada_term,
-            State(*(part[rest] for part in state)),
-            Progress(*(part[rest] for part in (active, steps_left, limit, target, x_size))),
-        )
-    return state.y, r_norm, steps_left
+    poison = systems.total(0 * problem.b)  # NaN for a system whose values are not finite
+    stats = SolveStats(steps * (poison == 0), estimate.residual, estimate.residual <= target)
+    return estimate.z + systems.spread(poison), stats

@@ -1,0 +1,88 @@
+"""Estimate a GPU's time for the LRGB layer by counting. It needs no GPU, and measures none."""
+
+import argparse
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import torch
+from common import Table, coco_graphs, print_table
+from counting import Count, count_work
+from torch.nn import Module
+from torch_geometric.data import Batch
+from torch_geometric.datasets import LRGBDataset
+from torch_geometric.nn import GATv2Conv
+
+from graphgps_ext import ALSConv, HoGAConv, KHopSample
+
+WIDTH, HEADS = 95, 5
+SAMPLE = "khop_edge_index", "khop_hop", "khop_sample"
+
+
+def als(backend: str, alpha: float | None) -> Module:
+    options = {"alpha": alpha, "short_hops": 2, "add_self_loops": False, "backend": backend}
+    return ALSConv(WIDTH, WIDTH // HEADS, HEADS, edge_dim=WIDTH, **options)
+
+
+def layers(backends: list[str]) -> dict[str, Callable[[], Module]]:
+    gat = partial(GATv2Conv, WIDTH, WIDTH // HEADS, HEADS, edge_dim=WIDTH, add_self_loops=False)
+    builders = {"`GATv2Conv`": gat}
+    for backend in backends:
+        builders |= {
+            f"ALS, {backend}": partial(als, backend, None),
+            f"ALS at α = 0.01, {backend}": partial(als, backend, 0.01),
+            f"HoGA, {backend}": partial(HoGAConv, WIDTH, WIDTH, edge_dim=WIDTH, backend=backend),
+        }
+    return builders
+
+
+def count_step(build: Callable[[], Module], batch: Batch, seed: int) -> Count:
+    torch.manual_seed(seed)
+    layer = build()
+    x = torch.randn(batch.num_nodes, WIDTH, requires_grad=True)
+    edge_attr = torch.randn(batch.num_edges, WIDTH, requires_grad=True)
+    grad, fresh = torch.randn_like(x), [batch.clone() for _ in range(2)]
+
+    def step() -> None:
+        graphs = fresh.pop()  # So that its structure is built, and counted.
+        more = {"batch": graphs.batch} if isinstance(layer, ALSConv) else {}
+        more |= {name: graphs[name] for name in SAMPLE} if isinstance(layer, HoGAConv) else {}
+        out = layer(x, graphs.edge_index, edge_attr=edge_attr, **more)
+        torch.autograd.grad(out, (x, edge_attr, *layer.parameters()), grad)
+
+    return count_work(step)
+
+
+def costs(batch: Batch, arguments: argparse.Namespace) -> Table:
+    """Each row is the median seed's, with the range of all seeds."""
+    yield "Layer", "Operations", "Waits", "GFLOP", "Estimate (ratio)", "Range", "Peak (ratio)"
+    base = None
+    for name, build in layers(arguments.backends).items():
+        counts = [count_step(build, batch, seed) for seed in range(arguments.seeds)]
+        counts.sort(key=lambda count: count.seconds)
+        count = counts[len(counts) // 2]
+        base = base or count
+        yield (
+            *(name, f"{count.operations:,}", str(count.waits), f"{count.flops / 1e9:.1f}"),
+            f"{count.seconds * 1e3:.2f} ms ({count.seconds / base.seconds:.1f})",
+            f"{counts[0].seconds * 1e3:.2f} to {counts[-1].seconds * 1e3:.2f}",
+            f"{count.peak_bytes / 1e6:.0f} MB ({count.peak_bytes / base.peak_bytes:.2f})",
+        )
+        if arguments.verbose:
+            print(dict(count.names.most_common()))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path("datasets"), help="as dataset.dir")
+    parser.add_argument("--coco", type=Path, help="the folder with COCO-SP, if it is another")
+    parser.add_argument("--backends", nargs="+", default=["portable", "triton"])
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--verbose", action="store_true", help="list the operations")
+    arguments = parser.parse_args()
+    os.environ["TRITON_INTERPRET"] = "1"  # Lets that back end take CPU tensors.
+    peptides = LRGBDataset(str(arguments.data / "LRGBDataset"), "Peptides-func")
+    for title, graphs in ("COCO", coco_graphs(arguments)[:50]), ("Peptides", peptides[:200]):
+        print(f"\n## {len(graphs)} {title} graphs\n")
+        print_table(costs(Batch.from_data_list(list(map(KHopSample(), graphs))), arguments))

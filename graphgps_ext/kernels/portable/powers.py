@@ -1,0 +1,119 @@
+"""Two ways to apply powers of A: by repeated sparse products, or by squaring small graphs."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from graphgps_ext.kernels.cache import derived
+from graphgps_ext.kernels.portable.matrix import HeadMatrices
+from graphgps_ext.kernels.portable.polynomial import Powers
+from graphgps_ext.kernels.portable.systems import Systems
+
+DENSE_NUMBERS = 2**24  # The most entries of the dense matrices that exist at one time, twice over.
+
+
+class SparsePowers:
+    def __init__(self, matrices: HeadMatrices) -> None:
+        self.matrices, self.exponent = matrices, 1
+
+    def apply(self, x: Tensor, times: int) -> Tensor:
+        return self.matrices.power(x, times * self.exponent)
+
+    def double(self) -> None:
+        self.exponent *= 2
+
+
+class DensePowers:
+    """For node tensors whose graphs are padded to one size. `out=` keeps autocast away."""
+
+    def __init__(self, matrices: Tensor) -> None:
+        self.matrices = matrices  # [H × G, n, n]
+
+    def apply(self, x: Tensor, times: int) -> Tensor:
+        nodes, heads, channels = x.shape
+        blocks = x.transpose(0, 1).reshape(*self.matrices.shape[:2], channels)
+        for _ in range(times):
+            blocks = torch.bmm(self.matrices, blocks, out=torch.empty_like(blocks))
+        return blocks.view(heads, nodes, channels).transpose(0, 1)
+
+    def double(self) -> None:
+        self.matrices = torch.bmm(self.matrices, self.matrices, out=torch.empty_like(self.matrices))
+
+
+class Stack(NamedTuple):
+    """Successive graphs that are padded to `size` nodes and multiplied together."""
+
+    graphs: range
+    nodes: slice
+    edges: slice  # in the order of the rows
+    size: int
+
+
+def stacks_of(systems: Systems) -> list[Stack] | None:
+    """None if a graph is too large. It waits for the device, once for a structure."""
+    starts, offsets = systems.graph.graph_offsets, systems.rows.offsets
+    heads = systems.matrices.heads
+
+    def divide() -> list[Stack] | None:
+        nodes, edges = torch.stack([starts, offsets.index_select(0, starts).long()]).tolist()
+        sizes = [stop - start for start, stop in itertools.pairwise(nodes)]
+        if heads * max(sizes) ** 2 > DENSE_NUMBERS:
+            return None
+        cuts, largest = [0], 0
+        for graph, size in enumerate(sizes):
+            largest = max(largest, size)
+            if (graph + 1 - cuts[-1]) * heads * largest**2 > DENSE_NUMBERS:
+                cuts.append(graph)
+                largest = size
+        return [
+            Stack(
+                range(a, b), slice(nodes[a], nodes[b]), slice(edges[a], edges[b]), max(sizes[a:b])
+            )
+            for a, b in itertools.pairwise([*cuts, len(sizes)])
+        ]
+
+    # A graph has as many incoming edges as outgoing ones, so both directions share the result.
+    return derived([starts], (Stack, heads), divide)
+
+
+def solve_densely(
+    systems: Systems, stacks: list[Stack], solve: Callable[[Powers, Tensor], Tensor], r: Tensor
+) -> Tensor:
+    graph, rows, (nodes, heads, channels) = systems.graph, systems.rows, r.shape
+    first_node = graph.graph_offsets.index_select(0, graph.graph_of_node)
+    place = torch.arange(nodes, device=r.device) - first_node
+    row = (graph.source if systems.system.transposed else graph.target).index_select(0, rows.edges)
+    column, parts = place.index_select(0, rows.neighbours), []
+    with full_precision():
+        for stack in stacks:
+            count, size = len(stack.graphs), stack.size
+            slot = place.add(graph.graph_of_node - stack.graphs.start, alpha=size)
+            entry = column[stack.edges].add(slot.index_select(0, row[stack.edges]), alpha=size)
+            powers = DensePowers(r.new_zeros(heads * count, size, size))
+            weight = systems.matrices.values[:, stack.edges]
+            powers.matrices.view(heads, count * size * size).index_add_(1, entry, weight)
+            padded = r.new_zeros(heads, count * size, channels).transpose(0, 1)
+            padded.index_copy_(0, slot[stack.nodes], r[stack.nodes])
+            parts.append(solve(powers, padded).transpose(0, 1).index_select(1, slot[stack.nodes]))
+    return (parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)).transpose(0, 1)
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """Without TF32 or bfloat16 inside float32 products: squaring would compound their rounding."""
+    overall = "highest"
+    with suppress(RuntimeError):  # It refuses to answer after the switches below were used.
+        overall = torch.get_float32_matmul_precision()
+    switches = torch.backends.cuda.matmul, getattr(torch.backends.mkldnn, "matmul", None)
+    before = [(switch, switch.fp32_precision) for switch in switches if switches[1] is not None]
+    torch.set_float32_matmul_precision("highest")
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision(overall)
+        for switch, precision in before:
+            switch.fp32_precision = precision
