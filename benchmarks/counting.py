@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from unittest import mock
 
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 from torch.utils._pytree import tree_leaves
 from torch.utils.flop_counter import flop_registry
 
@@ -87,11 +88,21 @@ def counting_reads(count: Count) -> Iterator[None]:
 
 @contextmanager
 def counting_launches(count: Count) -> Iterator[None]:
-    """Triton's kernels are counted and not run."""
+    """Triton's kernels are counted and not run, but for the one that tells the host what to do."""
     from triton.runtime import KernelInterface
 
-    def launcher(kernel, _):
-        return lambda *_, **__: count.names.update([f"triton.{kernel.fn.__name__}"])
+    real_launcher = KernelInterface.__getitem__
+
+    def launch(kernel, grid, *operands, **options) -> None:
+        count.names[f"triton.{kernel.fn.__name__}"] += 1
+        if kernel.fn.__name__ == "count_work":
+            waits = count.waits
+            with _disable_current_modes():
+                real_launcher(kernel, grid)(*operands, **options)
+            count.waits = waits  # The interpreter's own.
+
+    def launcher(kernel, grid):
+        return partial(launch, kernel, grid)
 
     with mock.patch.object(KernelInterface, "__getitem__", launcher):
         yield

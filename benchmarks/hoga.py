@@ -3,13 +3,14 @@
 from argparse import Namespace
 
 import torch
-from common import Table, duration, median_seconds, single_graph
+from common import Table, duration, single_graph
 from torch import Tensor
 from torch.nn import Module, ModuleList, functional
 from torch_geometric.data import Data
 from torch_geometric.nn import GATConv
 
 from graphgps_ext import HoGAGAT, KHopSample
+from graphgps_ext.check.measuring import median_seconds
 
 HEADS, WIDTH, HOPS, DROPOUT = 8, 64, 3, 0.6
 

@@ -8,12 +8,13 @@ from functools import partial
 
 import torch
 from baselines import GatherScatterALS
-from common import Table, coco_batch, duration, median_seconds, peak_bytes
+from common import Table, coco_batch, duration
 from torch import Tensor
 from torch.nn import Module, ReLU
 from torch_geometric.nn import GATv2Conv
 
 from graphgps_ext import ALSConv
+from graphgps_ext.check.measuring import median_seconds, peak_bytes
 from graphgps_ext.nn.gated_gcn import GatedGCN
 
 SHAPE = 95, 19, 5

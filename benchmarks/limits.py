@@ -3,10 +3,11 @@
 from argparse import Namespace
 
 import torch
-from common import Table, coco_batch, median_seconds, single_graph
+from common import Table, coco_batch, single_graph
 from pagerank import Problem
 from scale import skewed_graph
 
+from graphgps_ext.check.measuring import median_seconds
 from graphgps_ext.kernels import shared_graph
 
 
@@ -33,7 +34,7 @@ def distance(arguments: Namespace) -> Table:
     nodes, edges = 2_400_000, 20_000_000
     graph = shared_graph(skewed_graph(nodes, edges).to(device), nodes, backend=arguments.backend)
     x, weight = torch.randn(nodes, 1, 32, device=device), torch.rand(edges, 1, device=device)
-    (seconds,) = median_seconds(3, lambda: graph.backend.product(graph.incoming, weight, x))
+    (seconds,) = median_seconds(3, lambda: graph.backend.product(graph, weight, x))
     # Each edge reads a row of x, two indices and a weight.
     moved = (edges * (x[0].nbytes + 12) + x.nbytes) / seconds
     rates = (f"{rate / 1e9:,.0f} GB/s" for rate in (moved, most_bytes))

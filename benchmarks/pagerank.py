@@ -8,7 +8,7 @@ from functools import partial
 
 import torch
 from baselines import csr_matrices, gather_scatter
-from common import Table, coco_batch, duration, median_seconds, single_graph
+from common import Table, coco_batch, duration, single_graph
 from scale import ARXIV, skewed_graph
 from torch import Tensor
 from torch_geometric.data import Data
@@ -16,6 +16,7 @@ from torch_geometric.nn import APPNP
 from torch_geometric.utils import softmax
 
 from graphgps_ext import SolveLog, ppr
+from graphgps_ext.check.measuring import median_seconds
 
 ALPHA = 0.05
 POWER_STEPS = 135  # (1 - ALPHA) ** 135 < 1e-3

@@ -5,7 +5,7 @@ from functools import partial
 
 import torch
 from baselines import IGNN, GatherScatterALS, gather_scatter
-from common import Table, duration, median_seconds, peak_bytes, single_graph
+from common import Table, duration, single_graph
 from matplotlib.figure import Figure
 from torch import Tensor
 from torch.nn import Linear, Module, functional
@@ -13,6 +13,7 @@ from torch_geometric.data import Data
 from torch_geometric.utils import softmax
 
 from graphgps_ext import ALSConv, ppr
+from graphgps_ext.check.measuring import median_seconds, peak_bytes
 
 STEPS = 2, 4, 8, 16, 32, 64
 ALPHAS = 0.05, 0.1, 0.2, 0.4

@@ -7,20 +7,12 @@ from pathlib import Path
 
 import networkx as nx
 import torch
-from common import (
-    Table,
-    coco_graphs,
-    duration,
-    median_seconds,
-    peak_bytes,
-    process_bytes,
-    seconds_of,
-    single_graph,
-)
+from common import Table, coco_graphs, duration, single_graph
 from torch_geometric.data import Batch, Data, Dataset
 from torch_geometric.utils import to_networkx, to_undirected
 
 from graphgps_ext import KHopSample
+from graphgps_ext.check.measuring import median_seconds, peak_bytes, process_bytes, seconds_of
 from graphgps_ext.datasets.khop_records import KHopRecipe
 from graphgps_ext.datasets.precomputed import precompute
 from graphgps_ext.transforms.khop import METHODS

@@ -5,10 +5,11 @@ from argparse import Namespace
 from collections.abc import Callable
 
 import torch
-from common import Table, duration, process_bytes, seconds_of
+from common import Table, duration
 from torch import Tensor
 
 from graphgps_ext import ALSConv, ppr
+from graphgps_ext.check.measuring import process_bytes, seconds_of
 
 ARXIV, PRODUCTS = (169_344, 2_315_600), (2_449_029, 123_718_280)  # Nodes and directed edges.
 CHUNK = 2**22

@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Something the user supplied cannot be used. The message names the cause and the remedy."""
 
 
+class WrongResultError(RuntimeError):
+    """A back end returned numbers that an independent check has refuted."""
+
+
 @contextmanager
 def blaming(source: object) -> Iterator[None]:
     """Put the name of the file at fault before any `InputError`."""

@@ -7,6 +7,8 @@ from hypothesis import HealthCheck, settings
 from support.targets import INTERPRETED, TARGETS
 from torch_geometric.graphgym.config import cfg, set_cfg
 
+from graphgps_ext.kernels import deferred
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -38,6 +40,19 @@ def target(request):
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def verdicts():
+    """One that arrives late still belongs to its own test."""
+    yield
+    deferred.flush()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def poison():
+    """In the interpreter, new memory holds NaN or the largest integer, and shows if it is read."""
+    torch.use_deterministic_algorithms(INTERPRETED)
 
 
 @pytest.fixture(autouse=True)

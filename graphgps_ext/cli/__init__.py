@@ -7,7 +7,7 @@ from pathlib import Path
 
 from graphgps_ext import __version__
 from graphgps_ext.cli import lrgb, report, tune
-from graphgps_ext.errors import InputError
+from graphgps_ext.errors import InputError, WrongResultError
 from graphgps_ext.signals import follow_parent
 
 CONFIG = "a YAML file, or the name of a shipped one"
@@ -19,11 +19,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = build_parser()
     arguments, overrides = parser.parse_known_args(argv)
     unknown = any(word.startswith("--") for word in overrides) and arguments.command != "lrgb"
-    if unknown or (overrides and arguments.command in ("demo", "host", "report")):
+    if unknown or (overrides and arguments.command in ("check", "demo", "host", "report")):
         parser.error(f"unrecognized arguments: {' '.join(overrides)}")
     try:
         run(arguments, overrides)
-    except InputError as error:
+    except (InputError, WrongResultError) as error:
         sys.exit(f"graphgps-ext: error: {error}")
 
 
@@ -32,6 +32,12 @@ def run(arguments: argparse.Namespace, overrides: list[str]) -> None:
         from graphgps_ext.hosts.launch import run_host
 
         run_host(arguments.main, arguments.arguments)
+        return
+    if arguments.command == "check":
+        from graphgps_ext.check.command import check
+
+        if not check(arguments.device):
+            sys.exit(1)
         return
     if "runs_it" in arguments:
         arguments.runs_it(arguments, overrides)
@@ -58,6 +64,9 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
 
     commands.add_parser("demo", help="train ALS and a shallow GAT on a generated long-range task")
+
+    check = commands.add_parser("check", help="test and time the back ends on this machine")
+    check.add_argument("--device", help="cpu, cuda, cuda:N or mps (default: a GPU if there is one)")
 
     train = commands.add_parser(
         "train",

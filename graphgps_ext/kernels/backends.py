@@ -1,24 +1,74 @@
-"""Choosing a back end."""
+"""Choosing a back end, and sharing a batch's structure among the layers that use it."""
 
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.util import find_spec
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from graphgps_ext.errors import InputError, check_choice
+from graphgps_ext.kernels import trial
 from graphgps_ext.kernels.cache import derived
 from graphgps_ext.kernels.graph import SparseGraph
 from graphgps_ext.kernels.interface import Backend
 from graphgps_ext.kernels.portable import PORTABLE
 
 BACKENDS = ("auto", "cpu", "triton", "portable")
+_fixed: list[str] = []
+
+
+class Choice(NamedTuple):
+    name: str
+    reason: str
+
+
+def choose(device: torch.device, again: bool = False) -> Choice:
+    """What `auto` means on `device`. On an NVIDIA GPU, finding out may take a trial."""
+    if device.type == "cpu":
+        return Choice("cpu", "the tensors are on a CPU")
+    if obstacle := triton_obstacle(device):
+        return Choice("portable", obstacle)
+    outcome = trial.outcome_for(device, again=again)
+    if outcome.passed:
+        return Choice("triton", f"it passed its trial: {outcome.reason}")
+    return Choice("portable", f"Triton has not passed its trial: {outcome.reason}")
+
+
+def triton_obstacle(device: torch.device) -> str:
+    if device.type != "cuda" or torch.version.hip:
+        return "this is no NVIDIA GPU"
+    return "" if find_spec("triton") else "Triton is not installed"
+
+
+@cache
+def automatic(device: torch.device) -> str:
+    """Decided once in a process."""
+    name, reason = choose(device)
+    if name == "portable" and device.type == "cuda" and not torch.version.hip:
+        print(f"graphgps_ext: using the plain torch back end, as {reason}.", file=sys.stderr)
+    return name
+
+
+@contextmanager
+def fixing_auto(name: str) -> Iterator[None]:
+    """In this block, `auto` means `name`."""
+    _fixed.append(name)
+    try:
+        yield
+    finally:
+        _fixed.pop()
 
 
 def select_backend(name: str, device: torch.device) -> Backend:
     """Numba and Triton load only for those who use them."""
     check_choice("back end", name, BACKENDS)
     if name == "auto":
-        name = "cpu" if device.type == "cpu" else "portable"
+        name = _fixed[-1] if _fixed else automatic(device)
     if name == "portable":
         return PORTABLE
     interpreted = name == "triton" and os.environ.get("TRITON_INTERPRET") == "1"
@@ -29,7 +79,7 @@ def select_backend(name: str, device: torch.device) -> Backend:
 
         return CPU
     try:
-        from graphgps_ext.kernels.cuda import TRITON
+        from graphgps_ext.kernels.triton import TRITON
     except ModuleNotFoundError as error:
         raise InputError(f"The 'triton' back end needs '{error.name}'. Install it.") from error
     return TRITON

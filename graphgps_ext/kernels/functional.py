@@ -56,7 +56,7 @@ class _Propagate(torch.autograd.Function):
     def forward(ctx: Any, graph: SparseGraph, weight: Tensor, x: Tensor) -> Tensor:
         ctx.graph = graph
         ctx.save_for_backward(weight, x if weight.requires_grad else None)
-        return graph.backend.product(graph.incoming, weight, x)
+        return graph.backend.product(graph, weight, x)
 
     @staticmethod
     @once_differentiable
@@ -67,7 +67,7 @@ class _Propagate(torch.autograd.Function):
         return (
             None,
             graph.backend.scores(graph, ScoreTerms(grad, x)) if needs_weight else None,
-            graph.backend.product(graph.outgoing, weight, grad) if needs_x else None,
+            graph.backend.product(graph, weight, grad, transposed=True) if needs_x else None,
         )
 
 
@@ -108,11 +108,15 @@ class _Scores(torch.autograd.Function):
         if projection is None or terms.edge is None:
             return None, None, *grads
         flat, grad_features = grads.edge.flatten(1), None
-        with torch.autocast(grad.device.type, enabled=False):
-            grad_projection = flat.T @ terms.edge.to(flat.dtype)
-            if ctx.needs_input_grad[4]:
-                grad_features = _multiply_in_place(graph.backend, flat, projection)
+        grad_projection = matmul(flat.T, terms.edge.to(flat.dtype))
+        if ctx.needs_input_grad[4]:
+            grad_features = _multiply_in_place(graph.backend, flat, projection)
         return None, grad_projection, *grads._replace(edge=grad_features)
+
+
+def matmul(left: Tensor, right: Tensor) -> Tensor:
+    """`out=` keeps autocast away, on any device."""
+    return torch.mm(left, right, out=left.new_empty(len(left), right.size(1)))
 
 
 def _projected(graph: SparseGraph, terms: ScoreTerms, projection: Tensor | None) -> ScoreTerms:
@@ -130,9 +134,9 @@ def _projected(graph: SparseGraph, terms: ScoreTerms, projection: Tensor | None)
 def _multiply_in_place(backend: Backend, tall: Tensor, matrix: Tensor) -> Tensor:
     """If the shapes allow it. A GPU would rather have one launch than the memory."""
     if matrix.size(0) != matrix.size(1) or not backend.saves_memory_first:
-        return tall @ matrix
+        return matmul(tall, matrix)
     for rows in tall.split(4096):
-        rows.copy_(rows @ matrix)
+        rows.copy_(matmul(rows, matrix))
     return tall
 
 

@@ -93,6 +93,9 @@ class SparseGraph:
     def outgoing(self) -> Rows:
         return self.backend.group(self.source, self.target, self.num_nodes)
 
+    def rows(self, transposed: bool) -> Rows:
+        return self.outgoing if transposed else self.incoming
+
     @view
     def reverse(self) -> Tensor:
         """The place of each edge's opposite. Repeated edges pair off in their order."""

@@ -62,8 +62,10 @@ class Backend(ABC):
         """Group edges by `ends`, keeping their order within each group."""
 
     @abstractmethod
-    def product(self, rows: Rows, weight: Tensor, x: Tensor) -> Tensor:
-        """For each row, the weighted sum of `x` over its neighbours."""
+    def product(
+        self, graph: SparseGraph, weight: Tensor, x: Tensor, transposed: bool = False
+    ) -> Tensor:
+        """A x or Aᵀ x, where A[i, j] is the weight of edge j → i."""
 
     @abstractmethod
     def scores(self, graph: SparseGraph, terms: ScoreTerms) -> Tensor:
@@ -93,7 +95,7 @@ class Backend(ABC):
     ) -> tuple[Tensor, SolveStats]:
         """Solve for Z as `system.py` lays down. Systems whose `v` is not finite come out NaN.
 
-        `report` may be called after this has returned: see `verdicts.py`.
+        `report` may be called after this has returned: see `deferred.py`.
         """
 
     def solve_gradients(
@@ -104,14 +106,14 @@ class Backend(ABC):
         grad_weight = self.scores(graph, ScoreTerms(grad_v * (1 / alpha - 1), z))
         if v is None:
             return grad_weight, None
-        spread = self.product(graph.incoming, weight, z)
+        spread = self.product(graph, weight, z)
         return grad_weight, spread.sub_(v).mul_(grad_v).sum(0) / -alpha
 
     def restart(
         self, graph: SparseGraph, weight: Tensor, x: Tensor, v: Tensor, alpha: Tensor, keep: bool
     ) -> tuple[Tensor, Tensor | None]:
-        """(1 - alpha) A x + alpha v and, with `keep`, a tensor from which alpha's gradient follows."""
-        spread = self.product(graph.incoming, weight, x)
+        """(1 - alpha) A x + alpha v and, with `keep`, what the gradient of alpha needs."""
+        spread = self.product(graph, weight, x)
         gap = v - spread if keep else None
         return spread.lerp_(v, alpha), gap
 
@@ -128,5 +130,5 @@ class Backend(ABC):
         grad_alpha = None if kept is None else (kept * grad).sum(0)
         passed = grad * (1 - alpha)
         grad_weight = None if x is None else self.scores(graph, ScoreTerms(passed, x))
-        grad_x = self.product(graph.outgoing, weight, passed)
+        grad_x = self.product(graph, weight, passed, transposed=True)
         return grad_weight, grad_x, torch.mul(grad, alpha, out=passed), grad_alpha

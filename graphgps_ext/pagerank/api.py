@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from graphgps_ext.kernels import confirm_solves, shared_graph
+from graphgps_ext.kernels import deferred, shared_graph
 from graphgps_ext.kernels.functional import working_dtype
 from graphgps_ext.pagerank.checks import alpha_per_channel, check_shapes, check_weights
 from graphgps_ext.pagerank.implicit import solve_pagerank
@@ -70,5 +70,5 @@ def ppr(
     check_weights(graph, weights, symmetric, weight.dtype)
 
     z = solve_pagerank(graph, values, weights, alphas, eigenvector, settings, log or SolveLog())
-    confirm_solves()  # The checks above have waited for the device already.
+    deferred.flush()  # The checks above have waited for the device already.
     return z.contiguous().view(v.shape).to(v.dtype)

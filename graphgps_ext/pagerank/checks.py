@@ -48,7 +48,7 @@ def check_weights(graph: SparseGraph, weight: Tensor, symmetric: bool, given: to
     # Room for the rounding of whatever normalised the weights.
     slack = max(1e-3, 2 * torch.finfo(given).eps if given.is_floating_point else 0)
     ones = weight.new_ones(graph.num_nodes, weight.size(1), 1)
-    sums = graph.backend.product(graph.incoming, weight, ones)
+    sums = graph.backend.product(graph, weight, ones)
     if symmetric:
         _check_symmetric(graph, weight, sums, slack)
     elif sums.max() > 1 + slack:
@@ -63,8 +63,8 @@ def _check_symmetric(graph: SparseGraph, weight: Tensor, sums: Tensor, slack: fl
     """Both tests take a few products. They catch mistakes, and are not proofs."""
     generator = torch.Generator().manual_seed(0)
     probe = torch.rand(*sums.shape[:2], 2, generator=generator).to(weight)
-    forward = graph.backend.product(graph.incoming, weight, probe)
-    backward = graph.backend.product(graph.outgoing, weight, probe)
+    forward = graph.backend.product(graph, weight, probe)
+    backward = graph.backend.product(graph, weight, probe, transposed=True)
     if ((forward - backward).abs() > slack * sums + torch.finfo(weight.dtype).tiny).any():
         raise InputError(
             "symmetric=True needs every edge in both directions with the same weight, but these "

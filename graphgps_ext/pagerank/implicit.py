@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from graphgps_ext.kernels import SparseGraph, confirm_solves
+from graphgps_ext.kernels import SparseGraph, deferred
 from graphgps_ext.kernels.system import Plan, SolveStats, System
 from graphgps_ext.pagerank.log import SolveLog, report_backward, report_forward
 from graphgps_ext.pagerank.settings import SolverSettings
@@ -32,7 +32,7 @@ def solve_pagerank(
         eigenvector = v.new_ones(v.shape[:2])
     z = _PageRank.apply(graph, v, weight, alpha, eigenvector, settings, log)
     if not z.requires_grad:  # This is no training step, so it may be the last solve.
-        confirm_solves()
+        deferred.flush()
     return z
 
 

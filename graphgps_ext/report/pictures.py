@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from graphgps_ext.errors import InputError
+from graphgps_ext.files import replace_file
 from graphgps_ext.report.influence import FLOOR, Reach
 from graphgps_ext.report.reading import Experiment
-from graphgps_ext.runner.files import replace_file
 
 FORMATS = (".png", ".pdf", ".svg")
 PANEL = 5.2, 3.4  # inches

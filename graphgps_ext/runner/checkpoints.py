@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from graphgps_ext.errors import InputError
-from graphgps_ext.runner.files import replace_file, writing
+from graphgps_ext.files import replace_file, writing
 from graphgps_ext.runner.results import FORMAT_VERSION, RunFolder
 
 State = dict[str, Any]

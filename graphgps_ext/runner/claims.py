@@ -11,9 +11,9 @@ from filelock import FileLock, Timeout
 from yacs.config import CfgNode
 
 from graphgps_ext.errors import InputError
+from graphgps_ext.files import replace_file, writing
 from graphgps_ext.graphgym.config_file import flatten
 from graphgps_ext.runner import slurm
-from graphgps_ext.runner.files import replace_file, writing
 from graphgps_ext.runner.results import ExperimentFolder, RunFolder, read_rows
 
 # These say where and how a run is carried out, and may change when it is resumed.
@@ -21,6 +21,7 @@ FREE_KEYS = {
     *("out_dir", "run_dir", "dataset.dir", "dataset.cache_dir", "run_multiple_splits", "print"),
     *("accelerator", "devices", "num_nodes", "num_threads", "num_workers"),
     *("train.auto_resume", "train.enable_ckpt", "train.ckpt_period", "train.ckpt_minutes"),
+    "train.deterministic",
     *("wandb.use", "wandb.entity", "wandb.project", "wandb.name"),
 }
 # The runs of one experiment differ in these.

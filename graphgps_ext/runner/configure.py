@@ -134,6 +134,9 @@ def select_device() -> None:
         raise InputError("accelerator is cuda, but torch sees no GPU.")
     if cfg.accelerator == "auto":
         cfg.accelerator = "cuda" if torch.cuda.is_available() else "cpu"
+    if cfg.train.deterministic:
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # Read when cuBLAS starts.
+        torch.use_deterministic_algorithms(True)
 
 
 def usable_cores() -> int:

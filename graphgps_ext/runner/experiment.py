@@ -17,6 +17,7 @@ from graphgps_ext.graphgym.data import Masks, Source, load_source, prepared, spl
 from graphgps_ext.graphgym.labels import task_kind
 from graphgps_ext.graphgym.parts import check_part_count, is_cut
 from graphgps_ext.runner import slurm
+from graphgps_ext.runner.backend_choice import own_choice
 from graphgps_ext.runner.claims import Claim, whole
 from graphgps_ext.runner.configure import (
     Run,
@@ -60,7 +61,9 @@ def train(
                     "Give each of them a seed of its own, or set train.sampler cluster."
                 )
 
+        backend = own_choice(build_model(cfg.seed), team.fabric.device)
         team.launch()
+        backends = team.gather(backend)
         with ExitStack() as stack:
             if cfg.train.auto_resume and cfg.train.enable_ckpt:
                 stack.enter_context(slurm.requeuing(max_requeues))
@@ -69,7 +72,8 @@ def train(
                 folder = claim.folder.run(run.name)
                 if not team.by_leader(partial(is_done, folder)):
                     cfg.seed, cfg.dataset.split_index = run.seed, run.split_index
-                    fit(build_model(run.seed), graphs, masks, source.schema, folder, team, stop)
+                    model = build_model(run.seed)
+                    fit(model, graphs, masks, source.schema, folder, team, backends, stop)
             return team.by_leader(lambda: summarise(claim.folder, cfg.round))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict
+from functools import partial
 
 from torch.nn import Module
 from torch_geometric.data import Data
@@ -12,6 +13,8 @@ from torch_geometric.graphgym.utils.epoch import is_ckpt_epoch
 from graphgps_ext.datasets.own import Schema
 from graphgps_ext.datasets.splits import SPLITS
 from graphgps_ext.graphgym.data import Masks
+from graphgps_ext.kernels.backends import fixing_auto
+from graphgps_ext.runner.backend_choice import joint_choice
 from graphgps_ext.runner.journal import Journal
 from graphgps_ext.runner.loaders import batches_of
 from graphgps_ext.runner.loop import Loop
@@ -27,8 +30,10 @@ def fit(
     schema: Schema,
     folder: RunFolder,
     team: Team,
+    backends: list[str],
     stop: StopRequest,
 ) -> None:
+    """`backends` has what each process would choose by itself."""
     data = batches_of(graphs, masks, team.rank, team.size)
     sizes = " / ".join(f"{int(masks[split].sum()):,}" for split in SPLITS)
     about = {
@@ -41,8 +46,12 @@ def fit(
     with closing(data), closing(Journal(folder, loop, about)) as journal, handling(stop, *STOPS):
         if state := team.by_leader(journal.find_checkpoint):
             loop.restore(state)
-        team.by_leader(journal.begin)
-        run_epochs(loop, journal, stop)
+        # A checkpoint that names no back end is from a GPU's plain torch, or from a CPU.
+        earlier = state["graphgps_ext"].get("backend", "portable") if state else None
+        journal.about["backend"] = backend = joint_choice(backends, earlier)
+        with fixing_auto(backend):
+            team.by_leader(partial(journal.begin, earlier))
+            run_epochs(loop, journal, stop)
         team.by_leader(journal.finish)
 
 

@@ -50,7 +50,7 @@ class Journal:
         self.about["id"] = earlier["id"]
         return state
 
-    def begin(self) -> None:
+    def begin(self, earlier_backend: str | None) -> None:
         loop, team, say = self.loop, self.loop.team, self.progress.say
         record_attempt(
             self.folder,
@@ -70,6 +70,8 @@ class Journal:
             say(f"{len(classes)} classes: {textwrap.shorten(', '.join(classes), 200)}")
         if loop.epoch or loop.batches_done:
             say(f"resuming at {self.position}")
+            if earlier_backend == "triton" != self.about["backend"]:
+                say(f"the run has used Triton, but goes on with back end {self.about['backend']}")
             self.progress.bar.update(loop.epoch)
         if self.folder.started:  # Rows after the checkpoint are about to be written again.
             self.write_history()

@@ -13,6 +13,7 @@ from torch_geometric.graphgym.utils.epoch import is_eval_epoch
 
 from graphgps_ext.errors import InputError
 from graphgps_ext.graphgym.labels import task_kind
+from graphgps_ext.kernels import deferred
 from graphgps_ext.runner.checkpoints import State
 from graphgps_ext.runner.history import History
 from graphgps_ext.runner.loaders import ManyGraphs, OneGraph
@@ -55,7 +56,8 @@ class Loop:
             steps = is_last or self.batches_done % cfg.optim.batch_accumulation == 0
             tallies = {"train": self.tally} if counts else {}
             loss, count = score_batch(self.parallel_model, batch, tallies, self.fabric)
-            loss_sum, total = self.team.reduce(loss.item() * count, count)
+            # On a GPU the sum lacks the latest steps, whose losses are still on their way.
+            loss_sum, total = self.team.reduce(self.tally.sums.get("loss", [0.0])[0], count)
             check_loss(loss_sum, "train", self.epoch)
             # DDP averages over the processes, but each label should weigh the same.
             self.fabric.backward(loss * (self.team.size * count / max(total, 1)))
@@ -63,6 +65,8 @@ class Loop:
                 self.solver.add_latest_solves(self.tally)
             if steps:
                 self.step()
+                if is_last:
+                    deferred.flush()
                 self.tally.seconds += time.perf_counter() - clock
                 yield
                 clock = time.perf_counter()
@@ -105,6 +109,7 @@ class Loop:
         self.batches_done, self.tally = 0, Tally(task_kind())
 
     def pooled(self, tally: Tally) -> Tally:
+        deferred.flush()
         return Tally.joined([vars(part) for part in self.team.gather(tally)])
 
     def row(self, split: str, tally: Tally) -> Row:
@@ -125,7 +130,9 @@ class Loop:
         return {name: tensor.to("cpu", copy=True) for name, tensor in state.items()}
 
     def state(self) -> State:
-        """All processes must ask together."""
+        """All processes must ask together. Every step so far has passed its checks."""
+        tally = self.pooled(self.tally)
+        check_loss(tally.sums.get("loss", [0.0])[0], "train", self.epoch)
         return {
             "epoch": self.epoch,
             "batches_done": self.batches_done,
@@ -134,7 +141,7 @@ class Loop:
             "optimizer": self.optimizer.state_dict(),
             "scheduler": self.scheduler.state_dict(),
             "loss_scaler": self.fabric.strategy.precision.state_dict(),
-            "tally": vars(self.pooled(self.tally)),
+            "tally": vars(tally),
             "rows": self.history.epochs,
         }
 

@@ -10,6 +10,7 @@ from torch_geometric.data import Data
 from torch_geometric.utils import degree, scatter
 from torchmetrics.functional import classification, regression
 
+from graphgps_ext.kernels import deferred
 from graphgps_ext.nn.links import link_ranks
 
 HITS = (1, 3, 10)
@@ -30,7 +31,10 @@ LOWER_IS_BETTER = ("loss", *METRICS["regression"])
 
 
 class Tally:
-    """Gathers a split batch by batch. With many classes it keeps counts, and not the outputs."""
+    """Gathers a split batch by batch. With many classes it keeps counts, and not the outputs.
+
+    Tensors are added when they reach the host: call `deferred.flush` before reading it.
+    """
 
     def __init__(self, kind: str) -> None:
         self.kind = kind
@@ -57,8 +61,14 @@ class Tally:
 
     def add_sum(self, name: str, total: float | Tensor, count: int) -> None:
         """A part of a mean."""
+        if isinstance(total, Tensor):
+            deferred.post(lambda read: self.add_sum(name, float(read), count), total)
+            return
         before = self.sums.get(name, (0.0, 0))
-        self.sums[name] = before[0] + float(total), before[1] + count
+        self.sums[name] = before[0] + total, before[1] + count
+
+    def add_mean(self, name: str, mean: Tensor, count: int) -> None:
+        deferred.post(lambda read: self.add_sum(name, float(read) * count, count), mean)
 
     def add_count(self, name: str, count: int) -> None:
         self.counts[name] = self.counts.get(name, 0) + count
@@ -67,13 +77,20 @@ class Tally:
         self.peaks[name] = max(self.peaks.get(name, value), value)
 
     def add_outputs(self, out: Tensor, labels: Tensor) -> None:
-        if self.kind == "multiclass":
+        classes = out.size(-1)
+
+        def add_counts(predicted: Tensor, truth: Tensor) -> None:
             counts = classification.multiclass_stat_scores(
-                out.argmax(1), labels, out.size(1), average=None, validate_args=False
+                predicted, truth, classes, average=None, validate_args=False
             )
-            self.parts.append((counts.cpu()[None],))
+            self.parts.append((counts[None],))
+
+        if self.kind == "multiclass":
+            deferred.post(add_counts, out.argmax(1), labels)
         else:
-            self.parts.append((out.detach().float().cpu().view(labels.shape), labels.cpu()))
+            deferred.post(
+                lambda *part: self.parts.append(part), out.float().view_as(labels), labels
+            )
 
     def add_ranks(self, batch: Data) -> None:
         """Each graph that has links counts once."""

@@ -20,6 +20,7 @@ from graphgps_ext.graphgym.data import load_source, own_columns, prepared, split
 from graphgps_ext.graphgym.features import check_features, feature_widths
 from graphgps_ext.graphgym.labels import label_level
 from graphgps_ext.graphgym.parts import Parts, is_cut
+from graphgps_ext.runner.backend_choice import own_choice
 from graphgps_ext.runner.checkpoints import Checkpoints, State, read_checkpoint
 from graphgps_ext.runner.configure import check_and_complete, reset_config, select_device
 from graphgps_ext.runner.experiment import build_model
@@ -88,6 +89,7 @@ def restore_model(checkpoint: State) -> Module:
         load_weights(model, checkpoint["state_dict"])
     except RuntimeError:
         raise InputError("The checkpoint does not fit the model that the overrides give.") from None
+    own_choice(model, torch.device(cfg.accelerator, 0))
     return model.eval().to(cfg.accelerator)
 
 

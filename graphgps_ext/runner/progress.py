@@ -4,7 +4,7 @@ import sys
 
 from tqdm import tqdm
 
-from graphgps_ext.runner.files import writing
+from graphgps_ext.files import writing
 from graphgps_ext.runner.results import Row, RunFolder
 
 

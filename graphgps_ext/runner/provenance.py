@@ -10,9 +10,8 @@ from torch.nn import Module
 
 from graphgps_ext import __version__
 from graphgps_ext.kernels.backends import select_backend
-from graphgps_ext.nn import ALSConv
-from graphgps_ext.nn.hop_attention import HopAttention
 from graphgps_ext.runner import slurm
+from graphgps_ext.runner.backend_choice import requested_backends
 from graphgps_ext.runner.configure import usable_cores
 from graphgps_ext.runner.results import RunFolder, append_row
 
@@ -37,5 +36,4 @@ def record_attempt(run: RunFolder, **facts: Any) -> None:
 
 
 def kernel_backends(model: Module, device: torch.device) -> list[str]:
-    layers = (part for part in model.modules() if isinstance(part, ALSConv | HopAttention))
-    return sorted({select_backend(layer.backend, device).name for layer in layers})
+    return sorted({select_backend(name, device).name for name in requested_backends(model)})

@@ -11,7 +11,7 @@ import numpy as np
 
 from graphgps_ext.datasets.splits import SPLITS
 from graphgps_ext.errors import InputError
-from graphgps_ext.runner.files import replace_file
+from graphgps_ext.files import replace_file
 
 FORMAT_VERSION = 1
 

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 import torch
+from torch import Tensor
 from torch.nn import Module
 
+from graphgps_ext.kernels import deferred
 from graphgps_ext.nn import ALSConv
 from graphgps_ext.runner.metrics import Tally
 from graphgps_ext.runner.results import Row
@@ -19,13 +21,17 @@ class SolverWatch:
         solves = [solve for log in logs for solve in (log.forward, log.backward) if solve]
         if not solves:
             return
+        sizes = [solve.steps.numel() for solve in solves]
+
+        def add(steps: Tensor, converged: Tensor) -> None:
+            # A gradient that overflows under loss scaling takes no steps, and is no failure.
+            failed = (~converged & (steps > 0)).split(sizes)
+            tally.add_sum("solver_steps", float(steps.sum()), len(steps))
+            tally.add_peak("solver_steps_max", int(steps.max()))
+            tally.add_count("solver_unconverged", sum(bool(part.any()) for part in failed))
+
         steps = torch.cat([solve.steps.flatten() for solve in solves])
-        # A gradient that overflows under loss scaling takes no steps, and is no failure.
-        failed = torch.stack([(~solve.converged & (solve.steps > 0)).any() for solve in solves])
-        total, most, unconverged = torch.stack([steps.sum(), steps.max(), failed.sum()]).tolist()
-        tally.add_sum("solver_steps", total, len(steps))
-        tally.add_peak("solver_steps_max", most)
-        tally.add_count("solver_unconverged", unconverged)
+        deferred.post(add, steps, torch.cat([solve.converged.flatten() for solve in solves]))
 
     def alpha_range(self) -> dict[str, float]:
         learned = [layer.alpha.flatten() for layer in self.layers if layer.fixed_alpha is None]

@@ -13,7 +13,8 @@ from torch_geometric.graphgym import compute_loss
 from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.errors import InputError
-from graphgps_ext.graphgym.labels import is_known, label_rows
+from graphgps_ext.graphgym.labels import is_known, label_level, label_rows
+from graphgps_ext.kernels.cache import derived
 from graphgps_ext.runner.metrics import Tally
 
 
@@ -22,27 +23,45 @@ def score_batch(
 ) -> tuple[Tensor, int]:
     """One forward pass, for a batch of one split or for a single graph's several.
 
-    Returns the mean loss of the last split, and the number of labels in it.
+    Returns the mean loss of the last split, and the number of labels in it. The labelled rows are
+    found before the batch moves, so that nothing here waits for a GPU.
     """
+    is_many = isinstance(batch, Batch)
+    is_complete = is_many and has_all_labels(batch)
+    masked = {} if is_many else {split: masked_rows(batch, split, fabric) for split in tallies}
     # A single graph moves once, and keeps its sparse structure. GraphGym's layers overwrite x.
-    batch = copy.copy(batch.to(fabric.device, non_blocking=True))
+    batch = copy.copy(batch.to(fabric.device, non_blocking=fabric.device.type == "cuda"))
     with fabric.autocast():
         out, labels = model(batch)
     out, labels = out.to(torch.get_default_dtype()), label_rows(labels, len(out))
     loss, count = out[:0].sum(), 0
     for split, tally in tallies.items():
-        rows = is_known(labels) if isinstance(batch, Batch) else batch[f"{split}_mask"]
-        if not (count := int(rows.sum())):
+        chosen = out, labels
+        if not is_complete:
+            rows = is_known(labels).nonzero()[:, 0] if is_many else masked[split]
+            chosen = out.index_select(0, rows), labels.index_select(0, rows)
+        if not (count := len(chosen[0])):
             continue
-        chosen = (out, labels) if count == len(rows) else (out[rows], labels[rows])
         loss, _ = compute_loss(*chosen)
-        tally.add_sum("loss", loss.item() * count, count)
+        tally.add_mean("loss", loss, count)
         tally.add_outputs(*chosen)
         if split != "train" and tally.kind == "link":
             tally.add_ranks(batch)
         if split != "train" and cfg.train.eval_smoothing_metrics:
             tally.add_smoothness(batch)
     return loss, count
+
+
+def has_all_labels(batch: Batch) -> bool:
+    level = label_level()
+    labels = batch.edge_label if level == "link" else batch.y
+    count = batch.num_graphs if level == "graph" else len(labels)
+    return count > 0 and bool(is_known(label_rows(labels, count)).all())
+
+
+def masked_rows(graph: Data, split: str, fabric: Fabric) -> Tensor:
+    mask = graph[f"{split}_mask"]
+    return derived([mask], masked_rows, lambda: mask.nonzero()[:, 0].to(fabric.device))
 
 
 def check_loss(loss: float, split: str, epoch: int) -> None:

@@ -64,12 +64,14 @@ class Team:
             self.fabric.launch()
         torch.set_num_threads(self.threads)
         self.rank, self.leads = self.fabric.global_rank, self.fabric.is_global_zero
+        # Through NCCL, each number that the hosts exchange would wait for their GPUs.
+        self.hosts = distributed.new_group(backend="gloo") if self.size > 1 else None
 
     def reduce(self, *numbers: float, op: Any = distributed.ReduceOp.SUM) -> list[float]:
         if self.size == 1:
             return list(numbers)
-        values = torch.tensor(numbers, dtype=torch.float64, device=self.fabric.device)
-        distributed.all_reduce(values, op)
+        values = torch.tensor(numbers, dtype=torch.float64)
+        distributed.all_reduce(values, op, self.hosts)
         return values.tolist()
 
     def largest(self, *numbers: float) -> list[float]:
@@ -78,7 +80,7 @@ class Team:
     def gather(self, own: T) -> list[T]:
         everyone = [own] * self.size
         if self.size > 1:
-            distributed.all_gather_object(everyone, own)
+            distributed.all_gather_object(everyone, own, self.hosts)
         return everyone
 
     def by_leader(self, action: Callable[[], T]) -> T:

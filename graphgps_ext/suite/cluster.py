@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from graphgps_ext.errors import InputError
-from graphgps_ext.runner.files import writing
+from graphgps_ext.files import writing
 from graphgps_ext.suite.plan import Job, Suite
 
 WARNING_SECONDS = 120

@@ -9,8 +9,8 @@ from support.graphs import batch_of, mesh, multigraphs, star
 from support.targets import INTERPRETED
 from torch.testing import assert_close
 
-from graphgps_ext.kernels import confirm_solves, shared_graph
-from graphgps_ext.kernels.functional import edge_scores, normalise, propagate
+from graphgps_ext.kernels import deferred, shared_graph
+from graphgps_ext.kernels.functional import edge_scores, normalise, propagate, restart_step
 from graphgps_ext.kernels.interface import ScoreTerms
 from graphgps_ext.kernels.system import Method, Plan, System
 from graphgps_ext.pagerank import SolveLog
@@ -67,6 +67,19 @@ def test_product(target, graph, shape, dtype):
         lambda weight, x: propagate(structure(graph, target), weight, x),
         lambda weight, x: dense.product(edge_index, weight, x),
         [torch.randn(edge_index.size(1), shape[0]), torch.randn(nodes, *shape)],
+        target,
+        dtype,
+    )
+
+
+@given(graph=multigraphs(), shape=shapes | st.just((1, 33)), dtype=dtypes)
+def test_restart_step(target, graph, shape, dtype):
+    edge_index, nodes = graph
+    weight, (x, v) = torch.randn(edge_index.size(1), shape[0]), torch.randn(2, nodes, *shape)
+    assert_same_function(
+        lambda *inputs: restart_step(structure(graph, target), *inputs),
+        lambda weight, x, v, alpha: (1 - alpha) * dense.product(edge_index, weight, x) + alpha * v,
+        [weight, x, v, torch.rand(shape)],
         target,
         dtype,
     )
@@ -139,7 +152,7 @@ def test_solve_meets_its_bound(target, method, any_method, transposed, graphs, s
     system = System(weight.to(device), alpha.to(device), symmetric, transposed, ones)
     plan = Plan(method, tol, 10_000, True, any_method=any_method)
     z, stats = graph.backend.solve(graph, system, v.to(device), plan, pytest.fail)
-    confirm_solves()
+    deferred.flush()
 
     oriented = edge_index.flip(0) if transposed else edge_index
     expected = dense.ppr(v.double(), oriented, weight.double(), alpha.double())
@@ -153,8 +166,8 @@ def test_solve_meets_its_bound(target, method, any_method, transposed, graphs, s
 @pytest.mark.parametrize("symmetric", [False, True])
 def test_a_layer_on_hubs_and_on_graphs_that_workers_share(target, symmetric, monkeypatch):
     if target.backend == "triton":  # Small graphs then take the path of large ones.
-        monkeypatch.setattr("graphgps_ext.kernels.cuda.solve.WORK_ALONE", 150)
-        monkeypatch.setattr("graphgps_ext.kernels.cuda.solve.WORK_PER_MEMBER", 100)
+        monkeypatch.setattr("graphgps_ext.kernels.triton.solve.WORK_ALONE", 150)
+        monkeypatch.setattr("graphgps_ext.kernels.triton.solve.WORK_PER_MEMBER", 100)
     edge_index, batch = batch_of(mesh(2), star(80))
     graph = shared_graph(
         edge_index.to(target.device), 84, batch.to(target.device), backend=target.backend
@@ -162,17 +175,39 @@ def test_a_layer_on_hubs_and_on_graphs_that_workers_share(target, symmetric, mon
     opposite = dense.opposites(edge_index) if symmetric else slice(None)
     alpha = torch.full((1, 3), least_alpha, dtype=torch.float64)
 
-    def ours(x, edge, vector):
+    def ours(x, edge, vector, alpha):
         scores = edge_scores(graph, ScoreTerms(x, x, edge, vector))
         weight, _ = normalise(graph, scores + scores[opposite], symmetric)
         settings = SolverSettings(symmetric, tol=1e-6)
-        z = solve_pagerank(graph, x, weight, alpha.to(x), None, settings, SolveLog())
-        return propagate(graph, weight, z)
+        z = solve_pagerank(graph, x, weight, alpha, None, settings, SolveLog())
+        return restart_step(graph, weight, z, x, alpha)
 
-    def reference(x, edge, vector):
+    def reference(x, edge, vector, alpha):
         scores = dense.scores(edge_index, x, x, edge, vector)
         weight = dense.weights(edge_index, scores + scores[opposite], len(x), symmetric)
-        return dense.product(edge_index, weight, dense.ppr(x, edge_index, weight, alpha))
+        spread = dense.product(edge_index, weight, dense.ppr(x, edge_index, weight, alpha))
+        return (1 - alpha) * spread + alpha * x
 
     inputs = torch.randn(84, 1, 3), torch.randn(edge_index.size(1), 1, 3), torch.randn(1, 3) / 4
-    assert_same_function(ours, reference, inputs, target, torch.float32)
+    assert_same_function(ours, reference, [*inputs, alpha], target, torch.float32)
+
+
+@pytest.mark.parametrize("ada_term", [False, True])
+def test_systems_that_are_zero_tiny_or_not_finite_and_a_graph_with_no_nodes(target, ada_term):
+    edge_index, batch = batch_of(mesh(2), mesh(2))
+    weight = dense.random_weights((edge_index, 8), 1).float()
+    v = torch.randn(8, 1, 4) * torch.tensor([1, 0, 1e-30, 1])
+    v[5, 0, 3], alpha, reports = torch.inf, torch.full((1, 4), 0.7), []
+    edge_index, batch, *on_device = (
+        x.to(target.device) for x in (edge_index, 20 * batch, weight, alpha)
+    )
+    graph = shared_graph(edge_index, 8, batch, backend=target.backend)
+    plan = Plan(Method.BICGSTAB, 1e-4, 100, ada_term, any_method=ada_term)
+    system = System(*on_device, False, False, None)
+    z, stats = graph.backend.solve(graph, system, v.to(target.device), plan, reports.append)
+    deferred.flush()
+
+    assert (~stats.converged).nonzero().tolist() == [[20, 0, 3]] and len(reports) == 1
+    assert z[4:, 0, 3].isnan().all() and stats.steps[20, 0, 3] == 0
+    expected = dense.ppr(v[..., :3].double(), edge_index.cpu(), weight.double(), 0.7)
+    assert dense.relative_error(z[..., :3], expected, dim=0) < 1e-4

@@ -81,7 +81,7 @@ def test_too_large_a_graph_is_refused_before_any_work():
 
 def test_choice_of_back_end():
     assert select_backend("auto", torch.device("cpu")).name == "cpu"
-    assert select_backend("auto", torch.device("cuda")).name == "portable"
+    assert select_backend("auto", torch.device("mps")).name == "portable"
     with pytest.raises(ValueError, match="cannot take cuda tensors"):
         select_backend("cpu", torch.device("cuda"))
     with pytest.raises(ValueError, match="cannot take cpu tensors"):

@@ -7,7 +7,7 @@ from support import dense
 from support.graphs import GRAPHS, UNDIRECTED, batch_of, directed_path, mesh
 
 from graphgps_ext import ALSConv, MultiLayerALS, SingleLayerALS
-from graphgps_ext.kernels import shared_graph
+from graphgps_ext.kernels import deferred, shared_graph
 from graphgps_ext.nn.attention import attention_weights
 
 
@@ -102,6 +102,11 @@ def test_batch_mates_do_not_matter(target, symmetric, alpha):
     conv = ALSConv(8, 4, 2, alpha=alpha, symmetric=symmetric, backend=target.backend).to(device)
     edge_index, batch = (x.to(device) for x in batch_of(*graphs))
     x = torch.randn(len(batch), 8, device=device)
+    if target.backend == "triton":
+        # cuBLAS rounds by the batch's size, and a Krylov method magnifies that. Sums of these
+        # products are exact, so only the kernels could make a difference.
+        for tensor in x, *conv.parameters():
+            tensor.data = (64 * tensor.data).round() / 64
     together = conv(x, edge_index, batch=batch)
     for k, (own_edges, _) in enumerate(graphs):
         alone = conv(x[batch == k], own_edges.to(device))
@@ -224,6 +229,7 @@ def test_bad_input_is_named(target):
 
     def call(x=x, edge_attr=None, **options):
         ALSConv(2, 2, backend=target.backend, **options).to(x.device)(x, edge_index, edge_attr)
+        deferred.flush()
 
     for arguments, message in [
         ({"symmetric": True}, "this graph is directed"),

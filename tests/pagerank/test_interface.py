@@ -8,6 +8,7 @@ from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import degree, erdos_renyi_graph
 
 from graphgps_ext import ConvergenceWarning, SolveLog, ppr
+from graphgps_ext.kernels import deferred
 
 EDGE_INDEX, NODES = mesh(10)
 
@@ -109,6 +110,7 @@ def test_running_out_of_steps_warns_in_both_directions(problem):
         z = ppr(**problem, max_iter=5, log=log)
     with pytest.warns(ConvergenceWarning, match="backward.*Raise max_iter"):
         z.square().sum().backward()
+        deferred.flush()
     assert log.forward.steps.max() == 5 and not log.backward.converged.any()
 
 

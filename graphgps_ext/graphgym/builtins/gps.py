@@ -18,6 +18,7 @@ from torch_geometric.utils import to_dense_batch
 from graphgps_ext.errors import InputError, check_dropout
 from graphgps_ext.graphgym.builtins.updates import GPS_LAYERS, activation
 from graphgps_ext.graphgym.shared import check_built_in, head_width
+from graphgps_ext.kernels.cache import derived
 from graphgps_ext.nn.dropout import Dropout
 
 
@@ -33,9 +34,17 @@ class GlobalAttention(Module):
         self.dropout = Dropout(cfg.gt.dropout)
 
     def forward(self, batch: Data) -> Tensor:
-        x, present = to_dense_batch(batch.x, batch.batch)
-        out, _ = self.attend(x, x, x, key_padding_mask=~present, need_weights=False)
-        return self.dropout(out[present])
+        padding, slots = derived([batch.batch], padded_layout, lambda: padded_layout(batch.batch))
+        x = batch.x.new_zeros(padding.numel(), batch.x.size(1)).index_copy(0, slots, batch.x)
+        x = x.unflatten(0, padding.shape)
+        out, _ = self.attend(x, x, x, key_padding_mask=padding, need_weights=False)
+        return self.dropout(out.flatten(0, 1).index_select(0, slots))
+
+
+def padded_layout(graph_of_node: Tensor) -> tuple[Tensor, Tensor]:
+    """The empty places [graphs, most nodes], and each node's. All layers share its waits."""
+    present = to_dense_batch(graph_of_node, graph_of_node)[1]
+    return ~present, present.flatten().nonzero()[:, 0]
 
 
 class Norm(Module):

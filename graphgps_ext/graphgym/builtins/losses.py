@@ -24,14 +24,19 @@ def protocol_loss(out: Tensor, labels: Tensor) -> tuple[Tensor, Tensor] | None:
         "classification_multilabel",
         "cross_entropy",
     ):
-        known = ~labels.isnan()
-        return functional.binary_cross_entropy_with_logits(out[known], labels[known]), out
+        known = ~labels.isnan()  # Indexing by it would wait for a GPU.
+        total = functional.binary_cross_entropy_with_logits(
+            out, labels.nan_to_num(0), known.to(out.dtype), reduction="sum"
+        )
+        return total / known.sum(), out
     return None
 
 
 def weighted_cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
     """A label weighs as much as the share of the batch that has another."""
-    weight = 1 - torch.bincount(labels)[labels] / len(labels)
+    classes = 2 if logits.dim() == 1 else logits.size(1)
+    sizes = labels.new_zeros(classes).scatter_add_(0, labels, torch.ones_like(labels))
+    weight = 1 - sizes[labels] / len(labels)
     if logits.dim() == 1:
         return functional.binary_cross_entropy_with_logits(logits, labels.float(), weight)
     losses = functional.cross_entropy(logits, labels, reduction="none")

@@ -54,7 +54,13 @@ OURS: dict[str, Any] = {
             "ignore": None,
         },
     },
-    "train": {"eval_period": 1, "patience": 0, "ckpt_minutes": 5.0, "train_parts": 100},
+    "train": {
+        "eval_period": 1,
+        "patience": 0,
+        "ckpt_minutes": 5.0,
+        "train_parts": 100,
+        "deterministic": False,
+    },
     "gnn": {
         "appnp": {"alpha": 0.1, "steps": 10},
         "grand": {

@@ -32,8 +32,10 @@ class CpuBackend(Backend):
         products.counting_sort(*arrays((ends, other_ends, rows)))
         return rows
 
-    def product(self, rows: Rows, weight: Tensor, x: Tensor) -> Tensor:
-        out = empty_like(x)
+    def product(
+        self, graph: SparseGraph, weight: Tensor, x: Tensor, transposed: bool = False
+    ) -> Tensor:
+        out, rows = empty_like(x), graph.rows(transposed)
         launch(products.product, weight.numel() * x.size(2), rows, weight, x, out)
         return out
 

@@ -22,7 +22,7 @@ MOST_EDGES_TO_SHARE = 2**16
 
 
 def solve(graph: SparseGraph, system: System, v: Tensor, plan: Plan) -> tuple[Tensor, SolveStats]:
-    rows = arrays(graph.outgoing if system.transposed else graph.incoming)
+    rows = arrays(graph.rows(system.transposed))
     graph_offsets = arrays(graph.graph_offsets)
     nodes, edges = int(np.diff(graph_offsets).max()), int(np.diff(rows[0][graph_offsets]).max())
     share = edges <= MOST_EDGES_TO_SHARE

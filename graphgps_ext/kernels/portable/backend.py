@@ -25,8 +25,11 @@ class PortableBackend(Backend):
         offsets = torch.searchsorted(ordered, nodes, out_int32=True)
         return Rows(offsets, other_ends.index_select(0, edges), edges.int())
 
-    def product(self, rows: Rows, weight: Tensor, x: Tensor) -> Tensor:
-        return (HeadMatrices(rows, weight) @ x).detach()  # Autograd treats a view differently.
+    def product(
+        self, graph: SparseGraph, weight: Tensor, x: Tensor, transposed: bool = False
+    ) -> Tensor:
+        # Detached, since autograd forbids changes to a view that a custom function returns.
+        return (HeadMatrices(graph.rows(transposed), weight) @ x).detach()
 
     def scores(self, graph: SparseGraph, terms: ScoreTerms) -> Tensor:
         out = terms.query.new_empty(graph.num_edges, terms.query.size(1))

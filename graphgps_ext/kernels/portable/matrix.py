@@ -20,7 +20,7 @@ def widest_float(tensor: Tensor) -> torch.dtype:
 def bags(
     table: Tensor, members: Tensor, starts: Tensor, mode: str = "sum", weight: Tensor | None = None
 ) -> Tensor:
-    """The sum or max of the rows of `table` that each run of `members` names. 0 for an empty run."""
+    """The sum or max of the rows of `table` that each run of `members` names, or else 0."""
     if not (len(members) and table.numel()):
         return table.new_zeros(len(starts), table.size(1))
     # A table that needs a gradient would be given a backward pass's bookkeeping.

@@ -16,7 +16,7 @@ class Systems:
 
     def __init__(self, graph: SparseGraph, system: System) -> None:
         self.graph, self.system = graph, system
-        self.rows = graph.outgoing if system.transposed else graph.incoming
+        self.rows = graph.rows(system.transposed)
         self.matrices = HeadMatrices(self.rows, system.weight)
         self.wide = widest_float(system.weight)
         self.alpha = system.alpha.to(self.wide)

@@ -1,5 +1,5 @@
 """The back end for NVIDIA GPUs, in Triton."""
 
-from graphgps_ext.kernels.cuda.backend import TritonBackend
+from graphgps_ext.kernels.triton.backend import TritonBackend
 
 TRITON = TritonBackend()

@@ -7,8 +7,8 @@ programs that share a tile take its blocks in turn, so what a sweep returns cove
 import triton
 import triton.language as tl
 
-from graphgps_ext.kernels.cuda.blocks import UNROLL, Value, at, block_of, both, place_at, row_sums
 from graphgps_ext.kernels.system import Norm
+from graphgps_ext.kernels.triton.blocks import UNROLL, Value, at, block_of, both, place_at, row_sums
 
 MAX_NORM, ONE_NORM, TWO_NORM = (tl.constexpr(int(norm)) for norm in Norm)
 VECTORS = 6
@@ -41,6 +41,11 @@ def vector(work: Value, index: Value) -> Value:
 @triton.jit
 def cells(row: Value, WIDTH: tl.constexpr) -> Value:
     return at(row, WIDTH, tl.arange(0, WIDTH))
+
+
+@triton.jit
+def mode_at(mode: Value, row: Value) -> Value:
+    return tl.load(mode[0] + row.to(tl.int64) * mode[1], row < mode[2], 0)[:, None]
 
 
 @triton.jit
@@ -89,7 +94,7 @@ def survey(
     for task in range(part[2], runs_in(part, LANES), part[3]):
         row, exists = run_of(task, part, LANES)
         value = tl.load(v + at(row, given[2], given[0]), both(exists, given[1]), 0)
-        entry = tl.load(mode[0] + row * mode[1], row < mode[2], 0)[:, None]
+        entry = mode_at(mode, row)
         # A maximum would drop a NaN, so the squares carry it.
         overlap, square = overlap + entry * value, square + entry * entry + 0 * value
         peak = tl.maximum(peak, tl.abs(value))
@@ -113,7 +118,7 @@ def guess(
         row, exists = run_of(task, part, LANES)
         here, mask = cells(row, WIDTH), exists[:, None]
         b = right_side(row, exists, given, v, scale).to(scale.dtype)
-        entry = tl.load(mode[0] + row * mode[1], row < mode[2], 0)[:, None]
+        entry = mode_at(mode, row)
         tl.store(vector(work, R) + here, b, mask)
         tl.store(vector(work, Y) + here, b + entry * amount[None, :], mask)
         tl.store(x + here, tl.zeros((LANES, WIDTH), tl.float64), mask)
@@ -132,6 +137,7 @@ def start(
         y = tl.load(vector(work, Y) + here, mask, 0)
         r = tl.load(vector(work, R) + here, mask, 0) - y + damping[None, :] * spread
         r = tl.where(mask, r, 0)
+        tl.debug_barrier()
         tl.store(vector(work, R) + here, r, mask)
         tl.store(vector(work, P) + here, r, mask)
         tl.store(vector(work, SHADOW) + here, r, mask)
@@ -171,6 +177,7 @@ def advance(
         dual = r
         if has_shadow:
             dual = tl.load(vector(work, SHADOW) + here, mask, 0)
+        tl.debug_barrier()
         tl.store(vector(work, Y) + here, y, mask)
         tl.store(vector(work, R) + here, r, mask)
         rho, r_norm, y_size = measure(norm, rho, r_norm, y_size, r, dual, y)
@@ -185,8 +192,9 @@ def turn(
     for task in range(part[2], runs_in(part, LANES), part[3]):
         row, exists = run_of(task, part, LANES)
         here, mask = cells(row, WIDTH), exists[:, None]
-        p, v = tl.load(vector(work, P) + here, mask), tl.load(vector(work, V) + here, mask)
-        p = tl.load(vector(work, R) + here, mask) + beta[None, :] * (p - omega[None, :] * v)
+        p, v = tl.load(vector(work, P) + here, mask, 0), tl.load(vector(work, V) + here, mask, 0)
+        p = tl.load(vector(work, R) + here, mask, 0) + beta[None, :] * (p - omega[None, :] * v)
+        tl.debug_barrier()
         tl.store(vector(work, P) + here, p, mask)
 
 
@@ -198,8 +206,10 @@ def keep(
     for task in range(part[2], runs_in(part, LANES), part[3]):
         row, exists = run_of(task, part, LANES)
         here, mask = cells(row, WIDTH), exists[:, None]
-        y = tl.where(useful[None, :], tl.load(vector(work, Y) + here, mask), 0)
-        tl.store(x + here, tl.load(x + here, mask) + y.to(tl.float64), mask)
+        y = tl.where(useful[None, :], tl.load(vector(work, Y) + here, mask, 0), 0)
+        total = tl.load(x + here, mask, 0) + y.to(tl.float64)
+        tl.debug_barrier()
+        tl.store(x + here, total, mask)
 
 
 @triton.jit

@@ -10,9 +10,9 @@ import triton
 import triton.language as tl
 
 from graphgps_ext.kernels import system
-from graphgps_ext.kernels.cuda import sweeps
-from graphgps_ext.kernels.cuda.blocks import Value, head_columns
-from graphgps_ext.kernels.cuda.sweeps import MAX_NORM, ONE_NORM, SHADOW, TWO_NORM, P, R, T, V
+from graphgps_ext.kernels.triton import sweeps
+from graphgps_ext.kernels.triton.blocks import Value, head_columns
+from graphgps_ext.kernels.triton.sweeps import MAX_NORM, ONE_NORM, SHADOW, TWO_NORM, P, R, T, V
 
 POWER, CG, BICGSTAB = (tl.constexpr(int(method)) for method in system.Method)
 KRYLOV_PASSES, AIM = tl.constexpr(system.KRYLOV_PASSES), tl.constexpr(system.AIM)
@@ -26,7 +26,10 @@ MULTIPLY_AGAIN, ADVANCE_AGAIN, TURN, KEEP, CHECK, DONE = (tl.constexpr(n) for n 
 STATE = tl.constexpr(10)  # Numbers for each system.
 MEMBERS_AT_ONCE = tl.constexpr(32)
 # Each form of these that Triton specialised on would cost seconds of compiling.
-NUMBERS = "nodes", "edges", "heads", "channels", "has_mode", "method", "norm", "resume", "launch"
+NUMBERS = (
+    *("nodes", "edges", "heads", "channels", "all_hubs", "work_alone", "work_per_member"),
+    *("for_alpha_gradient", "max_iter", "has_mode", "method", "norm", "resume", "launch"),
+)
 
 
 @triton.jit
@@ -56,19 +59,26 @@ def pooled(sums: Value, members: Value, by_max: Value, zeros: Value, WIDTH: tl.c
 
 @triton.jit(do_not_specialize=NUMBERS)
 def solve_tiles(
-    offsets: Value, neighbours: Value, weight: Value, hubs: Value, graphs: Value,
-    v: Value, eigenvector: Value, alphas: Value, targets: Value, budgets: Value,
-    z: Value, steps_out: Value, residual_out: Value,
+    offsets: Value, neighbours: Value, weight: Value, hubs: Value, first_hubs: Value, starts: Value,
+    v: Value, eigenvector: Value, alphas: Value, budgets: Value,
+    z: Value, steps_out: Value, residual_out: Value, converged_out: Value,
     vectors: Value, solution: Value, states: Value, phases: Value, sums: Value,
     nodes: Value, edges: Value, heads: Value, channels: Value,
+    all_hubs: Value, work_alone: Value, work_per_member: Value,
+    tol: Value, for_alpha_gradient: Value, max_iter: Value,
     has_mode: Value, method: Value, norm: Value, resume: Value, launch: Value,
     LANES: tl.constexpr, WIDTH: tl.constexpr,
 ) -> None:  # fmt: skip
     """The grid is graphs × spans × the largest team. `solve.py` describes the arguments."""
     graph, span, member = tl.program_id(0), tl.program_id(1), tl.program_id(2)
-    first, stop = tl.load(graphs + 3 * graph), tl.load(graphs + 3 * graph + 3)
-    first_hub, members = tl.load(graphs + 3 * graph + 1), tl.load(graphs + 3 * graph + 2)
-    team = (graph * tl.num_programs(1) + span).to(tl.int64) * tl.num_programs(2)
+    first, stop = tl.load(starts + graph).to(tl.int32), tl.load(starts + graph + 1).to(tl.int32)
+    first_hub = tl.load(first_hubs + graph, all_hubs > 0, 0).to(tl.int32)
+    hub_count = tl.load(first_hubs + graph + 1, all_hubs > 0, 0).to(tl.int32) - first_hub
+    # A team's size depends on its own graph alone, so batch mates never change a sum's order.
+    amount = stop - first + tl.load(offsets + stop) - tl.load(offsets + first)
+    members = tl.where(amount > work_alone, amount // work_per_member, 1)
+    members = tl.minimum(members, tl.num_programs(2))
+    team = (graph.to(tl.int64) * tl.num_programs(1) + span) * tl.num_programs(2)
     resumed = launch > 0
     phase = tl.load(phases + 2 * (team + member), resumed, BEGIN)
     passes = tl.load(phases + 2 * (team + member) + 1, resumed, 0)
@@ -78,12 +88,13 @@ def solve_tiles(
     lane, system = tl.arange(0, WIDTH), graph.to(tl.int64) * heads * channels + columns
     size = nodes.to(tl.int64) * WIDTH
     part, given = (first, stop, member, members), (columns, inside, heads * channels)
-    hub_count = tl.load(graphs + 3 * graph + 4) - first_hub
     matrix = offsets, neighbours, weight + head.to(tl.int64) * edges, hubs + first_hub, hub_count
     work, x = (vectors + span * size * 6, size), solution + span * size
     mode = eigenvector + head, heads, stop * has_mode
-    alpha, target = tl.load(alphas + columns, inside, 1), tl.load(targets + columns, inside, 1)
-    budget, aim = tl.load(budgets + system, inside, 0), (target * AIM).to(alpha.dtype)
+    alpha = tl.load(alphas + columns, inside, 1)
+    target = tl.maximum(tl.where(for_alpha_gradient != 0, alpha, 1) * alpha * tol, RESOLUTION)
+    budget = tl.load(budgets + system, inside & (lane < resume * WIDTH), 0)
+    budget = tl.where(inside & (lane >= resume * WIDTH), max_iter.to(alpha.dtype), budget)
     zeros, nothing = tl.zeros((LANES, WIDTH), alpha.dtype), tl.zeros_like(alpha)
 
     state = states + (team + member) * STATE * WIDTH + lane
@@ -133,13 +144,14 @@ def solve_tiles(
         elif (phase == TURN) | ((phase == ADVANCE) & (now == BICGSTAB)):
             phase = tl.where(phase == TURN, MULTIPLY, MULTIPLY_AGAIN)
         elif phase == CHECK:
-            x_size = tl.maximum(y_size, (1 / target * RESOLUTION).to(y_size.dtype))
-            residual = tl.where(scale > 0, (r_norm + 0 * dot) / x_size, scale).to(tl.float64)
+            x_size = tl.maximum(y_size, RESOLUTION / target)
+            residual = tl.where(scale > 0, (r_norm + 0 * dot) / x_size, scale)
             pending &= (
                 (residual > target) & (budget > steps) & ((now != POWER) | (previous > r_norm))
             )
             if member == 0:
-                tl.store(residual_out + system, residual, inside)
+                tl.store(residual_out + system, residual.to(tl.float64), inside)
+                tl.store(converged_out + system, residual <= target, inside)
                 tl.store(steps_out + system, steps.to(tl.int64), inside)
             previous, passes = r_norm, passes + 1
             phase = tl.where(any_of(pending), START, DONE)
@@ -153,7 +165,7 @@ def solve_tiles(
                 limit *= tl.where(cost == 2, (1 - alpha) * (1 - alpha), 1 - alpha)
                 ratio = tl.where(now == BICGSTAB, length / omega, 1)
                 factor = coefficient(active & (now != POWER), dot * ratio, rho)
-            unmet = r_norm > aim * tl.maximum(x_size, y_size)
+            unmet = r_norm > AIM * target * tl.maximum(x_size, y_size)
             active &= unmet & (r_norm <= limit) & (steps + cost <= budget)
             rho, useful = dot, pending & (r_norm <= at_start)
             phase = tl.where(any_of(active), tl.where(phase == START, MULTIPLY, TURN), KEEP)

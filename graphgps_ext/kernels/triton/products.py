@@ -3,7 +3,8 @@
 import triton
 import triton.language as tl
 
-from graphgps_ext.kernels.cuda.blocks import (
+from graphgps_ext.kernels.interface import NEGATIVE_SLOPE
+from graphgps_ext.kernels.triton.blocks import (
     Value,
     at,
     block_of,
@@ -12,7 +13,6 @@ from graphgps_ext.kernels.cuda.blocks import (
     place_at,
     row_sums,
 )
-from graphgps_ext.kernels.interface import NEGATIVE_SLOPE
 
 SLOPE = tl.constexpr(NEGATIVE_SLOPE)
 
@@ -26,9 +26,10 @@ def leaky(mixed: Value, value: Value) -> Value:
 @triton.jit(do_not_specialize=["nodes"])
 def product(
     offsets: Value, neighbours: Value, edges: Value, hubs: Value, nodes: Value,
-    weight: Value, x: Value, out: Value, heads: Value, channels: Value,
+    weight: Value, x: Value, alphas: Value, v: Value, out: Value, heads: Value, channels: Value,
     LANES: tl.constexpr, WIDTH: tl.constexpr,
 ) -> None:  # fmt: skip
+    """(1 - alpha) A x + alpha v, where None counts as 0."""
     row, writes, walk = block_of(tl.program_id(0), 0, nodes, offsets, hubs, LANES)
     head, columns, inside = head_columns(tl.program_id(1), channels, WIDTH)
     total = tl.zeros((LANES, WIDTH), x.dtype.element_ty)
@@ -38,10 +39,57 @@ def product(
         factor = tl.load(weight + edge.to(tl.int64) * heads + head, exists, 0)
         values = tl.load(x + at(neighbour, heads * channels, columns), both(exists, inside), 0)
         total += factor[:, None] * values
-    tl.store(out + at(row, heads * channels, columns), row_sums(walk, total), both(writes, inside))
+    here, mask = at(row, heads * channels, columns), both(writes, inside)
+    total = row_sums(walk, total)
+    if alphas is not None:
+        alpha = tl.load(alphas + columns, inside, 0)[None, :]
+        total *= 1 - alpha
+        if v is not None:
+            total += alpha * tl.load(v + here, mask, 0)
+    tl.store(out + here, total, mask)
 
 
-@triton.jit(do_not_specialize=["count"])
+@triton.jit(do_not_specialize=["nodes", "count"])
+def step_gradients(
+    offsets: Value, neighbours: Value, edges: Value, hubs: Value, nodes: Value,
+    weight: Value, x: Value, v: Value, alphas: Value, grad: Value,
+    grad_v: Value, grad_weight: Value, grad_alpha: Value,
+    count: Value, heads: Value, channels: Value, LANES: tl.constexpr, WIDTH: tl.constexpr,
+) -> None:  # fmt: skip
+    """Of (1 - alpha) A x + alpha v: by span for the weights and, given `v`, by block for alpha.
+
+    Without `grad_v` to fill, `grad` is the gradient of v, and not that of the result.
+    """
+    block, width = tl.program_id(0), heads * channels
+    row, writes, walk = block_of(block, 0, nodes, offsets, hubs, LANES)
+    head, columns, inside = head_columns(tl.program_id(1), channels, WIDTH)
+    here, alpha = at(row, width, columns), tl.load(alphas + columns, inside, 1)[None, :]
+    g = tl.load(grad + here, both(row < nodes, inside), 0)
+    if grad_v is None:
+        g = g / alpha
+    else:
+        tl.store(grad_v + here, g * alpha, both(writes, inside))
+    span = (tl.program_id(1) % tl.cdiv(channels, WIDTH)).to(tl.int64)
+    passed, spread = g * (1 - alpha), tl.zeros_like(g)
+    for step in range(walk[3]):
+        place, exists = place_at(walk, step)
+        neighbour, edge = tl.load(neighbours + place, exists, 0), tl.load(edges + place, exists, 0)
+        values = tl.load(x + at(neighbour, width, columns), both(exists, inside), 0)
+        tl.store(
+            grad_weight + (span * count + edge) * heads + head, tl.sum(passed * values, 1), exists
+        )
+        if v is not None:
+            spread += (
+                tl.load(weight + edge.to(tl.int64) * heads + head, exists, 0)[:, None] * values
+            )
+    if v is not None:
+        mask = both(writes, inside)
+        terms = tl.where(mask, (tl.load(v + here, mask, 0) - row_sums(walk, spread)) * g, 0)
+        tl.store(grad_alpha + block.to(tl.int64) * width + columns, tl.sum(terms, 0), inside)
+
+
+# The alignment of `target` changes with the number of edges, and would cost a second compilation.
+@triton.jit(do_not_specialize=["source", "target", "count"])
 def scores(
     source: Value, target: Value, count: Value,
     query: Value, key: Value, features: Value, vector: Value,
@@ -103,7 +151,8 @@ def score_gradients(
         else:
             to_edge = g * k * q
             own_sum += g * k if features is None else g * k * e
-        if grad_features is not None:
+        if grad_features is not None:  # It is the memory of `features`.
+            tl.debug_barrier()
             tl.store(grad_features + at(edge, width, columns), to_edge, mask)
     tl.store(grad_own + at(row, width, columns), row_sums(walk, own_sum), both(writes, inside))
     if grad_vector is not None:

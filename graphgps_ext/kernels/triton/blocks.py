@@ -5,30 +5,21 @@ So no lane walks a long row while the others wait, and no sum needs an atomic.
 
 No mask in these kernels has a scalar condition as an operand: Triton's interpreter would give it
 the type of the numbers that were compared, and then refuse it.
+
+A sweep that overwrites what it has loaded puts a barrier in between. Triton may give the load and
+the store of one entry to different warps, or have several warps load it.
 """
 
 from typing import TypeAlias
 
 import triton
 import triton.language as tl
-from torch import Tensor
-
-from graphgps_ext.kernels.cache import derived
-from graphgps_ext.kernels.interface import Rows
 
 # For annotations: a pointer, number, tile or tuple inside a kernel.
 Value: TypeAlias = tl.tensor
 
 LONGEST_PLAIN_ROW = tl.constexpr(32)
 UNROLL = tl.constexpr(2)
-
-
-def hubs_of(rows: Rows) -> Tensor:
-    """The rows that get a block each, in order."""
-    offsets = rows.offsets
-    return derived(
-        [offsets], hubs_of, lambda: (offsets.diff() > LONGEST_PLAIN_ROW.value).nonzero().flatten()
-    )
 
 
 @triton.jit

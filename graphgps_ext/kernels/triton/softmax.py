@@ -3,7 +3,7 @@
 import triton
 import triton.language as tl
 
-from graphgps_ext.kernels.cuda.blocks import (
+from graphgps_ext.kernels.triton.blocks import (
     Value,
     at,
     block_of,

@@ -1,0 +1,1 @@
+"""`graphgps-ext check` and Triton's trial: are the back ends right and fast on this device?"""

@@ -1,0 +1,68 @@
+"""The layers of `problems.py` from their formulas, on dense matrices and with no back end."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import leaky_relu
+from torch_geometric.data import Data
+from torch_geometric.utils import add_self_loops, remove_self_loops, softmax
+
+from graphgps_ext.nn import ALSConv
+
+
+def dense_forward(layer: Any, data: Data) -> Tensor:
+    return als(layer, data) if isinstance(layer, ALSConv) else hoga(layer, data)
+
+
+def with_loops(edge_index: Tensor, edge_attr: Tensor | None, nodes: int) -> tuple[Tensor, Any]:
+    return add_self_loops(*remove_self_loops(edge_index, edge_attr), "mean", nodes)
+
+
+def attention(edge_index: Tensor, scores: Tensor, nodes: int) -> Tensor:
+    """[H, N, N]"""
+    source, target = edge_index
+    weight = softmax(scores, target, num_nodes=nodes)
+    empty = weight.new_zeros(nodes, nodes, weight.size(1))
+    return empty.index_put((target, source), weight, accumulate=True).permute(2, 0, 1)
+
+
+def als(layer: Any, data: Data) -> Tensor:
+    x, scorer, shape, nodes = data.x, layer.scorer, layer.scorer.shape, data.num_nodes
+    first, *others = (linear(x).unflatten(1, shape) for linear in layer.values)
+    query = scorer.query(x).unflatten(1, shape) + scorer.bias
+    if layer.settings.symmetric:
+        source, target = edges = with_loops(data.edge_index, None, nodes)[0]
+        matrices = attention(edges, (query[target] * query[source]).sum(2) / shape[1] ** 0.5, nodes)
+        product = matrices * matrices.mT
+        matrices = product.where(product > 0, 1).sqrt() * (product > 0)
+    else:
+        source, target = edges = data.edge_index
+        mixed = query[target] + first[source] + scorer.edge(data.edge_attr).unflatten(1, shape)
+        matrices = attention(edges, (leaky_relu(mixed, 0.2) * scorer.vector).sum(2), nodes)
+
+    alpha, identity = layer.alpha, torch.eye(nodes)
+    columns = [
+        torch.linalg.solve(identity - (1 - restart) * matrix, restart * value)
+        for matrix, restarts, values in zip(matrices, alpha, first.permute(1, 2, 0), strict=True)
+        for restart, value in zip(restarts, values, strict=True)
+    ]
+    z = torch.stack(columns, dim=1).unflatten(1, shape)
+    for value in others:
+        z = (1 - alpha) * torch.einsum("hij,jhc->ihc", matrices, z) + alpha * value
+    return layer.norm(z.flatten(1) + layer.bias)
+
+
+def hoga(layer: Any, data: Data) -> Tensor:
+    """With one head."""
+    out, attend = layer.bias, layer.attend
+    for hop, (linear, scorer) in enumerate(zip(attend.values, attend.scorers, strict=True), 1):
+        given = data.khop_edge_index[:, data.khop_hop == hop], None
+        edges, features = with_loops(
+            *((data.edge_index, data.edge_attr) if hop == 1 else given), data.num_nodes
+        )
+        value = linear(data.x)
+        scores = (value @ scorer.source.T)[edges[0]] + (value @ scorer.target.T)[edges[1]]
+        scores = scores if features is None else scores + scorer.edge(features)
+        out = out + attention(edges, leaky_relu(scores, 0.2), data.num_nodes)[0] @ value / hop
+    return out

@@ -1,0 +1,82 @@
+"""Reading results once the device has delivered them, so that no training step waits for one.
+
+Verdicts on solves and a run's metrics travel this way. Each is acted on in its turn: during a later
+`post`, in `flush`, or at the latest when the process ends.
+"""
+
+import atexit
+import os
+import sys
+import threading
+import traceback
+from collections import deque
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+# Past this many the host waits, since a verdict keeps its solve's inputs alive.
+MOST_UNREAD = 32
+
+
+class Delivery(NamedTuple):
+    act: Callable[..., None]
+    copies: list[Tensor]
+    event: Any  # The copies are valid once it has happened. None if they are already.
+
+
+_unread: deque[Delivery] = deque()
+_lock = threading.RLock()  # Backward passes run on a thread for each device.
+
+
+def post(act: Callable[..., None], *tensors: Tensor) -> None:
+    """Call `act` with copies of `tensors` on the host, when they have arrived."""
+    delivery = Delivery(act, *send(tensors))
+    with _lock:
+        _unread.append(delivery)
+        while _unread and (len(_unread) > MOST_UNREAD or has_arrived(_unread[0])):
+            read(_unread.popleft())
+
+
+def flush() -> None:
+    """Wait for all that was posted, and act on it. That may raise or warn."""
+    with _lock:
+        while _unread:
+            read(_unread.popleft())
+
+
+def send(tensors: tuple[Tensor, ...]) -> tuple[list[Tensor], Any]:
+    streamed = tensors[0].is_cuda  # A copy to pinned memory then only joins the device's queue.
+    copies = [tensor.detach().to("cpu", non_blocking=streamed, copy=True) for tensor in tensors]
+    return copies, torch.cuda.current_stream(tensors[0].device).record_event() if streamed else None
+
+
+def has_arrived(delivery: Delivery) -> bool:
+    return delivery.event is None or delivery.event.query()
+
+
+def read(delivery: Delivery) -> None:
+    if delivery.event is not None:
+        delivery.event.synchronize()
+    try:
+        delivery.act(*delivery.copies)
+    except Exception:
+        _unread.clear()  # All that follows was computed from the same fault.
+        raise
+
+
+@atexit.register
+def flush_at_exit() -> None:
+    """Python would print an error raised here, and then exit with status 0."""
+    try:
+        flush()
+    except Exception:
+        traceback.print_exc()
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(1)
+
+
+if hasattr(os, "register_at_fork"):  # A loader's worker cannot use its parent's events.
+    os.register_at_fork(after_in_child=_unread.clear)

@@ -1,0 +1,112 @@
+"""Each route of the plain-torch solver, whichever one a batch would take by its cost."""
+
+import pytest
+import torch
+from support import dense
+from support.graphs import GRAPHS, UNDIRECTED, batch_of, mesh
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from graphgps_ext import ALSConv, SolveLog, ppr
+from graphgps_ext.kernels.portable import backend, powers, routes
+from graphgps_ext.kernels.portable.polynomial import design
+
+SETTINGS = {
+    "sparse": [(routes, "FLOPS_PER_LAUNCH", 1), (routes, "FIRST_SHARE", 1)],
+    "dense": [(routes.Router, "stacks_if_faster", lambda self, *_: powers.stacks_of(self.systems))],
+    "iterative": [(routes, "LARGEST_PRODUCT", -1)],
+}
+
+
+class TensorFloat32(TorchDispatchMode):
+    """Rounds the factors of batched products to ten bits while a GPU would."""
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        tf32 = torch.backends.cuda.matmul.allow_tf32
+        if function.overloadpacket is torch.ops.aten.bmm and tf32:
+            args = [(x.view(torch.int32) & -(2**13)).view(torch.float32) for x in args]
+        return function(*args, **(kwargs or {}))
+
+
+@pytest.fixture
+def tf32():
+    torch.set_float32_matmul_precision("high")
+    with TensorFloat32():
+        yield
+    assert torch.get_float32_matmul_precision() == "high"
+    torch.set_float32_matmul_precision("highest")
+
+
+def take(route, monkeypatch):
+    for setting in SETTINGS[route]:
+        monkeypatch.setattr(*setting)
+    monkeypatch.setattr(powers, "DENSE_NUMBERS", 200_000)  # So that there are several stacks.
+
+
+@pytest.mark.parametrize("alpha", [0.001, 0.01, 0.2, 1.0])
+@pytest.mark.parametrize(
+    ("route", "symmetric"),
+    [("sparse", False), ("sparse", True), ("dense", False), ("iterative", True)],
+)
+def test_outputs_and_gradients_with_tf32_on(route, symmetric, alpha, monkeypatch, tf32):
+    take(route, monkeypatch)
+    graphs = list((UNDIRECTED if symmetric else GRAPHS).values())
+    edge_index, batch = batch_of(*graphs)
+    weight = torch.cat([dense.random_weights(graph, 1, symmetric) for graph in graphs]).float()
+    v, grad = torch.randn(2, len(batch), 1, 2)
+    inputs = [x.requires_grad_() for x in (v, weight, torch.tensor([[alpha, 0.5]]))]
+    options = {"batch": batch, "symmetric": symmetric, "max_iter": 50_000, "backend": "portable"}
+    z = ppr(v, edge_index, *inputs[1:], **options)
+    z.backward(grad)
+
+    exact = [dense.exact(x) for x in inputs]
+    expected = dense.ppr(exact[0], edge_index, *exact[1:])
+    expected.backward(grad.double())
+    for graph in range(len(graphs)):
+        own = batch == graph
+        assert dense.relative_error(z[own], expected[own], dim=0, order=torch.inf) < 1e-3
+    for ours, theirs in zip(inputs, exact, strict=True):
+        assert dense.relative_error(ours.grad, theirs.grad) < 1e-3
+
+
+def test_tf32_costs_no_extra_pass(monkeypatch, tf32):
+    take("dense", monkeypatch)
+    (edge_index, nodes), log = mesh(8), SolveLog()
+    weight = dense.random_weights(mesh(8), 1).float()[:, 0]
+    ppr(torch.randn(nodes, 4), edge_index, weight, 0.1, backend="portable", log=log)
+    assert log.forward.steps.max() == design(0.1, 1e-5 / 40, False, True).applications
+
+
+def test_the_newer_switches_for_tf32_are_put_back():
+    switch = torch.backends.cuda.matmul
+    before, switch.fp32_precision = switch.fp32_precision, "tf32"
+    with powers.full_precision():
+        assert not switch.allow_tf32
+    after, switch.fp32_precision = switch.fp32_precision, before
+    assert after == "tf32"
+
+
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_a_last_bit_of_a_projection_is_not_magnified(symmetric):
+    """A GPU rounds a dense product by its size. Krylov methods turn that into 1e-5 and more."""
+    edge_index, batch = batch_of(*UNDIRECTED.values())
+    conv = ALSConv(8, 4, 2, alpha=0.02, symmetric=symmetric, backend="portable")
+    x = torch.randn(len(batch), 8)
+    plain = conv(x, edge_index, batch=batch)
+    for linear in conv.values[0], conv.scorer.query:
+        linear.register_forward_hook(lambda m, x, _: (x[0].double() @ m.weight.double().T).float())
+    assert 0 < (conv(x, edge_index, batch=batch) - plain).abs().max() < 1e-5
+
+
+@pytest.mark.parametrize("attention", ["gatv2", "dot"])
+def test_edges_in_several_chunks(attention, monkeypatch):
+    edge_index, nodes = mesh(5)
+    conv = ALSConv(3, 4, 2, attention=attention, edge_dim=2, backend="portable").double()
+    inputs = [dense.exact(torch.randn(*shape)) for shape in ((nodes, 3), (edge_index.size(1), 2))]
+
+    def gradients():
+        out = conv(inputs[0], edge_index, inputs[1]).sin().sum()
+        return torch.autograd.grad(out, [*inputs, *conv.parameters()])
+
+    whole = gradients()
+    monkeypatch.setattr(backend, "CHUNK_NUMBERS", 100)
+    torch.testing.assert_close(gradients(), whole)
