@@ -6,6 +6,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+# Lets that back end take CPU tensors. Triton reads it when torch first imports it.
+os.environ["TRITON_INTERPRET"] = "1"
+
 import torch
 from common import Table, coco_graphs, print_table
 from counting import Count, count_work
@@ -81,7 +84,6 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--verbose", action="store_true", help="list the operations")
     arguments = parser.parse_args()
-    os.environ["TRITON_INTERPRET"] = "1"  # Lets that back end take CPU tensors.
     peptides = LRGBDataset(str(arguments.data / "LRGBDataset"), "Peptides-func")
     for title, graphs in ("COCO", coco_graphs(arguments)[:50]), ("Peptides", peptides[:200]):
         print(f"\n## {len(graphs)} {title} graphs\n")

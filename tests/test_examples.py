@@ -16,7 +16,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SHORT = ["optim.max_epoch", "1", "gnn.layers_mp", "1", "gt.layers", "1"]
 SHORTENED = {"train": SHORT, "tune": [*SHORT, "--trials", "2"], "lrgb": [*SHORT, "--dry-run"]}
 # Tests of their own cover these, which need a checkout, a cluster or several devices.
-ELSEWHERE = {"host", "--slurm", "devices"}
+ELSEWHERE = {"host", "check", "--slurm", "devices"}
 
 
 def blocks(page, language):

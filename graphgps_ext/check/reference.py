@@ -57,10 +57,8 @@ def hoga(layer: Any, data: Data) -> Tensor:
     """With one head."""
     out, attend = layer.bias, layer.attend
     for hop, (linear, scorer) in enumerate(zip(attend.values, attend.scorers, strict=True), 1):
-        given = data.khop_edge_index[:, data.khop_hop == hop], None
-        edges, features = with_loops(
-            *((data.edge_index, data.edge_attr) if hop == 1 else given), data.num_nodes
-        )
+        pairs = data.edge_index if hop == 1 else data.khop_edge_index[:, data.khop_hop == hop]
+        edges, features = with_loops(pairs, data.edge_attr if hop == 1 else None, data.num_nodes)
         value = linear(data.x)
         scores = (value @ scorer.source.T)[edges[0]] + (value @ scorer.target.T)[edges[1]]
         scores = scores if features is None else scores + scorer.edge(features)

@@ -45,7 +45,8 @@ class SparseGraph:
         self.has_added_loops = self_loops
         batch = indices.usable_batch(batch, num_nodes)
         ends = edge_index.to(torch.int32, memory_format=torch.contiguous_format, copy=True)
-        self.source, self.target, self.kept = ends[0], ends[1], None
+        self.source, self.target = ends[0], ends[1]
+        self.kept: Tensor | None = None
         starts = self._starts(batch, 1 if batch is None else num_nodes)
 
         # All that the host needs comes in one read, unless loops are about to change the edges.

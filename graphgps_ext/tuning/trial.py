@@ -6,6 +6,7 @@ from statistics import fmean
 
 from torch_geometric.graphgym.config import cfg
 
+from graphgps_ext.runner.backend_choice import own_choice
 from graphgps_ext.runner.configure import Run
 from graphgps_ext.runner.experiment import build_model, load
 from graphgps_ext.runner.loaders import batches_of
@@ -18,8 +19,9 @@ STAGES = 10  # Of a run. Trials are compared after each, whatever their number o
 def scores_by_stage(runs: Sequence[Run]) -> Generator[float]:
     """The mean of the best validation scores of the runs so far."""
     team = Team()
-    team.launch()
     _, graphs, splits = load(runs)
+    own_choice(build_model(cfg.seed), team.fabric.device)
+    team.launch()
     finished: list[float] = []
     for run, masks in zip(runs, splits, strict=True):
         cfg.seed, cfg.dataset.split_index = run.seed, run.split_index

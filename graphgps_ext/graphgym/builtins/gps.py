@@ -34,7 +34,8 @@ class GlobalAttention(Module):
         self.dropout = Dropout(cfg.gt.dropout)
 
     def forward(self, batch: Data) -> Tensor:
-        padding, slots = derived([batch.batch], padded_layout, lambda: padded_layout(batch.batch))
+        graphs = batch.edge_index.new_zeros(len(batch.x)) if batch.batch is None else batch.batch
+        padding, slots = derived([graphs], padded_layout, lambda: padded_layout(graphs))
         x = batch.x.new_zeros(padding.numel(), batch.x.size(1)).index_copy(0, slots, batch.x)
         x = x.unflatten(0, padding.shape)
         out, _ = self.attend(x, x, x, key_padding_mask=padding, need_weights=False)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -82,7 +83,7 @@ def iterate(
     if live.any():
         # At least half the columns are finished: go on without them.
         heads, channels = (
-            torch.as_tensor(live.any(axis).nonzero()[0], device=active.device) for axis in (1, 0)
+            torch.as_tensor(np.flatnonzero(live.any(axis)), device=active.device) for axis in (1, 0)
         )
         rest = slice(None), heads[:, None], channels
         state.y[rest], r_norm[rest], steps_left[rest] = iterate(

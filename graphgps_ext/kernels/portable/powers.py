@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -108,7 +108,7 @@ def full_precision() -> Iterator[None]:
     overall = "highest"
     with suppress(RuntimeError):  # It refuses to answer after the switches below were used.
         overall = torch.get_float32_matmul_precision()
-    switches = torch.backends.cuda.matmul, getattr(torch.backends.mkldnn, "matmul", None)
+    switches: Any = torch.backends.cuda.matmul, getattr(torch.backends.mkldnn, "matmul", None)
     before = [(switch, switch.fp32_precision) for switch in switches if switches[1] is not None]
     torch.set_float32_matmul_precision("highest")
     try:

@@ -48,7 +48,8 @@ def solve(
 ) -> tuple[Tensor, SolveStats]:
     systems, (nodes, heads, channels) = Systems(graph, system), v.shape
     router, limits = Router(systems, plan), torch.finfo(systems.wide)
-    target, least_size, scale = plan.residual_target(systems.alpha), limits.tiny, None
+    target, scale = plan.residual_target(systems.alpha), None
+    least_size: Tensor | float = limits.tiny
     if v.dtype == systems.wide:  # No wider type keeps the squares in range.
         scale = systems.spread(systems.largest(v).clamp(min=limits.tiny))
         v, least_size = v / scale, ROUNDING * limits.eps * systems.alpha / target

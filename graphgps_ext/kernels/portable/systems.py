@@ -57,9 +57,8 @@ class Systems:
                 rows[:heads, None], alpha=nodes
             ).flatten()
 
-        return by_node(
-            bags(by_head(x), *derived([offsets], (Systems, heads), segments), mode), heads
-        )
+        members, starts = derived([offsets], (Systems, heads), segments)
+        return by_node(bags(by_head(x), members, starts, mode), heads)
 
     def dot(self, x: Tensor, y: Tensor) -> Tensor:
         return self.total(x * y)
