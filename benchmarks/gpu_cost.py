@@ -58,11 +58,12 @@ def count_step(build: Callable[[], Module], batch: Batch, seed: int) -> Count:
 
 
 def costs(batch: Batch, arguments: argparse.Namespace) -> Table:
-    """Each row is the median seed's, with the range of all seeds."""
+    """The median seed's, and the range. A seed matters only to the plain path's learned α."""
     yield "Layer", "Operations", "Waits", "GFLOP", "Estimate (ratio)", "Range", "Peak (ratio)"
     base = None
     for name, build in layers(arguments.backends).items():
-        counts = [count_step(build, batch, seed) for seed in range(arguments.seeds)]
+        seeds = arguments.seeds if name == "ALS, portable" else 1
+        counts = [count_step(build, batch, seed) for seed in range(seeds)]
         counts.sort(key=lambda count: count.seconds)
         count = counts[len(counts) // 2]
         base = base or count
@@ -81,7 +82,7 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path, default=Path("datasets"), help="as dataset.dir")
     parser.add_argument("--coco", type=Path, help="the folder with COCO-SP, if it is another")
     parser.add_argument("--backends", nargs="+", default=["portable", "triton"])
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=9)
     parser.add_argument("--verbose", action="store_true", help="list the operations")
     arguments = parser.parse_args()
     peptides = LRGBDataset(str(arguments.data / "LRGBDataset"), "Peptides-func")

@@ -12,6 +12,7 @@ import pagerank
 import paper
 import sampling
 import scale
+import start
 import torch
 from common import print_table
 
@@ -25,6 +26,7 @@ SECTIONS = {
     "accelerations": paper.accelerations,
     "limits": limits.distance,
     "scale": scale.measure,
+    "start": start.measure,
 }
 CPU_ONLY = ("threads", "sampling")
 

@@ -1,22 +1,16 @@
 """Long-range graph layers. Importing the package registers them with GraphGym."""
 
-from graphgps_ext import graphgym, hosts
-from graphgps_ext.nn import (
-    ALSConv,
-    HoGAConv,
-    HoGAGAT,
-    HoGAGRAND,
-    HoGALift,
-    MultiLayerALS,
-    SingleLayerALS,
-)
-from graphgps_ext.pagerank import ConvergenceWarning, SolveLog, ppr
-from graphgps_ext.transforms import KHopSample
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+# ruff: noqa: F405
 __all__ = [
     "ALSConv",
     "ConvergenceWarning",
+    "Diagnostics",
     "HoGAConv",
     "HoGAGAT",
     "HoGAGRAND",
@@ -26,7 +20,24 @@ __all__ = [
     "SingleLayerALS",
     "SolveLog",
     "ppr",
+    "register_layer",
 ]
 
-graphgym.register_plugin()
-hosts.attach_when_configured()
+
+def _is_starting_as_the_command() -> bool:
+    """The command needs torch only for some of its work, and then registers the layers itself."""
+    program, *arguments = getattr(sys, "argv", None) or [""]
+    if program == "-m":  # Python has not found the module's file yet.
+        return getattr(sys, "orig_argv", [])[-len(arguments) - 1 :][:1] == [__name__]
+    return Path(program).stem == "graphgps-ext"
+
+
+def __getattr__(name: str) -> Any:
+    """For a host's or a user's code that runs inside the command."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("graphgps_ext.public"), name)
+
+
+if TYPE_CHECKING or not _is_starting_as_the_command():
+    from graphgps_ext.public import *  # noqa: F403

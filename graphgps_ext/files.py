@@ -2,20 +2,47 @@
 
 import errno
 import os
+import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from graphgps_ext.errors import InputError
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def drafting(
+    path: Path, *, backup: Path | None = None, durable: bool = True, shared: bool = False
+) -> Iterator[Path]:
+    """The path of a draft, which takes the place of `path` if the block ends without an error.
+
+    Args:
+        backup: Where the old file goes.
+        durable: Make the file outlast a crash of the machine too.
+        shared: Other jobs may write `path` meanwhile. Otherwise the draft has a fixed name, so
+            that one which a kill has left gets overwritten.
+    """
+    draft = path.with_name(f"{path.name}{f'.{uuid.uuid4().hex}' * shared}.partial")
+    try:
+        yield draft
+        if durable:
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+        if backup is not None and path.exists():
+            path.replace(backup)
+        draft.replace(path)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+@contextmanager
+def writing(path: Path, remedy: str = "Check out_dir.") -> Iterator[None]:
+    """Makes the folder of `path`, and words any failure to write there."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield
     except OSError as error:
-        remedy = "Check out_dir."
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             remedy = "Earlier files are intact. Make room, and run the command again."
         raise InputError(f"Cannot write {path}: {error.strerror or error}. {remedy}") from error
@@ -24,17 +51,5 @@ def writing(path: Path) -> Iterator[None]:
 def replace_file(
     path: Path, content: bytes, *, backup: Path | None = None, durable: bool = True
 ) -> None:
-    """The old file becomes `backup`. A durable file also outlasts a crash of the machine."""
-    draft = path.with_name(f"{path.name}.partial")
-    with writing(path):
-        try:
-            with draft.open("wb") as file:
-                file.write(content)
-                file.flush()
-                if durable:
-                    os.fsync(file.fileno())
-            if backup is not None and path.exists():
-                path.replace(backup)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+    with writing(path), drafting(path, backup=backup, durable=durable) as draft:
+        draft.write_bytes(content)

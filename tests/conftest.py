@@ -7,7 +7,10 @@ from hypothesis import HealthCheck, settings
 from support.targets import INTERPRETED, TARGETS
 from torch_geometric.graphgym.config import cfg, set_cfg
 
+from graphgps_ext.config_files import merge_overrides
 from graphgps_ext.kernels import deferred
+from graphgps_ext.pipeline.configure import reset_config
+from graphgps_ext.pipeline.settings import current_settings
 
 settings.register_profile(
     "seeded",
@@ -28,7 +31,9 @@ if "PYTEST_XDIST_WORKER" in os.environ:  # The other workers have the other core
 
 def pytest_collection_modifyitems(items):
     """The longest files go first, or one worker would run them while the others stand idle."""
-    items.sort(key=lambda item: item.path.name not in ("test_slurm.py", "test_triton.py"))
+    items.sort(
+        key=lambda item: item.path.name not in ("test_slurm.py", "test_triton.py", "test_trial.py")
+    )
 
 
 @pytest.fixture(params=TARGETS)
@@ -76,3 +81,15 @@ def config():
     cfg.clear()
     set_cfg(cfg)
     return cfg
+
+
+@pytest.fixture
+def settings_with():
+    """The settings of our commands, with some overrides."""
+
+    def build(overrides=""):
+        reset_config()
+        merge_overrides(cfg, ["accelerator", "cpu", *overrides.split()])
+        return current_settings()
+
+    return build

@@ -9,7 +9,7 @@ import pytest
 from support import raw_files
 
 from graphgps_ext.cli import build_parser, main
-from graphgps_ext.graphgym.config_file import find_config
+from graphgps_ext.config_files import find_config
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -43,10 +43,16 @@ def test_learned_weights_improve_label_propagation():
 
 @pages_with(lambda page: blocks(page, "python"))
 def test_python_blocks(page):
-    namespace = {}
+    """A comment that starts with a shape is a claim about the name that its line assigns."""
+    namespace, claims = {}, 0
     for block in blocks(page, "python"):
         exec(block, namespace)
-    assert any(name in namespace for name in ("ppr", "ALSConv"))
+        latest = dict(re.findall(r"(?m)^(\w+) = .*?(?:# (\[[\d, ]+\]).*)?$", block))
+        for name, shape in latest.items():
+            if shape:
+                assert str(list(namespace[name].shape)) == shape, name
+                claims += 1
+    assert claims
 
 
 def write_inputs(page):
@@ -63,13 +69,31 @@ def write_inputs(page):
         Path(re.match(r"# ([\w-]+\.yaml)", block)[1]).write_text(block)
 
 
+def promised(words):
+    """A pattern for a file that the command must write, and one for its output."""
+    name = Path(words[words.index("--cfg") + 1]).stem if "--cfg" in words else ""
+    picture = next((word for word in words if word.endswith(".png")), None)
+    return {
+        "train": (f"results/{name}*/agg/test/best.json", r"test \w+ \d\.\d+ ± "),
+        "tune": (f"results/{name}-study/{name}-tuned.yaml", r"Best of 2: trial \d"),
+        "predict": ("results/*/0/predictions/*.csv", r"Wrote [1-9][\d,]* predictions"),
+        "prepare": ("datasets/graphgps_ext_cache/*.bin", r"is ready: .* parameters"),
+        "report": (picture, r"\d\.\d+ (±|\$\\pm\$) \d"),
+        "reach": (picture, r"mean distance of \d"),
+        "lrgb": (None, r"train --cfg=\S+\.yaml .*seed \d"),
+    }[words[0]]
+
+
+@pytest.mark.slow
 @pages_with(commands)
 def test_commands(page, workplace, capsys):
     write_inputs(page)
     for words in commands(page):
         if ELSEWHERE.isdisjoint(words):
             main(words + SHORTENED.get(words[0], []))
-            assert capsys.readouterr().out
+            file, output = promised(words)
+            assert re.search(output, capsys.readouterr().out), words
+            assert file is None or list(Path().glob(file)), words
         else:
             arguments, _ = build_parser().parse_known_args(words)
             assert arguments.command != "train" or find_config(arguments.cfg)

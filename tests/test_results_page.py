@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from graphgps_ext.graphgym.config_file import find_config, find_space
-from graphgps_ext.runner.configure import check_and_complete, configure
+from graphgps_ext.config_files import find_config, find_space
+from graphgps_ext.pipeline.configure import check_and_complete, configure
 
 
 @pytest.fixture
@@ -17,7 +17,8 @@ def script(monkeypatch):
 
 def test_the_page_is_up_to_date(script):
     page = script("page")
-    assert page.PAGE.read_text(encoding="utf-8") == page.page()
+    for template, path in page.PAGES.items():
+        assert path.read_text(encoding="utf-8") == page.page(template)
 
 
 def test_the_plan_is_valid_and_covers_every_recorded_run(script):

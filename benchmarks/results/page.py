@@ -1,4 +1,4 @@
-"""Write docs/results.md from its template and the records, after adding any new results to them."""
+"""Add any new results to the records, and write the pages of results from their templates."""
 
 import argparse
 from collections.abc import Iterator
@@ -13,7 +13,10 @@ from records import HERE, collect, read_runs, read_trials
 from graphgps_ext.report.statistics import Mean, paired_test
 from graphgps_ext.report.tables import render
 
-PAGE = HERE.parents[1] / "docs/results.md"
+PAGES = {
+    "template.md": HERE.parents[1] / "docs/results.md",
+    "details-template.md": HERE / "details.md",
+}
 Table = Iterator[list[str]]  # The first row is the header.
 
 
@@ -113,11 +116,11 @@ def budget() -> Table:
             yield [device, *(cell for pair in counts for cell in pair)]
 
 
-def page() -> str:
+def page(template: str) -> str:
     tables = als, hoga, samplers, als_ablation, hoga_ablation, lrgb, tuned, budget
     filled = {table.__name__: render(list(table()), "markdown") for table in tables}
     filled["unconverged"] = str(read_runs().unconverged.sum())
-    return Template((HERE / "template.md").read_text(encoding="utf-8")).substitute(filled)
+    return Template((HERE / template).read_text(encoding="utf-8")).substitute(filled)
 
 
 if __name__ == "__main__":
@@ -125,4 +128,5 @@ if __name__ == "__main__":
     parser.add_argument("results", type=Path, nargs="*", help="folders that run.py has filled")
     for folder in parser.parse_args().results:
         collect(folder)
-    PAGE.write_text(page(), encoding="utf-8")
+    for template, path in PAGES.items():
+        path.write_text(page(template), encoding="utf-8")

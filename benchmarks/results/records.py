@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 from plan import SECTIONS
 
-from graphgps_ext.report.reading import Outcome, read_experiment
-from graphgps_ext.runner.results import read_rows
+from graphgps_ext.report.reading import FinishedRun, read_experiment
+from graphgps_ext.results.rows import read_rows
 
 HERE = Path(__file__).parent
 RUNS, TRIALS = HERE / "runs.csv", HERE / "trials"
@@ -40,7 +40,7 @@ def collect(results: Path) -> None:
         pd.DataFrame.from_dict(records, "index").rename_axis(KEY).sort_index().to_csv(RUNS)
 
 
-def record(run: Outcome) -> dict[str, object]:
+def record(run: FinishedRun) -> dict[str, object]:
     rows = (row for split in ("train", "val", "test") for row in run.folder.rows(split))
     attempt = read_rows(run.folder.path / "attempts.json")[-1]
     hardware = attempt["hardware"]

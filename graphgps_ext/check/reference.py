@@ -35,7 +35,7 @@ def als(layer: Any, data: Data) -> Tensor:
         source, target = edges = with_loops(data.edge_index, None, nodes)[0]
         matrices = attention(edges, (query[target] * query[source]).sum(2) / shape[1] ** 0.5, nodes)
         product = matrices * matrices.mT
-        matrices = product.where(product > 0, 1).sqrt() * (product > 0)
+        matrices = torch.where(product > 0, product, 1).sqrt() * (product > 0)
     else:
         source, target = edges = data.edge_index
         mixed = query[target] + first[source] + scorer.edge(data.edge_attr).unflatten(1, shape)

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +17,8 @@ OVERRIDES = "Pairs such as 'dataset.dir data' override the config."
 
 def main(argv: Sequence[str] | None = None) -> None:
     follow_parent()
+    # Loading PyG causes it, and a user can do nothing about it.
+    warnings.filterwarnings("ignore", message="`torch.jit.script` is deprecated")
     parser = build_parser()
     arguments, overrides = parser.parse_known_args(argv)
     unknown = any(word.startswith("--") for word in overrides) and arguments.command != "lrgb"

@@ -5,7 +5,6 @@ that precedes the footer, and a mark with the format's version.
 """
 
 import mmap
-import os
 import struct
 import sys
 import zlib
@@ -17,6 +16,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from graphgps_ext.errors import InputError
+from graphgps_ext.files import drafting
 
 MARK = b"graphgps_ext cache 1"
 FOOTER = struct.Struct(f"<QI{len(MARK)}s")
@@ -81,17 +81,15 @@ def build_once(path: Path, count: int, produce: Callable[[], Iterable[bytes]]) -
     except Timeout:
         print(f"Waiting for another job to write {path}", file=sys.stderr)
         lock.acquire()
-    draft = path.with_suffix(".partial")
     try:
         if (records := read_intact(path, count)) is not None:
             return records
         if path.exists():
             print(f"Rebuilding the damaged cache {path}", file=sys.stderr)
-        write(draft, produce())
-        draft.replace(path)
+        with drafting(path) as draft:
+            write(draft, produce())
         return Records(path)
     finally:
-        draft.unlink(missing_ok=True)
         lock.release()
 
 
@@ -103,5 +101,3 @@ def write(path: Path, records: Iterable[bytes]) -> None:
             checksum = zlib.crc32(record, checksum)
         table = np.array(offsets, "<i8").tobytes()
         file.write(table + FOOTER.pack(len(offsets) - 1, zlib.crc32(table, checksum), MARK))
-        file.flush()
-        os.fsync(file.fileno())

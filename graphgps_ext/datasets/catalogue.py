@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from torch_geometric import datasets
 
 from graphgps_ext.datasets import lrgb
-from graphgps_ext.datasets.explained import explained
+from graphgps_ext.datasets.download_errors import with_plain_errors
 from graphgps_ext.datasets.generated import chains, rings
 from graphgps_ext.datasets.ogb import OGBNodeDataset
 from graphgps_ext.errors import InputError, suggestion
@@ -65,7 +65,7 @@ def load_benchmark(format_name: str, name: str, directory: str) -> Any:
         options: dict[str, Any] = {"name": name} if len(family.names) > 1 else {}
         if name == "WikiCS":
             options["is_undirected"] = True
-        return explained(family.dataset)(str(root / family.folder), **options)
+        return with_plain_errors(family.dataset)(str(root / family.folder), **options)
     except OSError as error:
         raise InputError(f"Cannot use {root} for {name}: {error}. Check dataset.dir.") from error
 

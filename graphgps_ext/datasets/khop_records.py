@@ -18,6 +18,9 @@ class KHopRecipe:
     name: str = "khop"
     version: int = 1
 
+    def __call__(self, graph: Data) -> Data:
+        return self.transform(graph)
+
     def inputs(self, graph: Data) -> list[Tensor | None]:
         return [graph.edge_index, graph.x if self.transform.method == "heuristic" else None]
 

@@ -1,7 +1,6 @@
 """The Long Range Graph Benchmark, through PyG."""
 
 import itertools
-import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,8 +9,9 @@ from torch.utils.data import ConcatDataset
 from torch_geometric.data import Data, download_url, extract_zip
 from torch_geometric.datasets import LRGBDataset
 
-from graphgps_ext.datasets.explained import explained
-from graphgps_ext.datasets.splits import SPLITS
+from graphgps_ext.conventions import SPLITS
+from graphgps_ext.datasets.download_errors import with_plain_errors
+from graphgps_ext.files import drafting
 
 SUPERPIXEL_VARIANT, COMPACTNESS = "edge_wt_region_boundary", 30
 # PyG's name for each of the hosts' formats and names.
@@ -49,17 +49,13 @@ class Part(LRGBDataset):
 
     @classmethod
     def save(cls, graphs: Sequence[Data], path: str) -> None:
-        draft = Path(f"{path}.{os.getpid()}.partial")
-        try:
+        with drafting(Path(path), shared=True) as draft:
             super().save(graphs, str(draft))
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
 
 
 class LRGB(ConcatDataset[Data]):
     """The three splits in a row, with their graphs' numbers in `split_idxs`, as in GraphGPS."""
 
     def __init__(self, root: Path, name: str) -> None:
-        super().__init__([explained(Part)(str(root), name, split) for split in SPLITS])
+        super().__init__([with_plain_errors(Part)(str(root), name, split) for split in SPLITS])
         self.split_idxs = [range(*ends) for ends in itertools.pairwise([0, *self.cumulative_sizes])]

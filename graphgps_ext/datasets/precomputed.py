@@ -3,22 +3,23 @@
 import copy
 import hashlib
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import torch
 from torch import Tensor
 from torch_geometric.data import Data, Dataset, InMemoryDataset
 from tqdm import tqdm
 
-from graphgps_ext.datasets.cache import Records, cached_records
+from graphgps_ext.datasets.cache import cached_records
 from graphgps_ext.errors import InputError
 
 CHUNK = 64
 
 
+@runtime_checkable
 class Recipe(Protocol):
     """Its `repr` must show every option, and a version that changes whenever its results do."""
 
@@ -35,15 +36,17 @@ class Recipe(Protocol):
 class Precomputed(Dataset):
     """Leaves `graphs` as they are, so splits that share their collated store stay intact."""
 
-    def __init__(self, graphs: Sequence[Data], recipe: Recipe, records: Records) -> None:
+    def __init__(
+        self, graphs: Sequence[Data], attach: Callable[[Data, Any], Data], records: Any
+    ) -> None:
         super().__init__()
-        self.graphs, self.recipe, self.records = graphs, recipe, records
+        self.graphs, self.attach, self.records = graphs, attach, records
 
     def len(self) -> int:
         return len(self.graphs)
 
     def get(self, index: int) -> Data:
-        return self.recipe.attach(copy.copy(self.graphs[index]), self.records[index])
+        return self.attach(copy.copy(self.graphs[index]), self.records[index])
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") or name == "graphs":  # Asked while it is copied or unpickled.
@@ -55,7 +58,24 @@ def precompute(graphs: Sequence[Data], recipe: Recipe, folders: Sequence[Path]) 
     plain = as_stored(graphs)
     name = f"{recipe.name}-{fingerprint(plain, recipe)}.bin"
     records = cached_records(folders, name, len(plain), lambda: compute_all(plain, recipe))
-    return Precomputed(graphs, recipe, records)
+    return Precomputed(graphs, recipe.attach, records)
+
+
+def precompute_in_memory(graphs: Sequence[Data], transform: Callable[[Data], Data]) -> Precomputed:
+    """Nothing tells when the code of any transform has changed, so its results are not kept."""
+    plain = as_stored(graphs)
+    return Precomputed(graphs, updated, [added_by(transform, plain[n]) for n in range(len(plain))])
+
+
+def added_by(transform: Callable[[Data], Data], graph: Data) -> dict[str, Any]:
+    result = transform(copy.copy(graph)).to_dict()
+    return {name: value for name, value in result.items() if name not in graph}
+
+
+def updated(graph: Data, attributes: dict[str, Any]) -> Data:
+    for name, value in attributes.items():
+        graph[name] = value
+    return graph
 
 
 def as_stored(graphs: Any) -> Sequence[Data]:

@@ -11,9 +11,9 @@ from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.utils import index_to_mask
 
+from graphgps_ext.conventions import SPLITS
 from graphgps_ext.errors import InputError
 
-SPLITS = ("train", "val", "test")
 NO_STANDARD_SPLIT = (
     "This set has no standard split. Set dataset.split_mode to random, or name a "
     "dataset.split_file."

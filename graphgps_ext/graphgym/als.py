@@ -7,8 +7,10 @@ from torch_geometric.data import Data
 from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.errors import InputError, check_at_least, check_choice
-from graphgps_ext.graphgym.shared import edge_dim, head_width
+from graphgps_ext.graphgym.registry import Diagnostics
+from graphgps_ext.graphgym.widths import edge_dim, head_width
 from graphgps_ext.kernels import BACKENDS
+from graphgps_ext.kernels.system import SolveStats
 from graphgps_ext.nn import ALSConv
 from graphgps_ext.pagerank.settings import DEFAULT_MAX_ITER, SOLVERS
 
@@ -66,3 +68,26 @@ def build(dim_in: int, dim_out: int) -> ALSConv:
 
 def call(conv: ALSConv, x: Tensor, batch: Data) -> Tensor:
     return conv(x, batch.edge_index, batch.edge_attr if conv.edge_dim else None, batch.batch)
+
+
+def solves(conv: ALSConv) -> list[SolveStats]:
+    return [stats for stats in (conv.log.forward, conv.log.backward) if stats]
+
+
+def steps(conv: ALSConv) -> list[Tensor]:
+    return [stats.steps for stats in solves(conv)]
+
+
+LAYER: dict[str, Any] = {
+    "name": "als",
+    "build": build,
+    "call": call,
+    "options": {"als": OPTIONS},
+    "diagnostics": Diagnostics(
+        ALSConv,
+        means={"solver_steps": steps},
+        peaks={"solver_steps_max": steps},
+        counts={"solver_unconverged": lambda conv: [stats.failed.any() for stats in solves(conv)]},
+        ranges={"alpha": lambda conv: [conv.alpha] if conv.fixed_alpha is None else []},
+    ),
+}

@@ -7,8 +7,9 @@ from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.graphgym.config import cfg
 
+from graphgps_ext.datasets.khop_records import KHopRecipe
 from graphgps_ext.errors import blaming, check_at_least, check_choice, check_dropout
-from graphgps_ext.graphgym.shared import edge_dim
+from graphgps_ext.graphgym.widths import edge_dim
 from graphgps_ext.kernels import BACKENDS
 from graphgps_ext.nn import HoGAConv
 from graphgps_ext.nn.hoga_conv import HEAD_REDUCTIONS
@@ -61,13 +62,20 @@ def build(dim_in: int, dim_out: int) -> HoGAConv:
     )
 
 
-def sample_of(batch: Data) -> Sample:
-    """A graph that a loader cuts arrives with `khop_x` instead, and is sampled at first use."""
-    if "khop_x" in batch and "khop_edge_index" not in batch:
-        sampled = transform()(Data(x=batch.khop_x, edge_index=batch.edge_index))
-        batch.update({name: sampled[name] for name in Sample._fields})
-    return Sample(*(batch.get(name) for name in Sample._fields))
-
-
 def call(conv: HoGAConv, x: Tensor, batch: Data) -> Tensor:
-    return conv(x, batch.edge_index, *sample_of(batch), batch.edge_attr if conv.edge_dim else None)
+    sample = (getattr(batch, name, None) for name in Sample._fields)
+    return conv(x, batch.edge_index, *sample, batch.edge_attr if conv.edge_dim else None)
+
+
+def precompute() -> KHopRecipe | None:
+    # Loading can take minutes, so a mistake in any option should show here, before it.
+    return KHopRecipe(transform()) if attention_options()["max_hops"] > 1 else None
+
+
+LAYER: dict[str, Any] = {
+    "name": "hoga",
+    "build": build,
+    "call": call,
+    "options": OPTIONS,
+    "precompute": precompute,
+}

@@ -1,31 +1,97 @@
-"""What `import graphgps_ext` adds to GraphGym's registries."""
+"""What registering a layer, and so `import graphgps_ext`, adds to GraphGym."""
 
 import copy
-import itertools
-from functools import partial
+from collections.abc import Callable, Mapping
+from functools import cache, partial, wraps
+from typing import Any
 
+from torch import Tensor
+from torch.nn import Module
+from torch_geometric.data import Data
 from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import cfg
+from torch_geometric.graphgym.models.layer import GeneralLayer
 from yacs.config import CfgNode
 
-from graphgps_ext.graphgym.layers import LAYERS, GraphGymLayer
-from graphgps_ext.graphgym.sampling import put_loader_first
+from graphgps_ext.errors import InputError
+from graphgps_ext.graphgym import als, hoga
+from graphgps_ext.graphgym.adapters import GraphGymLayer
+from graphgps_ext.graphgym.precomputation import load_precomputed
+from graphgps_ext.graphgym.registry import (
+    LAYERS,
+    Diagnostics,
+    LayerKind,
+    Transform,
+    call_plainly,
+    registered_name,
+)
 
 
-def register_plugin() -> None:
-    register.register_config("graphgps_ext", add_options)
+def register_layer(
+    name: str,
+    build: Callable[[int, int], Module],
+    call: Callable[[Any, Tensor, Data], Tensor] = call_plainly,
+    *,
+    options: Mapping[str, Mapping[str, Any]] | None = None,
+    precompute: Callable[[], Transform | None] | None = None,
+    diagnostics: Diagnostics | None = None,
+) -> None:
+    """Make a layer selectable by `gnn.layer_type` and `gt.layer_type`, in `train` and in hosts.
+
+    Args:
+        name: What a config calls it, in any letter case. Registering it again replaces it.
+        build: Takes the input and output widths, and returns the module. It may read `cfg`.
+        call: Takes that module, the node features [N, in] and the batch, and returns [N, out].
+            By default it passes the features and `edge_index`.
+        options: Groups of keys under `cfg.gnn`, with their defaults.
+        precompute: Returns a transform that adds attributes to a graph, or None if the config
+            needs none. It is applied once to each graph, or to each part of a graph that is cut.
+        diagnostics: What `train` records about the layer.
+    """
+    name, options = name.lower(), options or {}
+    if "+" in name or (name in register.layer_dict and name not in LAYERS):
+        raise InputError(f"A layer cannot be called '{name}': it has a + or is GraphGym's already.")
+    for group in options:
+        if not isinstance(cfg.gnn.get(group, {}), dict):
+            raise InputError(f"gnn.{group} is a config key, and cannot be a group of options too.")
+    LAYERS[name] = LayerKind(build, call, options, precompute, diagnostics)
+    register.layer_dict[name] = partial(GraphGymLayer, name)
     add_options(cfg)  # GraphGym filled it when it was imported, and may not do so again.
+
+
+@cache
+def register_plugin() -> None:
+    for module in als, hoga:
+        register_layer(**module.LAYER)
+    register.register_config("graphgps_ext", add_options)
     register.register_config("graphgps_ext.loader", lambda _: put_loader_first())
     put_loader_first()
-    for name in LAYERS:
-        # GraphGym looks names up exactly, and any letter case is to work.
-        for letters in itertools.product(*zip(name, name.upper(), strict=True)):
-            register.layer_dict.setdefault("".join(letters), partial(GraphGymLayer, name))
+    initialise = GeneralLayer.__init__
+
+    @wraps(initialise)
+    def init(layer: Module, name: str, *args: Any, **kwargs: Any) -> None:
+        initialise(layer, registered_name(name) or name, *args, **kwargs)
+
+    GeneralLayer.__init__ = init
 
 
 def add_options(config: CfgNode) -> None:
     """Groups under `gnn` collide with nothing in a host, and travel with pretrained models."""
     for kind in LAYERS.values():
         for group, defaults in kind.options.items():
-            config.gnn[group] = CfgNode(copy.deepcopy(defaults) | config.gnn.get(group, {}))
+            config.gnn[group] = CfgNode(copy.deepcopy({**defaults}) | config.gnn.get(group, {}))
     config.dataset.setdefault("cache_dir", "")
+
+
+def put_loader_first() -> None:
+    """GraphGym takes the first loader that answers, and a host's answers for everything."""
+    loaders = {"graphgps_ext": load} | register.loader_dict
+    register.loader_dict.clear()
+    register.loader_dict.update(loaders)
+
+
+def load(*_: str) -> Any:
+    # A host's network may look the config's own spelling up, and data is loaded before it.
+    if name := registered_name(cfg.gnn.layer_type):
+        register.layer_dict[cfg.gnn.layer_type] = register.layer_dict[name]
+    return load_precomputed()

@@ -19,14 +19,15 @@ from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.errors import InputError
-from graphgps_ext.graphgym.layers import LAYERS, LocalModel, ResidualBlock
+from graphgps_ext.graphgym.adapters import LocalModel, ResidualBlock
+from graphgps_ext.graphgym.registry import registered_name
 
 GLOBAL_MODELS = ("None", "Transformer", "BiasedTransformer", "Performer", "BigBird")
 
 
 def attach_when_configured() -> None:
     """Attach now, and on `set_cfg`, which a host calls after all its imports."""
-    register.register_config("graphgps_ext.attach", lambda _: attach())
+    register.config_dict["graphgps_ext.attach"] = lambda _: attach()
     attach()
 
 
@@ -65,8 +66,8 @@ def _wrap(owner: type, name: str, wrapper: Callable[[Any], Any]) -> None:
 def _with_our_blocks(choose: Callable[..., Any]) -> Callable[..., Any]:
     def build_conv_model(*args: Any, **kwargs: Any) -> Any:
         for value in *args, *kwargs.values():
-            if isinstance(value, str) and value.lower() in LAYERS:
-                return partial(ResidualBlock, value.lower())
+            if isinstance(value, str) and (name := registered_name(value)):
+                return partial(ResidualBlock, name)
         return choose(*args, **kwargs)
 
     return build_conv_model
@@ -76,8 +77,8 @@ def _with_our_local_models(initialise: Callable[..., None]) -> Callable[..., Non
     def init(layer: Module, *args: Any, **kwargs: Any) -> None:
         call = inspect.signature(initialise).bind(layer, *args, **kwargs)
         arguments = call.arguments
-        name = str(arguments.get("local_gnn_type"))
-        if name.lower() not in LAYERS:
+        given = arguments.get("local_gnn_type")
+        if (name := registered_name(given)) is None:
             return initialise(layer, *args, **kwargs)
 
         arguments["local_gnn_type"] = "None"
@@ -90,8 +91,8 @@ def _with_our_local_models(initialise: Callable[..., None]) -> Callable[..., Non
                 f"This host is not understood: its {type(layer).__name__} takes local_gnn_type, "
                 "but has no attribute local_model to put a layer in."
             )
-        layer.local_model = LocalModel(name.lower(), arguments.get("dim_h") or cfg.gnn.dim_inner)
-        vars(layer).update(local_gnn_type=name, local_gnn_with_edge_attr=False)
+        layer.local_model = LocalModel(name, arguments.get("dim_h") or cfg.gnn.dim_inner)
+        vars(layer).update(local_gnn_type=given, local_gnn_with_edge_attr=False)
         layer.register_forward_pre_hook(_lend_batch, with_kwargs=True)
         return None
 

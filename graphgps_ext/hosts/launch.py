@@ -1,4 +1,4 @@
-"""`graphgps-ext host`: a checkout's own `main.py`, with our layers, cures and messages."""
+"""`graphgps-ext host`: a checkout's own `main.py`, with our layers, patches and messages."""
 
 import builtins
 import runpy
@@ -14,11 +14,13 @@ from torch_geometric.graphgym import model_builder, register
 from torch_geometric.graphgym.config import assert_cfg, cfg
 from yacs.config import CfgNode
 
+from graphgps_ext.config_files import find_config, merge_config
 from graphgps_ext.errors import InputError, blaming, check_choice
-from graphgps_ext.graphgym.config_file import find_config, merge_config
-from graphgps_ext.graphgym.layers import LAYERS, Adapter, selected_layers
-from graphgps_ext.hosts.attach import is_understood
-from graphgps_ext.hosts.cures import cure_after_import, cure_before_import
+from graphgps_ext.graphgym import register_plugin
+from graphgps_ext.graphgym.adapters import Adapter
+from graphgps_ext.graphgym.registry import LAYERS, selected_layers
+from graphgps_ext.hosts.attach import attach_when_configured, is_understood
+from graphgps_ext.hosts.drift_patches import patch_after_import, patch_before_import
 
 HOST_EXTRA = ("performer_pytorch", "tensorboardX", "distutils", "rdkit", "sklearn")
 SHAPES = (
@@ -36,7 +38,9 @@ def find_main(main: Path) -> Path:
 
 def run_host(main: Path, arguments: Sequence[str]) -> None:
     script = find_main(main)
-    cure_before_import()
+    register_plugin()
+    attach_when_configured()
+    patch_before_import()
     # As an attribute of the package, `config` is another module of the same name.
     vars(sys.modules[assert_cfg.__module__]).update(load_cfg=load_config)
     model_builder.create_model = verified(model_builder.create_model)
@@ -60,7 +64,7 @@ def run_host(main: Path, arguments: Sequence[str]) -> None:
 
 def load_config(settings: CfgNode, arguments: Namespace) -> None:
     """GraphGym's `load_cfg`, with plain errors. The host's imports are complete by now."""
-    cure_after_import()
+    patch_after_import()
     path = find_config(arguments.cfg_file)
     merge_config(settings, path, arguments.opts)
     with blaming(path):

@@ -1,27 +1,15 @@
 """What a back end provides. `tests/kernels/test_contract.py` holds each one to it."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from graphgps_ext.kernels.structure import Rows, Structure
 from graphgps_ext.kernels.system import Plan, Report, SolveStats, System
 
-if TYPE_CHECKING:
-    from graphgps_ext.kernels.graph import SparseGraph
-
 NEGATIVE_SLOPE = 0.2
-
-
-class Rows(NamedTuple):
-    """Edges grouped by one of their ends (CSR), as int32."""
-
-    offsets: Tensor  # [N + 1]
-    neighbours: Tensor  # [E], the other end
-    edges: Tensor  # [E], the place in the caller's edge list
 
 
 class ScoreTerms(NamedTuple):
@@ -50,7 +38,7 @@ class Backend(ABC):
         """Memory for a large result."""
         return like.new_empty(shape)
 
-    def survey(self, graph: SparseGraph, starts: Tensor) -> Tensor | None:
+    def survey(self, graph: Structure, starts: Tensor) -> Tensor | None:
         """Integers that the host will need. They are read with the checks, into `graph.facts`.
 
         The indices are not checked yet. `starts` has each graph's first node, and then repeats N.
@@ -63,35 +51,35 @@ class Backend(ABC):
 
     @abstractmethod
     def product(
-        self, graph: SparseGraph, weight: Tensor, x: Tensor, transposed: bool = False
+        self, graph: Structure, weight: Tensor, x: Tensor, transposed: bool = False
     ) -> Tensor:
         """A x or Aᵀ x, where A[i, j] is the weight of edge j → i."""
 
     @abstractmethod
-    def scores(self, graph: SparseGraph, terms: ScoreTerms) -> Tensor:
+    def scores(self, graph: Structure, terms: ScoreTerms) -> Tensor:
         """One score per edge and head."""
 
     @abstractmethod
-    def score_gradients(self, graph: SparseGraph, terms: ScoreTerms, grad: Tensor) -> ScoreTerms:
+    def score_gradients(self, graph: Structure, terms: ScoreTerms, grad: Tensor) -> ScoreTerms:
         """The gradient of each term, given that of the scores.
 
         That of the edge term, which must be contiguous, takes its place in memory.
         """
 
     @abstractmethod
-    def softmax(self, graph: SparseGraph, scores: Tensor) -> tuple[Tensor, Tensor]:
+    def softmax(self, graph: Structure, scores: Tensor) -> tuple[Tensor, Tensor]:
         """Weights that sum to 1 over incoming edges, and each node's log-sum-exp [N, H].
 
         A score of -inf gets weight 0, even where a node has no other.
         """
 
     @abstractmethod
-    def softmax_gradient(self, graph: SparseGraph, weight: Tensor, grad_log: Tensor) -> Tensor:
+    def softmax_gradient(self, graph: Structure, weight: Tensor, grad_log: Tensor) -> Tensor:
         """The gradient of the scores, given that of the logarithm of their softmax `weight`."""
 
     @abstractmethod
     def solve(
-        self, graph: SparseGraph, system: System, v: Tensor, plan: Plan, report: Report
+        self, graph: Structure, system: System, v: Tensor, plan: Plan, report: Report
     ) -> tuple[Tensor, SolveStats]:
         """Solve for Z as `system.py` lays down. Systems whose `v` is not finite come out NaN.
 
@@ -99,7 +87,7 @@ class Backend(ABC):
         """
 
     def solve_gradients(
-        self, graph: SparseGraph, system: System, z: Tensor, v: Tensor | None, grad_v: Tensor
+        self, graph: Structure, system: System, z: Tensor, v: Tensor | None, grad_v: Tensor
     ) -> tuple[Tensor, Tensor | None]:
         """The gradients of the weights and, if `v` is given, of alpha."""
         weight, alpha = system.weight, system.alpha
@@ -110,7 +98,7 @@ class Backend(ABC):
         return grad_weight, spread.sub_(v).mul_(grad_v).sum(0) / -alpha
 
     def restart(
-        self, graph: SparseGraph, weight: Tensor, x: Tensor, v: Tensor, alpha: Tensor, keep: bool
+        self, graph: Structure, weight: Tensor, x: Tensor, v: Tensor, alpha: Tensor, keep: bool
     ) -> tuple[Tensor, Tensor | None]:
         """(1 - alpha) A x + alpha v and, with `keep`, what the gradient of alpha needs."""
         spread = self.product(graph, weight, x)
@@ -119,7 +107,7 @@ class Backend(ABC):
 
     def restart_gradients(
         self,
-        graph: SparseGraph,
+        graph: Structure,
         weight: Tensor,
         x: Tensor | None,
         kept: Tensor | None,

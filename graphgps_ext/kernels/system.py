@@ -4,12 +4,21 @@ Each graph, head and channel is one system, solved in passes. A pass iterates in
 precision until its own estimate of the residual is small enough. Its result is added to a float64
 solution, whose true residual decides whether the system is done or needs another pass. So neither
 float32 rounding nor a drifting Krylov recurrence can fake convergence.
+
+The rules are these. The kernels restate them in their own languages, with the constants below.
+
+- A system is done when its residual, in its `Norm` and over its size, meets `residual_target`.
+- A size below `resolution` over that target counts as that much: the rest is rounding.
+- A pass ends at `AIM` times the target, at `SETBACK_LIMIT`, or when `max_iter` is spent, and counts
+  only if it has lowered the residual.
+- Power iteration follows `KRYLOV_PASSES` passes, and ends a system on which it gains nothing.
+- A system whose values are not finite takes no steps, and comes out NaN.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -24,6 +33,10 @@ AIM = 0.8
 LARGEST_COEFFICIENT = 1e12
 # A residual below this many epsilons, of the solution or of the largest value, is only rounding.
 ROUNDING = 64
+
+
+def resolution(dtype: torch.dtype) -> float:
+    return ROUNDING * torch.finfo(dtype).eps
 
 
 class Method(IntEnum):
@@ -72,9 +85,11 @@ class Plan:
 
     def residual_target(self, alpha: Tensor) -> Tensor:
         """The relative residual that bounds the error by `tol`, if rounding lets it be seen."""
+        return self.ideal_target(alpha).clamp(min=resolution(alpha.dtype))
+
+    def ideal_target(self, alpha: Any) -> Any:
         # Differentiating in alpha magnifies the solution's error by up to 1 / alpha.
-        target = self.tol * (alpha * alpha if self.for_alpha_gradient else alpha)
-        return target.clamp(min=ROUNDING * torch.finfo(alpha.dtype).eps)
+        return self.tol * (alpha * alpha if self.for_alpha_gradient else alpha)
 
 
 class SolveStats(NamedTuple):
@@ -85,6 +100,11 @@ class SolveStats(NamedTuple):
     residual: Tensor
     """‖αV - Z + (1-α)AZ‖ over the size of Z. The relative error is at most residual / α."""
     converged: Tensor
+
+    @property
+    def failed(self) -> Tensor:
+        """Values that are not finite are no failure: loss scaling probes for them."""
+        return self.steps.masked_fill(self.converged, 0) > 0
 
 
 # What a solve calls if some of its systems did not converge.

@@ -43,10 +43,6 @@ class ALSConv(Module):
         norm: End with a layer norm.
         solver, tol, max_iter, eigen_init, ada_term, backend: As in `ppr`.
 
-    Shapes:
-        x [N, in_channels], dense or sparse, edge_index [2, E], edge_attr [E, edge_dim], batch [N]
-        -> [N, heads * out_channels]
-
     Attributes:
         log: The `SolveLog` of the latest call.
     """
@@ -124,6 +120,17 @@ class ALSConv(Module):
         edge_attr: Tensor | None = None,
         batch: Tensor | None = None,
     ) -> Tensor:
+        """Attend, propagate to convergence, and take the short-range steps.
+
+        Args:
+            x: Node features, [N, in_channels], dense or sparse.
+            edge_index: Edges, [2, E], from row 0 to row 1.
+            edge_attr: Edge features, [E, edge_dim].
+            batch: Each node's graph, [N], sorted.
+
+        Returns:
+            [N, heads * out_channels]
+        """
         loops, symmetric, dtype = self.add_self_loops, self.settings.symmetric, working_dtype(x)
         graph = shared_graph(edge_index, len(x), batch, self_loops=loops, backend=self.backend)
         values = (  # Each is made only when it is needed.

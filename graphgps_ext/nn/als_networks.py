@@ -13,7 +13,13 @@ from graphgps_ext.nn.sparse_input import InputLinear, sparse_if_faster
 class SingleLayerALS(Module):
     """An MLP of `mlp_layers` layers, one ALS layer, GELU and a linear head.
 
-    The hidden width is `heads * head_channels`. Other keywords go to `ALSConv`.
+    Args:
+        in_channels, out_channels: The widths of the features and of the output.
+        heads, head_channels: The hidden width is their product.
+        mlp_layers: The depth of the MLP, which may be 0.
+        dropout: On the hidden features.
+        conv_dropout: The `dropout` of `ALSConv`.
+        conv_options: Further keywords of `ALSConv`.
     """
 
     def __init__(
@@ -45,6 +51,17 @@ class SingleLayerALS(Module):
         edge_attr: Tensor | None = None,
         batch: Tensor | None = None,
     ) -> Tensor:
+        """Predict for each node.
+
+        Args:
+            x: Node features, [N, in_channels], dense or sparse.
+            edge_index: Edges, [2, E], from row 0 to row 1.
+            edge_attr: Edge features, [E, edge_dim].
+            batch: Each node's graph, [N], sorted.
+
+        Returns:
+            Logits, [N, out_channels].
+        """
         x = self.mlp(x) if len(self.mlp) else sparse_if_faster(x)
         return self.head(self.conv(x, edge_index, edge_attr, batch))
 
@@ -52,7 +69,13 @@ class SingleLayerALS(Module):
 class MultiLayerALS(Module):
     """A linear encoder, `layers` blocks x + MLP(ALS(LayerNorm(x))), a layer norm and a linear head.
 
-    The hidden width is `heads * head_channels`. Other keywords go to `ALSConv`.
+    Args:
+        in_channels, out_channels: The widths of the features and of the output.
+        heads, head_channels: The hidden width is their product.
+        layers: The number of blocks.
+        dropout: On the hidden features.
+        conv_dropout: The `dropout` of `ALSConv`.
+        conv_options: Further keywords of `ALSConv`.
     """
 
     def __init__(
@@ -88,6 +111,17 @@ class MultiLayerALS(Module):
         edge_attr: Tensor | None = None,
         batch: Tensor | None = None,
     ) -> Tensor:
+        """Predict for each node.
+
+        Args:
+            x: Node features, [N, in_channels], dense or sparse.
+            edge_index: Edges, [2, E], from row 0 to row 1.
+            edge_attr: Edge features, [E, edge_dim].
+            batch: Each node's graph, [N], sorted.
+
+        Returns:
+            Logits, [N, out_channels].
+        """
         x = self.encoder(x)
         for block in self.blocks:
             x = block(x, edge_index, edge_attr, batch)

@@ -37,10 +37,6 @@ class HoGAConv(Module):
         dropout: Dropout on the attention weights.
         bias: Add a learned bias.
         backend: As in `ppr`.
-
-    Shapes:
-        x [N, in_channels], dense or sparse, edge_index [2, E], khop_edge_index [2, M],
-        khop_hop [M], khop_sample [M], edge_attr [E, edge_dim] -> [N, out_channels]
     """
 
     def __init__(
@@ -82,6 +78,17 @@ class HoGAConv(Module):
         khop_sample: Tensor | None = None,
         edge_attr: Tensor | None = None,
     ) -> Tensor:
+        """Attend over each hop, and add the hops up.
+
+        Args:
+            x: Node features, [N, in_channels], dense or sparse.
+            edge_index: Edges, [2, E], from row 0 to row 1.
+            khop_edge_index, khop_hop, khop_sample: What `KHopSample` adds: [2, M], [M] and [M].
+            edge_attr: Edge features, [E, edge_dim].
+
+        Returns:
+            [N, out_channels]
+        """
         sample = Sample(khop_edge_index, khop_hop, khop_sample)
         share = 1 / self.heads if self.head_reduce == "mean" else 1
         parts = []
@@ -107,8 +114,6 @@ class HoGALift(Module):
         conv: A layer called as `conv(x, edge_index)`. It serves hop 1, and each further hop gets
             a copy with new parameters. Self-loops are its own affair.
         max_hops, beta: As in `HoGAConv`.
-
-    It is called like `HoGAConv`. Sampled pairs get edge features of zero.
     """
 
     def __init__(
@@ -131,6 +136,18 @@ class HoGALift(Module):
         khop_sample: Tensor | None = None,
         edge_attr: Tensor | None = None,
     ) -> Tensor:
+        """Run each hop's layer, and add the hops up.
+
+        Args:
+            x: Node features, [N, in_channels].
+            edge_index: Edges, [2, E], from row 0 to row 1.
+            khop_edge_index, khop_hop, khop_sample: What `KHopSample` adds: [2, M], [M] and [M].
+            edge_attr: Edge features, [E, D]. Sampled pairs get zeros.
+
+        Returns:
+            [N, the layer's output width]
+        """
+
         def convolve(conv: Module, edges: Tensor) -> Tensor:
             if edge_attr is None:
                 return conv(x, edges)

@@ -17,7 +17,13 @@ from graphgps_ext.nn.sparse_input import project, sparse_if_faster
 class HoGAGAT(Module):
     """HoGA layers with ELU between them, and dropout before each. With `max_hops=1`, a GAT.
 
-    The first layer has `heads` heads, and later ones have one. Other keywords go to `HoGAConv`.
+    Args:
+        in_channels, out_channels: The widths of the features and of the output.
+        hidden_channels, layers: The width between the layers, and their number.
+        heads, head_reduce: Of the first layer. Later ones have one head.
+        dropout: On the hidden features.
+        conv_dropout: The `dropout` of `HoGAConv`.
+        conv_options: Further keywords of `HoGAConv`.
     """
 
     def __init__(
@@ -53,6 +59,17 @@ class HoGAGAT(Module):
         khop_sample: Tensor | None = None,
         edge_attr: Tensor | None = None,
     ) -> Tensor:
+        """Predict for each node.
+
+        Args:
+            x: Node features, [N, in_channels], dense or sparse.
+            edge_index: Edges, [2, E], from row 0 to row 1.
+            khop_edge_index, khop_hop, khop_sample: What `KHopSample` adds: [2, M], [M] and [M].
+            edge_attr: Edge features, [E, edge_dim].
+
+        Returns:
+            Logits, [N, out_channels].
+        """
         for k, conv in enumerate(self.convs):
             x = dropout(
                 functional.elu(x) if k else sparse_if_faster(x), self.dropout, self.training
@@ -64,9 +81,13 @@ class HoGAGAT(Module):
 class HoGAGRAND(Module):
     """A linear encoder, diffusion along multi-hop attention, ReLU and a linear head.
 
-    With `max_hops=1` it is GRAND. The diffusion takes these keywords:
+    With `max_hops=1` it is GRAND.
 
     Args:
+        in_channels, out_channels: The widths of the features and of the output.
+        hidden_channels: The width of what diffuses.
+        input_dropout, dropout: On the features, and before the head.
+        diffusion_options: Any of the following.
         heads, key_channels: The number of heads, whose weights are averaged, and their width.
         max_hops, attention, beta, backend: As in `HoGAConv`; `attention` is "dot" by default.
         nonlinear: Compute attention from x(t) at every step, instead of once from x(0).
@@ -101,6 +122,16 @@ class HoGAGRAND(Module):
         khop_hop: Tensor | None = None,
         khop_sample: Tensor | None = None,
     ) -> Tensor:
+        """Predict for each node.
+
+        Args:
+            x: Node features, [N, in_channels], dense or sparse.
+            edge_index: Edges, [2, E], from row 0 to row 1.
+            khop_edge_index, khop_hop, khop_sample: What `KHopSample` adds: [2, M], [M] and [M].
+
+        Returns:
+            Logits, [N, out_channels].
+        """
         x = project(self.encoder, dropout(sparse_if_faster(x), self.input_dropout, self.training))
         x = self.diffusion(x, edge_index, Sample(khop_edge_index, khop_hop, khop_sample))
         return self.head(dropout(x.relu(), self.dropout, self.training))

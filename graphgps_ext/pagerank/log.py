@@ -15,7 +15,11 @@ class ConvergenceWarning(RuntimeWarning):
 
 @dataclass
 class SolveLog:
-    """Receives the statistics of the latest forward solve, and of its backward solve."""
+    """Receives the statistics of the latest forward solve, and of its backward solve.
+
+    Args:
+        forward, backward: None, or `steps`, `residual` and `converged`: [graphs, heads, channels].
+    """
 
     forward: SolveStats | None = None
     backward: SolveStats | None = None
@@ -32,9 +36,7 @@ def report_forward(v: Tensor, weight: Tensor, alpha: Tensor, plan: Plan, stats: 
 
 
 def report_backward(alpha: Tensor, plan: Plan, stats: SolveStats) -> None:
-    # A gradient that arrives infinite passes through as NaN: loss scaling looks for that.
-    failed = ~stats.converged & (stats.steps > 0)
-    if failed.any():
+    if (failed := stats.failed).any():
         warn_unconverged("backward", failed, stats, alpha, plan)
 
 

@@ -90,5 +90,5 @@ def draw_reach(models: Mapping[str, Reach]) -> Figure:
             # Side by side in the order of the channels, so that equal values stay visible.
             across = layer - 0.4 + width * (place + np.linspace(0.2, 0.8, len(alphas)))
             others[0].scatter(across, alphas, s=7, color=f"C{number}", alpha=0.6, linewidths=0)
-        others[0].set(xlabel="ALS layer", ylabel="learned α of each channel", ylim=(0, 1))
+        others[0].set(xlabel="layer", ylabel="learned α of each channel", ylim=(0, 1))
     return figure

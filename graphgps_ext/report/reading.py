@@ -7,15 +7,15 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from graphgps_ext.datasets.splits import SPLITS
+from graphgps_ext.config_files import flatten, read_settings
+from graphgps_ext.conventions import LOWER_IS_BETTER, SPLITS
 from graphgps_ext.errors import InputError, blaming, check_choice
-from graphgps_ext.graphgym.config_file import flatten, read_settings
-from graphgps_ext.runner.metrics import LOWER_IS_BETTER
-from graphgps_ext.runner.results import FORMAT_VERSION, ExperimentFolder, Row, RunFolder
+from graphgps_ext.results.folders import FORMAT_VERSION, ExperimentFolder, RunFolder
+from graphgps_ext.results.rows import Row
 
 
 @dataclass
-class Outcome:
+class FinishedRun:
     """A finished run, with the scores of its best validation epoch."""
 
     folder: RunFolder
@@ -36,7 +36,7 @@ class Experiment:
     splitting: str
     metric: str
     lower_is_better: bool
-    finished: list[Outcome]
+    finished: list[FinishedRun]
     unfinished: list[str]  # The names of their folders.
 
     @property
@@ -114,7 +114,7 @@ def facts_of(run: RunFolder, config: dict[str, Any]) -> Row | None:
     return run.best_by(config.get("metric_best", "auto"), config.get("metric_agg", "argmax"))
 
 
-def outcome(run: RunFolder, facts: Row, config: dict[str, Any], metric: str) -> Outcome:
+def outcome(run: RunFolder, facts: Row, config: dict[str, Any], metric: str) -> FinishedRun:
     epoch, number = facts["best_epoch"], int(run.path.name)
     _, val, test = (run.row(split, epoch) for split in SPLITS)
     training = run.rows("train")
@@ -124,7 +124,7 @@ def outcome(run: RunFolder, facts: Row, config: dict[str, Any], metric: str) -> 
         seed, split = config.get("seed", 0), number
     else:
         seed, split = number, config.get("dataset.split_index", 0)
-    return Outcome(
+    return FinishedRun(
         run,
         facts.get("seed", seed),
         facts.get("split_index", split),

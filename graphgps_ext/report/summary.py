@@ -10,8 +10,8 @@ from graphgps_ext.errors import InputError, check_choice, needing_extra
 from graphgps_ext.report.reading import Experiment, read_experiments
 from graphgps_ext.report.statistics import Mean, paired_test
 from graphgps_ext.report.tables import render
-from graphgps_ext.runner.results import Row
-from graphgps_ext.runner.sheets import csv_text
+from graphgps_ext.results.rows import Row
+from graphgps_ext.results.safe_csv import csv_text
 
 NUMBERS = {"parameters": ",", "epoch_seconds": ".3g", "p": ".2g"}
 

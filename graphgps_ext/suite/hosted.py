@@ -7,13 +7,13 @@ from pathlib import Path
 
 from yacs.config import CfgNode
 
-from graphgps_ext.datasets.splits import SPLITS
+from graphgps_ext.config_files import merge_config
+from graphgps_ext.conventions import SPLITS
 from graphgps_ext.errors import InputError
-from graphgps_ext.graphgym.config_file import merge_config
 from graphgps_ext.hosts.launch import find_main
-from graphgps_ext.runner.claims import Claim
-from graphgps_ext.runner.provenance import record_attempt
-from graphgps_ext.runner.results import ExperimentFolder, RunFolder
+from graphgps_ext.results.folders import ExperimentFolder, RunFolder
+from graphgps_ext.results.ownership import Claim
+from graphgps_ext.runner.recording.provenance import record_attempt
 from graphgps_ext.suite.child import PROGRAM, succeeds
 
 # What is read here, with the hosts' defaults. The host checks all other keys.

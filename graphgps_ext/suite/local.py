@@ -3,8 +3,8 @@
 import shlex
 from collections.abc import Collection, Sequence
 
+from graphgps_ext import slurm
 from graphgps_ext.errors import InputError
-from graphgps_ext.runner import slurm
 from graphgps_ext.runner.experiment import prepare, summarise
 from graphgps_ext.suite.child import succeeds
 from graphgps_ext.suite.plan import Job, Suite

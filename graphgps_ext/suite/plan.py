@@ -6,14 +6,12 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from torch_geometric.graphgym.config import cfg
-
+from graphgps_ext.config_files import find_config, shipped_configs
 from graphgps_ext.errors import InputError, blaming, suggestion
-from graphgps_ext.graphgym.config_file import find_config, shipped_configs
-from graphgps_ext.runner.claims import Claim
-from graphgps_ext.runner.configure import Run, check_and_complete, configure
+from graphgps_ext.pipeline.configure import Run, check_and_complete, configure, current_config
+from graphgps_ext.results.folders import RunFolder
+from graphgps_ext.results.ownership import Claim
 from graphgps_ext.runner.experiment import claim_runs
-from graphgps_ext.runner.results import RunFolder
 from graphgps_ext.suite.child import PROGRAM
 from graphgps_ext.suite.hosted import Host
 
@@ -54,9 +52,9 @@ class Suite:
         configure(config, self.resuming_overrides)
         with blaming(config):
             check_and_complete()
-            if cfg.run_multiple_splits:
+            if current_config().run_multiple_splits:
                 raise InputError("It sets run_multiple_splits, which only `train` can run.")
-        index = cfg.dataset.split_index
+        index = current_config().dataset.split_index
         return claim_runs(config, [Run(str(seed), seed, index) for seed in self.seeds])
 
     @property

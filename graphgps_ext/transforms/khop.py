@@ -65,6 +65,14 @@ class KHopSample(BaseTransform):
         return list(itertools.product(range(2, self.max_hops + 1), range(self.num_samples)))
 
     def forward(self, data: Data) -> Data:
+        """Sample one graph.
+
+        Args:
+            data: With `edge_index` [2, E] and, for the heuristic, perhaps `x` [N, F].
+
+        Returns:
+            `data` with khop_edge_index [2, M], khop_hop [M] and khop_sample [M].
+        """
         groups = list(self.draw(data, torch.get_num_threads()))
         return self.attach(data, groups)
 

@@ -7,9 +7,9 @@ from typing import Any
 import yaml
 from optuna.trial import FrozenTrial, TrialState
 
+from graphgps_ext.config_files import nested
 from graphgps_ext.files import replace_file
-from graphgps_ext.graphgym.config_file import nested
-from graphgps_ext.runner.sheets import csv_text
+from graphgps_ext.results.safe_csv import csv_text
 from graphgps_ext.tuning.study import Study
 
 

@@ -11,28 +11,31 @@ from typing import Any
 
 import optuna
 from optuna.trial import Trial, TrialState
-from torch_geometric.graphgym.config import cfg
 
-from graphgps_ext.errors import InputError, blaming, check_at_least
-from graphgps_ext.graphgym.config_file import (
+from graphgps_ext.config_files import (
     find_config,
     find_space,
     flatten,
     merge_overrides,
     read_settings,
 )
-from graphgps_ext.runner.claims import FREE_KEYS, whole
-from graphgps_ext.runner.configure import (
+from graphgps_ext.errors import InputError, blaming, check_at_least
+from graphgps_ext.pipeline.configure import (
     Run,
     check_and_complete,
     configure,
+    configure_from,
+    current_config,
     default_config,
     plan_runs,
     select_device,
 )
-from graphgps_ext.runner.experiment import load
-from graphgps_ext.runner.results import ExperimentFolder
-from graphgps_ext.runner.team import Team
+from graphgps_ext.pipeline.preparation import load
+from graphgps_ext.pipeline.settings import current_settings
+from graphgps_ext.results.folders import ExperimentFolder
+from graphgps_ext.results.locks import whole
+from graphgps_ext.results.ownership import FREE_KEYS
+from graphgps_ext.runner.training.processes import Processes
 from graphgps_ext.tuning.outcome import describe, write_best_config, write_trials
 from graphgps_ext.tuning.space import draw, read_space
 from graphgps_ext.tuning.study import Study
@@ -44,19 +47,18 @@ class Base:
 
     def __init__(self, path: Path, overrides: Sequence[str]) -> None:
         configure(path, overrides)
-        self.path, self.config = path, cfg.clone()
+        self.path, self.config = path, current_config()
         self.keys = [*dict(flatten(read_settings(path))), *overrides[::2]]
 
     def given(self, settings: Mapping[str, str]) -> dict[str, Any]:
-        """Fills `cfg`, and returns the keys that the file, the overrides and `settings` set."""
-        cfg.clear()
-        cfg.update(self.config.clone())
-        merge_overrides(cfg, [*chain(*settings.items())])
-        values = dict(flatten(cfg))
+        """The keys that the file, the overrides and `settings` set."""
+        config = self.config.clone()
+        merge_overrides(config, [*chain(*settings.items())])
+        values = dict(flatten(config))
         return {key: values[key] for key in (*self.keys, *settings) if key in values}
 
     def apply(self, settings: Mapping[str, str]) -> None:
-        self.given(settings)
+        configure_from(self.config, [*chain(*settings.items())])
         check_and_complete()
         select_device()
 
@@ -74,18 +76,19 @@ def tune(
     deadline = time.monotonic() + 60 * minutes
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     base, space_file = Base(find_config(config), overrides), find_space(space)
-    sample = partial(draw, read_space(space_file))
+    sample = partial(draw, read_space(space_file, base.config))
     with blaming(base.path):
         base.apply({})
-        if Team().size > 1:
+        if Processes(current_settings().hardware).size > 1:
             raise InputError("A trial takes one process. Start several jobs: they share the study.")
         runs = plan_runs(repeat)
         terms = study_terms(runs, space_file)
         load(runs)
-    name = ExperimentFolder.of(base.path, cfg.out_dir, cfg.name_tag).path
-    study = Study(name.with_name(f"{name.name}-study"), cfg.metric_agg == "argmin", prune)
+    schedule = current_settings().schedule
+    name = ExperimentFolder.of(base.path, base.config.out_dir, base.config.name_tag).path
+    study = Study(name.with_name(f"{name.name}-study"), schedule.minimize, prune)
     study.join(terms)
-    metric, best_file = cfg.metric_best, study.folder.path / f"{base.path.stem}-tuned.yaml"
+    metric, best_file = schedule.metric_best, study.folder.path / f"{base.path.stem}-tuned.yaml"
 
     def write_outcome() -> None:
         with whole(study.folder):
@@ -111,7 +114,9 @@ def tune(
 def study_terms(runs: Sequence[Run], space: Path) -> dict[str, Any]:
     """Keys at their defaults are left out, so a later release may add more."""
     defaults = dict(flatten(default_config()))
-    settings = {k: v for k, v in flatten(cfg) if k not in FREE_KEYS and v != defaults.get(k)}
+    settings = {
+        k: v for k, v in flatten(current_config()) if k not in FREE_KEYS and v != defaults.get(k)
+    }
     settings["seeds and splits"] = [(run.seed, run.split_index) for run in runs]
     return settings | dict(flatten(read_settings(space), "the space's "))
 
@@ -132,6 +137,6 @@ def run_trial(
         state, value = TrialState.FAIL, None
         kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
         trial.set_user_attr("error", f"{kind}{error}")
-    trial.set_user_attr("accelerator", cfg.accelerator)
+    trial.set_user_attr("accelerator", current_config().accelerator)
     trial.set_user_attr("seconds", round(time.monotonic() - start, 1))
     return study.optuna.tell(trial, value, state)

@@ -1,9 +1,9 @@
-"""A search space, from its YAML file to the overrides of a trial. `docs/tuning.md` has the form."""
+"""A search space, from its YAML file to a trial's overrides. `docs/analysis.md` has the form."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from optuna import Trial
 from optuna.distributions import (
@@ -12,10 +12,10 @@ from optuna.distributions import (
     FloatDistribution,
     IntDistribution,
 )
-from torch_geometric.graphgym.config import cfg
+from yacs.config import CfgNode
 
+from graphgps_ext.config_files import assign, flatten, read_settings
 from graphgps_ext.errors import InputError, check_choice
-from graphgps_ext.graphgym.config_file import assign, flatten, read_settings
 
 RANGE_FIELDS = ("low", "high", "step", "log")
 # Scores are comparable only while these stay the same.
@@ -38,9 +38,14 @@ class Dimension:
 Space = list[Dimension]
 
 
-def read_space(path: Path) -> Space:
-    """Every key and value is tried on a copy of `cfg`."""
-    space = list(dimensions(read_settings(path), str(path)))
+class Origin(NamedTuple):
+    file: str
+    config: CfgNode  # what the space varies
+
+
+def read_space(path: Path, config: CfgNode) -> Space:
+    """Every key and value is tried on a copy of `config`."""
+    space = list(dimensions(read_settings(path), Origin(str(path), config)))
     if not space:
         raise InputError(f"{path} names no key to search.")
     searched_keys(space, path)
@@ -59,7 +64,7 @@ def searched_keys(space: Space, path: Path) -> set[str]:
     return keys
 
 
-def dimensions(entries: Mapping[str, Any], source: str, group: str = "") -> Iterator[Dimension]:
+def dimensions(entries: Mapping[str, Any], source: Origin, group: str = "") -> Iterator[Dimension]:
     for name, entry in entries.items():
         key = f"{group}{name}"
         if not isinstance(entry, dict):
@@ -72,43 +77,45 @@ def dimensions(entries: Mapping[str, Any], source: str, group: str = "") -> Iter
             yield from dimensions(entry, source, f"{key}.")
 
 
-def alternatives(name: str, entry: Mapping[str, Any], source: str, group: str) -> Dimension:
+def alternatives(name: str, entry: Mapping[str, Any], source: Origin, group: str) -> Dimension:
     options = entry["one_of"]
     is_named = len(entry) == 1 and isinstance(options, dict) and options
     if not is_named or not all(isinstance(option, dict) for option in options.values()):
         raise InputError(
-            f"'{name}' in {source} must hold one_of alone, and under it named groups of keys."
+            f"'{name}' in {source.file} must hold one_of alone, and under it named groups of keys."
         )
     branches = {str(label): list(dimensions(options[label], source, group)) for label in options}
     return Dimension(name, CategoricalDistribution(list(branches)), branches)
 
 
-def choices(key: str, values: list[Any], source: str) -> CategoricalDistribution:
+def choices(key: str, values: list[Any], source: Origin) -> CategoricalDistribution:
     """As text, because a study cannot store a list."""
     if not values:
-        raise InputError(f"'{key}' in {source} has no choices. An empty list as a value is [[]].")
+        raise InputError(
+            f"'{key}' in {source.file} has no choices. An empty list as a value is [[]]."
+        )
     return CategoricalDistribution([str(accepted(key, value, source)) for value in values])
 
 
-def interval(key: str, entry: Mapping[str, Any], source: str) -> BaseDistribution:
+def interval(key: str, entry: Mapping[str, Any], source: Origin) -> BaseDistribution:
     for field in entry:
-        check_choice(f"field of '{key}' in {source}:", field, RANGE_FIELDS)
+        check_choice(f"field of '{key}' in {source.file}:", field, RANGE_FIELDS)
     numbers = {field: accepted(key, entry[field], source) for field in entry if field != "log"}
     if not {"low", "high"} <= numbers.keys() or {*map(type, numbers.values())} - {int, float}:
-        raise InputError(f"The range of '{key}' in {source} needs the numbers low and high.")
-    is_whole = type(dict(flatten(cfg))[key]) is int
+        raise InputError(f"The range of '{key}' in {source.file} needs the numbers low and high.")
+    is_whole = type(dict(flatten(source.config))[key]) is int
     kind = IntDistribution if is_whole else FloatDistribution
     try:
         return kind(**numbers, log=bool(entry.get("log")))
     except ValueError as error:
-        raise InputError(f"The range of '{key}' in {source}: {error}") from None
+        raise InputError(f"The range of '{key}' in {source.file}: {error}") from None
 
 
-def accepted(key: str, value: Any, source: str) -> Any:
+def accepted(key: str, value: Any, source: Origin) -> Any:
     if key.startswith(MEASURE):
-        raise InputError(f"'{key}' in {source} cannot be searched: all trials must share it.")
-    config = cfg.clone()
-    assign(config, key, value, source)
+        raise InputError(f"'{key}' in {source.file} cannot be searched: all trials must share it.")
+    config = source.config.clone()
+    assign(config, key, value, source.file)
     return dict(flatten(config))[key]
 
 

@@ -1,4 +1,4 @@
-"""A study's folder, which several jobs share. `docs/tuning.md` describes the files."""
+"""A study's folder, which several jobs share. `docs/analysis.md` describes the files."""
 
 import json
 import os
@@ -14,8 +14,9 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import FrozenTrial, Trial, TrialState
 
 from graphgps_ext.errors import InputError
-from graphgps_ext.runner.claims import describe_changes, is_busy, locked, whole
-from graphgps_ext.runner.results import ExperimentFolder
+from graphgps_ext.results.folders import ExperimentFolder
+from graphgps_ext.results.locks import is_busy, locked, whole
+from graphgps_ext.results.ownership import describe_changes
 
 FORMAT_VERSION = 1
 UNPRUNED_TRIALS, UNPRUNED_STAGES = 5, 1

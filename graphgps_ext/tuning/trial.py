@@ -1,36 +1,33 @@
-"""Training with the settings in `cfg`, for a validation score alone."""
+"""Training with the current config, for a validation score alone."""
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from statistics import fmean
 
-from torch_geometric.graphgym.config import cfg
-
-from graphgps_ext.runner.backend_choice import own_choice
-from graphgps_ext.runner.configure import Run
-from graphgps_ext.runner.experiment import build_model, load
-from graphgps_ext.runner.loaders import batches_of
-from graphgps_ext.runner.loop import Loop
-from graphgps_ext.runner.team import Team
+from graphgps_ext.pipeline.configure import Run
+from graphgps_ext.pipeline.preparation import build_model, load, start
+from graphgps_ext.pipeline.settings import current_settings
+from graphgps_ext.runner.training.batches import batches_of
+from graphgps_ext.runner.training.loop import Loop
+from graphgps_ext.runner.training.processes import Processes
 
 STAGES = 10  # Of a run. Trials are compared after each, whatever their number of epochs.
 
 
 def scores_by_stage(runs: Sequence[Run]) -> Generator[float]:
     """The mean of the best validation scores of the runs so far."""
-    team = Team()
-    _, graphs, splits = load(runs)
-    own_choice(build_model(cfg.seed), team.fabric.device)
-    team.launch()
+    processes = Processes(current_settings().hardware)
+    prepared, splits, _ = load(runs)
+    processes.launch(build_model())
     finished: list[float] = []
     for run, masks in zip(runs, splits, strict=True):
-        cfg.seed, cfg.dataset.split_index = run.seed, run.split_index
+        model, settings = start(run)
         without_test = {split: masks[split] for split in ("train", "val")}
-        with closing(batches_of(graphs, without_test, rank=0, size=1)) as data:
-            loop = Loop(build_model(run.seed), data, team)
+        with closing(batches_of(prepared, without_test, settings)) as data:
+            loop = Loop(model, settings, data, processes)
             for stage in range(1, STAGES + 1):
-                score = train_until(loop, stage * cfg.optim.max_epoch / STAGES)
-                yield round(fmean([*finished, score]), cfg.round + 2)
+                score = train_until(loop, stage * settings.schedule.max_epoch / STAGES)
+                yield round(fmean([*finished, score]), settings.digits + 2)
         finished.append(score)
 
 
@@ -39,4 +36,4 @@ def train_until(loop: Loop, epoch: float) -> float:
         for _ in loop.train():
             pass
         loop.end_epoch(loop.evaluate())
-    return loop.history.best["val"][cfg.metric_best]
+    return loop.history.best["val"][loop.settings.schedule.metric_best]

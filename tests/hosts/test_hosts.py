@@ -21,15 +21,15 @@ SELECTIONS = {
     "HoGA in GPS": ["model.type", "GPSModel", "gt.layer_type", "HoGA+Transformer"],
 }
 
-# Runs a host's main.py as a user who edits imports would. The cures are loaded first and the
+# Runs a host's main.py as a user who edits imports would. The patches are loaded first and the
 # plugin is then forgotten, so that the line under test is what brings it in.
 BY_IMPORT = """
 import runpy, sys
 from torch_geometric.graphgym import register
 registries = register.config_dict, register.layer_dict, register.loader_dict
 before = list(map(dict, registries))
-from graphgps_ext.hosts.cures import cure_before_import
-cure_before_import()
+from graphgps_ext.hosts.drift_patches import patch_before_import
+patch_before_import()
 for registry, entries in zip(registries, before):
     registry.clear()
     registry.update(entries)

@@ -1,30 +1,44 @@
-"""The built-in models against those of toenshoff/LRGB, given its weights and the same graphs."""
+"""The built-in models against those of toenshoff/LRGB, given the same weights and graphs.
 
-import re
+`parity.json` has each case's settings and the fork's answers, so the comparison needs no checkout.
+With one, the answers are checked against it. WRITE_PARITY=1 then stores them anew (without `-n`).
+"""
+
+import json
+import os
 from pathlib import Path
 
 import pytest
 import torch
-from support import raw_files
+import yaml
+from support import parity, raw_files
 from support.isolated import run_python
 from torch_geometric.data import Batch
-from torch_geometric.graphgym import compute_loss
 from torch_geometric.graphgym.config import cfg
 
-from graphgps_ext.graphgym.config_file import find_config
-from graphgps_ext.graphgym.labels import label_rows, task_kind
-from graphgps_ext.runner import configure, experiment
-from graphgps_ext.runner.metrics import Tally
+from graphgps_ext.config_files import find_config, flatten, nested
+from graphgps_ext.pipeline import configure, preparation
+from graphgps_ext.pipeline.settings import current_settings
+from graphgps_ext.runner.training.metrics import Tally
 
-pytestmark = pytest.mark.parametrize("host", ["fork"], indirect=True)
+ANSWERS = Path(__file__).with_name("parity.json")
 SETS = "vocsuperpixels", "coco", "peptides-func", "peptides-struct", "pcqm-contact"
+THEIRS = [f"{data}-{model}" for data in SETS for model in ("GCN", "GINE", "GatedGCN", "GPS")]
+THEIRS += [f"peptides-func-GPS {layer}+Transformer" for layer in ("GCN", "GINE")]
+OURS = [
+    f"lrgb/{data.replace('coco', 'cocosuperpixels')}-{model}"
+    for data in SETS
+    for model in ("ALS", "GPS-ALS", "HoGA", "GPS-HoGA")
+]
+MODEL_KEYS = "dataset.", "model.", "gnn.", "gt.", "posenc_"
 
 IN_THE_HOST = """
-import copy, sys, torch
+import copy, json, sys, torch
 from pathlib import Path
-from graphgps_ext.hosts.cures import cure_before_import
-from graphgps_ext.graphgym.config_file import merge_config
-cure_before_import()
+from support import parity
+from graphgps_ext.hosts.drift_patches import patch_before_import
+from graphgps_ext.config_files import merge_config
+patch_before_import()
 sys.path.insert(0, sys.argv[1])
 import graphgps.utils as utils
 from graphgps.transform.posenc_stats import compute_posenc_stats
@@ -35,16 +49,12 @@ set_cfg(cfg)
 merge_config(cfg, Path(sys.argv[2]), sys.argv[3:])
 graphs, cfg.share.dim_in, cfg.share.dim_out = torch.load("given.pt")
 cfg.posenc_RWSE.kernel.times = list(range(1, 21))
-model = create_model(to_device=False).model
+model = parity.with_fixed_weights(create_model(to_device=False).model)
 for graph in graphs:
     if "edge_label" in graph:
         graph.edge_index_labeled = graph.edge_label_index
 with torch.no_grad():
-    for parameter in model.parameters():  # Norms and biases must not all look alike.
-        parameter += 0.02 * torch.randn_like(parameter)
-    for _ in range(30):
-        model(Batch.from_data_list(graphs))
-    out, labels, *ranks = model.eval()(batch := Batch.from_data_list(graphs))
+    out, labels, *ranks = model(batch := Batch.from_data_list(graphs))
 scores = {
     "loss": compute_loss(out, labels)[0].item(),
     "dirichlet": utils.dirichlet_energy(batch.x, batch.edge_index, batch.batch),
@@ -53,65 +63,74 @@ scores = {
     **(ranks[0] if ranks else {}),
 }
 encoded = compute_posenc_stats(copy.copy(graphs[0]), ["LapPE", "RWSE"], True, cfg)
-count = sum(parameter.numel() for parameter in model.parameters())
-torch.save((model.state_dict(), count, out, scores, encoded), "answer.pt")
+encoded = {name: encoded[name] for name in parity.ENCODINGS if name in graphs[0]}
+Path("answer.json").write_text(json.dumps(parity.answer(model, out, scores, encoded)))
 """
 
 
-def by_place(weights):
-    """In the order of both models: the host adds a local model of ours after the rest."""
-
-    def place(name):
-        layer = re.match(r"(?:gnn_)?layers\.(\d+)\.(local_model)?", name)
-        return (1, int(layer[1]), not layer[2]) if layer else (2 * name.startswith("post_mp"),)
-
-    kept = (name for name in weights if not name.endswith(("_x_mean", "_x_std")))
-    return [weights[name] for name in sorted(kept, key=place)]
+def stored():
+    return json.loads(ANSWERS.read_text()) if ANSWERS.exists() else {}
 
 
-def compare(host, config, tmp_path, *overrides):
-    raw_files.lrgb(tmp_path, config.name)
-    configure.configure(config, ["dataset.dir", str(tmp_path), *overrides])
+def load(case, config, overrides, folder):
+    raw_files.lrgb(folder, case.split()[0].removesuffix(".yaml"))
+    configure.configure(config, ["dataset.dir", str(folder), *overrides])
     configure.check_and_complete()
-    graphs = list(experiment.load(configure.plan_runs(1))[1])[:6]
-    torch.save((graphs, cfg.share.dim_in, cfg.share.dim_out), tmp_path / "given.pt")
-    outcome = run_python(IN_THE_HOST, [host, config, *overrides], tmp_path)
-    assert outcome.code == 0, outcome.output
-    weights, count, expected, scores, encoded = torch.load(
-        tmp_path / "answer.pt", weights_only=False
-    )
+    graphs = list(preparation.load(configure.plan_runs(1)).data.graphs)[:6]
+    for number, graph in enumerate(graphs):
+        if "EigVecs" in graph:  # Those of a repeated eigenvalue differ between libraries.
+            graph.EigVecs = graph.EigVecs * 0 + parity.numbers(number, graph.EigVecs.shape)
+    return graphs
 
-    model = experiment.build_model(0).eval()
-    assert sum(parameter.numel() for parameter in model.parameters()) == count
-    model.load_state_dict(dict(zip(model.state_dict(), by_place(weights), strict=True)))
+
+def our_answer(graphs, score_names):
+    model, settings = parity.with_fixed_weights(preparation.build_model()), current_settings()
     with torch.no_grad():
         out, labels = model(batch := Batch.from_data_list(graphs))
-    assert (out - expected).abs().max() < 1e-4
-
-    tally, labels = Tally(task_kind()), label_rows(labels, len(out))
+    tally, labels = Tally(settings.task.kind), settings.task.rows(labels, len(out))
     tally.add_outputs(out, labels)
-    tally.add_sum("loss", compute_loss(out, labels)[0], 1)
+    tally.add_sum("loss", settings.loss(out, labels), 1)
     tally.add_smoothness(batch)
     if tally.kind == "link":
         tally.add_ranks(batch)
-    assert {name: tally.scores()[name] for name in scores} == pytest.approx(scores, 1e-3, 1e-5)
-    for name in {"EigVals", "pestat_RWSE"} & set(graphs[0].keys()):
-        torch.testing.assert_close(graphs[0][name], encoded[name], equal_nan=True)
+    scores = {name: tally.scores()[name] for name in score_names}
+    return parity.answer(model, out, scores, graphs[0])
 
 
-@pytest.mark.parametrize("model", ["GCN", "GINE", "GatedGCN", "GPS"])
-@pytest.mark.parametrize("data", SETS)
-def test_the_hosts_tuned_configs(host, tmp_path, data, model):
-    compare(host, Path(host, f"configs/LRGB-tuned/{data}-{model}.yaml"), tmp_path)
+def assert_agree(ours, theirs):
+    assert ours["parameters"] == theirs["parameters"]
+    spread = float(torch.tensor(theirs["out"]).std())
+    assert spread > 0.01 and ours["out"] == pytest.approx(theirs["out"], abs=1e-4 * max(spread, 1))
+    assert ours["scores"] == pytest.approx(theirs["scores"], 1e-3, 1e-5)
+    assert ours["encodings"] == pytest.approx(theirs["encodings"], abs=1e-5)
 
 
-@pytest.mark.parametrize("model", ["ALS", "GPS-ALS", "HoGA", "GPS-HoGA"])
-@pytest.mark.parametrize("data", SETS)
-def test_our_configs(host, tmp_path, data, model):
-    compare(host, find_config(f"lrgb/{data.replace('coco', 'cocosuperpixels')}-{model}"), tmp_path)
+@pytest.mark.parametrize("case", THEIRS + OURS)
+def test_against_the_stored_answers(case, tmp_path):
+    theirs, config = stored()[case], tmp_path / "config.yaml"
+    config.write_text(yaml.safe_dump(nested(theirs["settings"])))
+    graphs = load(case, find_config(case) if case in OURS else config, [], tmp_path)
+    assert_agree(our_answer(graphs, theirs["scores"]), theirs)
 
 
-@pytest.mark.parametrize("layer", ["GCN+Transformer", "GINE+Transformer"])
-def test_other_local_layers(host, tmp_path, layer):
-    config = Path(host, "configs/LRGB-tuned/peptides-func-GPS.yaml")
-    compare(host, config, tmp_path, "gt.layer_type", layer)
+@pytest.mark.parametrize("host", ["fork"], indirect=True)
+@pytest.mark.parametrize("case", THEIRS + OURS)
+def test_the_stored_answers_are_the_forks(host, case, tmp_path):
+    name, *layer = case.split()
+    config = find_config(name) if case in OURS else host / f"configs/LRGB-tuned/{name}.yaml"
+    overrides = ["gt.layer_type", *layer] if layer else []
+    configure.configure(config, overrides)
+    changed = flatten(cfg)
+    defaults = dict(flatten(configure.default_config()))
+    settings = {k: v for k, v in changed if k.startswith(MODEL_KEYS) and v != defaults[k]}
+    graphs = load(case, config, overrides, tmp_path)
+    torch.save((graphs, cfg.share.dim_in, cfg.share.dim_out), tmp_path / "given.pt")
+    outcome = run_python(IN_THE_HOST, [host, config, *overrides], tmp_path)
+    assert outcome.code == 0, outcome.output
+
+    answer = json.loads((tmp_path / "answer.json").read_text())
+    if os.environ.get("WRITE_PARITY"):
+        cases = stored() | {case: {"settings": {} if case in OURS else settings} | answer}
+        lines = (f"{json.dumps(key)}: {json.dumps(cases[key])}" for key in sorted(cases))
+        ANSWERS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    assert_agree(answer, stored()[case])

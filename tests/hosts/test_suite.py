@@ -6,6 +6,7 @@ import pytest
 from support.commands import command, rows
 
 
+@pytest.mark.slow
 def test_a_host_run_is_finished_aggregated_and_then_skipped(host, tiny, monkeypatch, capsys):
     monkeypatch.chdir(tiny[-1].parent)
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # Checkouts stay as they are.

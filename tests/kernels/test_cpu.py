@@ -91,6 +91,7 @@ def test_a_graph_too_large_for_heads_to_share_a_vector():
     torch.testing.assert_close(tuned, conv(x, edge_index), atol=2e-3, rtol=0)
 
 
+@pytest.mark.slow
 def test_a_new_process_loads_the_compiled_code():
     solve()
     script = """

@@ -110,3 +110,16 @@ def test_edges_in_several_chunks(attention, monkeypatch):
     whole = gradients()
     monkeypatch.setattr(backend, "CHUNK_NUMBERS", 100)
     torch.testing.assert_close(gradients(), whole)
+
+
+def test_molecules_take_two_steps_a_product(monkeypatch):
+    take("sparse", monkeypatch)
+    (edge_index, nodes), squares = GRAPHS["untidy"], []
+    monkeypatch.setattr(powers, "WALKS_PER_EDGE", 9)
+    monkeypatch.setattr(
+        routes, "sparse_square", lambda *a: squares.append(powers.sparse_square(*a)) or squares[-1]
+    )
+    weight, v = dense.random_weights((edge_index, nodes), 2), torch.randn(nodes, 2, 3).double()
+    ppr(v, edge_index, weight, 0.05, backend="portable")
+    twice = dense.product(edge_index, weight, dense.product(edge_index, weight, v))
+    torch.testing.assert_close(squares[0] @ v, twice)

@@ -14,7 +14,7 @@ import torch
 import graphgps_ext
 from graphgps_ext.kernels import backends, trial
 from graphgps_ext.kernels.trial import Outcome, Terms
-from graphgps_ext.runner.backend_choice import joint_choice
+from graphgps_ext.runner.training.backend_choice import joint_choice
 
 pytest.importorskip("triton")
 CPU, GPU = torch.device("cpu"), torch.device("cuda", 0)

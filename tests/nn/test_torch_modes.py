@@ -76,6 +76,7 @@ def test_checkpointing(model, target, reentrant):
     torch.testing.assert_close(*grads, atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.slow
 def test_compile_on_graphs_of_changing_size(model):
     """`aot_eager` traces as the default does, and needs no C++ compiler."""
     torch.compiler.reset()

@@ -14,7 +14,7 @@ from support.commands import command, rows
 
 from graphgps_ext.cli import main
 from graphgps_ext.report.statistics import paired_test
-from graphgps_ext.runner.results import RunFolder
+from graphgps_ext.results.folders import RunFolder
 
 pytestmark = pytest.mark.usefixtures("workplace")
 

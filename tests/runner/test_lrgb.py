@@ -11,8 +11,8 @@ from support import raw_files
 from support.commands import command, rows, timeless
 from support.isolated import run_command
 
+from graphgps_ext.config_files import shipped_configs
 from graphgps_ext.datasets import lrgb, precomputed
-from graphgps_ext.graphgym.config_file import shipped_configs
 
 CONFIGS = [name for name in shipped_configs() if name.startswith("lrgb/")]
 MANUAL = Path(__file__).parents[2] / "docs/lrgb.md"
@@ -97,6 +97,7 @@ def test_a_seed_gives_the_same_numbers_with_and_without_workers():
     assert timeless(again / "val/stats.json") == first
 
 
+@pytest.mark.slow
 def test_workers_need_not_be_forked(tmp_path):
     raw_files.lrgb(Path("datasets"), "peptides-func")
     line = f"train --cfg lrgb/peptides-func-GPS-HoGA {SMALL} num_workers 1 optim.max_epoch 1"
@@ -138,6 +139,7 @@ def test_a_download_is_unpacked(monkeypatch):
     assert [path.name for path in Path("datasets/LRGBDataset").iterdir()] == ["peptides-func"]
 
 
+@pytest.mark.slow
 def test_wandb_gets_a_run_for_each_seed(monkeypatch, tmp_path):
     wandb = pytest.importorskip("wandb")
     for name in "DIR", "CACHE_DIR", "CONFIG_DIR", "DATA_DIR":
@@ -208,6 +210,7 @@ def test_mistakes_are_named(option, message):
     assert [path.name for path in Path().iterdir()] == ["datasets"]
 
 
+@pytest.mark.slow
 def test_the_rings_demo_needs_its_encoding():
     def score(options):
         command(f"train --cfg demo/rings-GPS-ALS optim.max_epoch 8 --overwrite {options}")

@@ -4,7 +4,7 @@ import torch
 from sklearn import metrics
 from torch_geometric.data import Batch, Data
 
-from graphgps_ext.runner.metrics import Tally
+from graphgps_ext.runner.training.metrics import Tally
 
 
 def scores(kind, out, labels):

@@ -15,7 +15,7 @@ SCRIPT = """
 import json
 from support import other_device
 from graphgps_ext.cli import main
-from graphgps_ext.runner.loop import Loop
+from graphgps_ext.runner.training.loop import Loop
 
 steps, step, reads = [], Loop.step, other_device.reads
 Loop.step = lambda loop: (step(loop), steps.append(reads[:]), reads.clear())
@@ -38,6 +38,7 @@ MAY_WAIT |= {"gps.py", "heads.py", "links.py"}
         ("node/minesweeper-ALS", "gnn.als.asym False train.sampler cluster train.train_parts 8"),
     ],
 )
+@pytest.mark.slow
 def test_training_gives_the_cpus_losses_and_metrics_do_not_wait(config, options, tmp_path):
     folder, name = config.split("/")
     if folder == "lrgb":

@@ -13,7 +13,7 @@ from support import raw_files
 from support.commands import command, rows, timeless, wait_until
 from torch_geometric.data import Data
 
-from graphgps_ext.runner.loaders import Loader, ManyGraphs
+from graphgps_ext.runner.training.batches import Loader, ManyGraphs
 
 # 9 training graphs in batches of 4 leave one process without a share of the last. The other splits
 # have 5 and 2 graphs. Without dropout and batch norm, the processes' gradients add up exactly.
@@ -36,6 +36,7 @@ def molecules():
     np.savez("split.npz", train=range(9), val=range(9, 14), test=range(14, 16))
 
 
+@pytest.mark.slow
 def test_two_processes_train_and_evaluate_as_one_does_across_a_stop(molecules, capfd):
     line = f"{LINE} optim.max_epoch 30"
     command(f"{line} out_dir one")
@@ -60,12 +61,15 @@ def test_two_processes_train_and_evaluate_as_one_does_across_a_stop(molecules, c
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 5])
-def test_each_graph_counts_once(size, config):
+def test_each_graph_counts_once(size, settings_with):
     graphs = [Data(x=torch.tensor([[number]])) for number in range(23)]
     part = torch.bucketize(torch.arange(23), torch.tensor([12, 19]))
     masks = {split: part == index for index, split in enumerate(("train", "val", "test"))}
-    config.train.batch_size = 4
-    team = [ManyGraphs(Loader(graphs), masks, 0, rank, size) for rank in range(size)]
+    settings = settings_with("train.batch_size 4")
+    team = [
+        ManyGraphs(Loader(graphs, settings.hardware), masks, settings, rank, size)
+        for rank in range(size)
+    ]
     steps = [list(member.training(epoch=0, start=0)) for member in team]
     assert {len(own) for own in steps} == {4}
     seen = [batch.x for own in steps for batch, counts in own if counts]

@@ -12,7 +12,7 @@ from support import raw_files
 from support.commands import command, outcome_of, rows
 from support.isolated import run_python
 
-from graphgps_ext.runner import loop
+from graphgps_ext.runner.training import loop
 from graphgps_ext.signals import Stopped
 
 ALONE = "accelerator cpu num_threads 1"
@@ -63,6 +63,7 @@ def stop_at(batch, line=LINE, number=signal.SIGTERM):
     ],
     ids=["node", "batches"],
 )
+@pytest.mark.slow
 def test_twenty_kills_change_nothing(line, tmp_path):
     source = "import sys, support.killing as k; k.run_calmly_and_killed(sys.argv[1])"
     outcome = run_python(source, [line], tmp_path)

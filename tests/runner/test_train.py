@@ -1,6 +1,5 @@
 """`graphgps-ext train`, from its arguments to its files."""
 
-import json
 import re
 import sys
 from pathlib import Path
@@ -14,8 +13,8 @@ from torch_geometric.graphgym import register
 
 from graphgps_ext import MultiLayerALS
 from graphgps_ext.cli import main
+from graphgps_ext.config_files import shipped_configs
 from graphgps_ext.datasets.generated import chains
-from graphgps_ext.graphgym.config_file import shipped_configs
 
 RESULTS = Path("results/minesweeper-ALS")
 
@@ -45,9 +44,11 @@ def snapshot():
 def test_every_shipped_node_config_trains(name):
     dataset = yaml.safe_load(shipped_configs()[name].read_text())["dataset"]["name"]
     raw_files.WRITERS[dataset](Path("datasets"), dataset)
-    train("optim.max_epoch 2 train.train_parts 4", name)
-    best = json.loads(Path("results", Path(name).name, "agg/test/best.json").read_text())
-    assert 0 < best["loss"] < 20
+    calm = "optim.base_lr 0.002 optim.weight_decay 0.0 optim.scheduler none gnn.dropout 0.0"
+    calm += " gnn.hoga.attn_dropout 0.0 gnn.als.attn_dropout 0.0 gnn.grand.input_dropout 0.0"
+    train(f"optim.max_epoch 6 train.train_parts 4 train.batch_size 4 {calm}", name)
+    first, *_, last = commands.rows(Path("results", Path(name).name, "0/train/stats.json"))
+    assert last["loss"] < first["loss"] - 1e-3
 
 
 def test_layout_best_epoch_and_summary(capsys):
@@ -180,5 +181,7 @@ def test_mistakes_leave_no_results(arguments, message):
 
 def test_the_demo_shows_the_long_range(capsys):
     main(["demo"])
-    als, gat = map(float, re.findall(r"([\d.]+)%\n", capsys.readouterr().out))
+    output = capsys.readouterr().out
+    assert "0/60" in output and ": epoch " not in output
+    als, gat = map(float, re.findall(r"([\d.]+)%\n", output))
     assert als > 95 and gat < 40

@@ -9,7 +9,7 @@ import pytest
 from support.commands import command, rows
 
 from graphgps_ext.cli import main
-from graphgps_ext.runner.results import RunFolder
+from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.suite import local
 from graphgps_ext.suite.hosted import mark_finished
 
@@ -46,6 +46,7 @@ def test_a_failure_is_reported_and_only_that_run_is_repeated(commands, capsys):
         command(f"{VOC} optim.base_lr 0.1")
 
 
+@pytest.mark.slow
 def test_the_script_fails_when_a_run_does(run_lrgb):
     result = run_lrgb("--cfg", "lrgb/vocsuperpixels-ALS", "--seeds", "0", "gnn.als.heads", "7")
     assert result.returncode == 1 and "must divide" in result.stdout
@@ -134,6 +135,7 @@ def test_a_resumed_host_keeps_its_best_epoch_and_repeats_none(config):
         mark_finished(run, config)
 
 
+@pytest.mark.slow
 def test_a_child_does_not_outlive_its_parent():
     child = "from graphgps_ext.signals import *; follow_parent(); print(flush=True); time.sleep(99)"
     parent = (

@@ -40,6 +40,7 @@ def wait_for_an_empty_queue():
     wait_until(lambda: not ask("squeue", "-h"))
 
 
+@pytest.mark.slow
 def test_an_array_finishes_and_aggregates(run_lrgb):
     line = f"--datasets vocsuperpixels --models ALS,GPS-HoGA --seeds 0,1 {SMALL} optim.max_epoch 2"
     result = run_lrgb(*line.split(), "--slurm", "--wait", "--time", "10", "--partition", "main")
@@ -53,6 +54,7 @@ def test_an_array_finishes_and_aggregates(run_lrgb):
     assert log.read_text().count("over 2 runs") == 2 and logs().count("is ready") == 2
 
 
+@pytest.mark.slow
 def test_a_signalled_job_requeues_itself_and_ends_as_a_calm_one():
     command(f"train --cfg lrgb/vocsuperpixels-ALS {SMALL} optim.max_epoch 60 out_dir calm")
     command(f"{ONE_RUN} optim.max_epoch 60 num_workers 1")
@@ -62,6 +64,7 @@ def test_a_signalled_job_requeues_itself_and_ends_as_a_calm_one():
     assert outcome_of(RUN) == outcome_of(Path("calm", *RUN.parts[1:]))
 
 
+@pytest.mark.slow
 def test_two_tasks_share_a_run_and_requeuing_is_bounded():
     command(f"{ONE_RUN} optim.max_epoch 100000 --ntasks-per-node=2 --max-requeues 1")
     for attempt in 1, 2:
@@ -72,6 +75,7 @@ def test_two_tasks_share_a_run_and_requeuing_is_bounded():
     assert "Traceback" not in logs()
 
 
+@pytest.mark.slow
 def test_a_cancelled_job_saves_and_stays_cancelled():
     command(f"{ONE_RUN} optim.max_epoch 100000")
     signal_once_it_trains(1)
@@ -79,6 +83,7 @@ def test_a_cancelled_job_saves_and_stays_cancelled():
     assert (RUN / "ckpt/latest.ckpt").exists() and "Requeuing" not in logs()
 
 
+@pytest.mark.slow
 def test_a_refused_array_leaves_nothing_in_the_queue():
     with pytest.raises(SystemExit, match="sbatch refused the job to run"):
         command("lrgb --slurm --gpus 1 --begin=now+600")

@@ -5,7 +5,7 @@ from support.graphs import GRAPHS, batch_of, mesh
 from torch_geometric.data import Data
 from torch_geometric.utils import get_laplacian, to_dense_adj, to_undirected
 
-from graphgps_ext.graphgym.builtins.positional import parse_times
+from graphgps_ext.pipeline.networks.positional import parse_times
 from graphgps_ext.transforms.positional import laplacian_eigenpairs, return_probabilities
 
 CASES = GRAPHS | {"disconnected": (batch_of(*[mesh(2)] * 12)[0], 50)}

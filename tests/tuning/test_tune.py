@@ -11,8 +11,8 @@ import yaml
 from support import raw_files
 from support.commands import command, rows
 
-from graphgps_ext.graphgym.config_file import find_config, find_space, shipped_configs
-from graphgps_ext.runner.configure import configure
+from graphgps_ext.config_files import find_config, find_space, shipped_configs
+from graphgps_ext.pipeline.configure import configure, current_config
 from graphgps_ext.tuning import search
 from graphgps_ext.tuning.space import draw, read_space
 
@@ -142,7 +142,7 @@ def test_half_a_line_in_the_journal_loses_no_trial():
 def test_editing_the_config_meanwhile_changes_nothing(monkeypatch):
     def edit():
         config.write_text(config.read_text().replace("dropout: 0.4", "dropout: 0.9"))
-        yield search.cfg.gnn.dropout
+        yield current_config().gnn.dropout
 
     config = Path(shutil.copy(find_config("node/minesweeper-ALS"), "."))
     Path("space.yaml").write_text(SPACE)
@@ -203,7 +203,7 @@ def test_a_wrong_space_is_refused_before_any_trial(space, message):
 
 def drawn(name, count):
     configure(find_config("node/photo-ALS"), [])
-    space = read_space(find_space(name))
+    space = read_space(find_space(name), current_config())
     study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
     return pd.DataFrame([draw(space, study.ask()) for _ in range(count)])
 

@@ -12,8 +12,8 @@ from graphgps_ext.kernels.cpu.lanes import LANES
 from graphgps_ext.kernels.cpu.memory import arrays, empty_like
 from graphgps_ext.kernels.cpu.solve import solve
 from graphgps_ext.kernels.cpu.threads import run_threads, thread_count
-from graphgps_ext.kernels.graph import SparseGraph
-from graphgps_ext.kernels.interface import Backend, Rows, ScoreTerms
+from graphgps_ext.kernels.interface import Backend, ScoreTerms
+from graphgps_ext.kernels.structure import Rows, Structure
 from graphgps_ext.kernels.system import Plan, Report, SolveStats, System
 
 # Waking a thread costs about as much as this many numbers read.
@@ -33,20 +33,20 @@ class CpuBackend(Backend):
         return rows
 
     def product(
-        self, graph: SparseGraph, weight: Tensor, x: Tensor, transposed: bool = False
+        self, graph: Structure, weight: Tensor, x: Tensor, transposed: bool = False
     ) -> Tensor:
         out, rows = empty_like(x), graph.rows(transposed)
         launch(products.product, weight.numel() * x.size(2), rows, weight, x, out)
         return out
 
-    def scores(self, graph: SparseGraph, terms: ScoreTerms) -> Tensor:
+    def scores(self, graph: Structure, terms: ScoreTerms) -> Tensor:
         _, heads, channels = terms.query.shape
         out = terms.query.new_empty(graph.num_edges, heads)
         operands = graph.source, graph.target, with_blanks(terms), out
         launch(attention.scores, out.numel() * max(channels, LANES), *operands)
         return out
 
-    def score_gradients(self, graph: SparseGraph, terms: ScoreTerms, grad: Tensor) -> ScoreTerms:
+    def score_gradients(self, graph: Structure, terms: ScoreTerms, grad: Tensor) -> ScoreTerms:
         query, key, edge, vector = with_blanks(terms)
         grad, blank = grad.contiguous(), query.new_empty(0, 0, 0)
         grad_query, grad_key = empty_like(query), empty_like(key)
@@ -65,19 +65,19 @@ class CpuBackend(Backend):
             None if terms.vector is None else chunk_sums.sum(0),
         )
 
-    def softmax(self, graph: SparseGraph, scores: Tensor) -> tuple[Tensor, Tensor]:
+    def softmax(self, graph: Structure, scores: Tensor) -> tuple[Tensor, Tensor]:
         weight = scores.new_empty(scores.shape)
         log_sum = scores.new_empty(graph.num_nodes, scores.size(1))
         launch(attention.softmax, scores.numel() * LANES, graph.incoming, scores, weight, log_sum)
         return weight, log_sum
 
-    def softmax_gradient(self, graph: SparseGraph, weight: Tensor, grad_log: Tensor) -> Tensor:
+    def softmax_gradient(self, graph: Structure, weight: Tensor, grad_log: Tensor) -> Tensor:
         out = weight.new_empty(weight.shape)
         launch(attention.softmax_gradient, len(out) * LANES, graph.incoming, weight, grad_log, out)
         return out
 
     def solve(
-        self, graph: SparseGraph, system: System, v: Tensor, plan: Plan, report: Report
+        self, graph: Structure, system: System, v: Tensor, plan: Plan, report: Report
     ) -> tuple[Tensor, SolveStats]:
         z, stats = solve(graph, system, v, plan)
         if not stats.converged.all():

@@ -13,15 +13,15 @@ from graphgps_ext.kernels.cpu.methods import Vectors
 from graphgps_ext.kernels.cpu.products import RowArrays
 from graphgps_ext.kernels.cpu.spans import plan_spans
 from graphgps_ext.kernels.cpu.team import Team
-from graphgps_ext.kernels.cpu.tiles import Job, Scratch, solve_tiles
-from graphgps_ext.kernels.graph import SparseGraph
+from graphgps_ext.kernels.cpu.tiles import Scratch, SolveJob, solve_tiles
+from graphgps_ext.kernels.structure import Structure
 from graphgps_ext.kernels.system import Plan, SolveStats, System
 
 # Heads that share a vector need 16 weights per edge, which pays only while those stay in cache.
 MOST_EDGES_TO_SHARE = 2**16
 
 
-def solve(graph: SparseGraph, system: System, v: Tensor, plan: Plan) -> tuple[Tensor, SolveStats]:
+def solve(graph: Structure, system: System, v: Tensor, plan: Plan) -> tuple[Tensor, SolveStats]:
     rows = arrays(graph.rows(system.transposed))
     graph_offsets = arrays(graph.graph_offsets)
     nodes, edges = int(np.diff(graph_offsets).max()), int(np.diff(rows[0][graph_offsets]).max())
@@ -31,7 +31,7 @@ def solve(graph: SparseGraph, system: System, v: Tensor, plan: Plan) -> tuple[Te
     target = plan.residual_target(alpha)
     shape = graph.num_graphs, *v.shape[1:]
     z, steps, residual = empty_like(v), alpha.new_empty(shape), alpha.new_empty(shape)
-    job = Job(
+    job = SolveJob(
         graph_offsets=graph_offsets,
         spans=plan_spans(v.size(1), v.size(2), share),
         weight=arrays(system.weight),
@@ -48,7 +48,7 @@ def solve(graph: SparseGraph, system: System, v: Tensor, plan: Plan) -> tuple[Te
         residual=arrays(residual),
     )
 
-    def run(job: Job) -> None:
+    def run(job: SolveJob) -> None:
         allocate = partial(scratch, nodes, edges, share, job.v.dtype)
         tiles = graph.num_graphs * len(job.spans)
         if threads.HAS_OPENMP and not share and tiles < torch.get_num_threads():
@@ -73,7 +73,7 @@ def solve(graph: SparseGraph, system: System, v: Tensor, plan: Plan) -> tuple[Te
     return z, stats._replace(steps=stats.steps + steps.long())
 
 
-def solve_together(rows: RowArrays, job: Job, shared: Scratch) -> None:
+def solve_together(rows: RowArrays, job: SolveJob, shared: Scratch) -> None:
     """For large tiles that are too few to give each thread one."""
     parts, barrier = (
         empty_vectors((torch.get_num_threads(),), np.float64),

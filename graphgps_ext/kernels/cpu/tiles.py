@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from numpy import ndarray
 
 from graphgps_ext.kernels.cpu import methods
@@ -32,13 +33,13 @@ from graphgps_ext.kernels.cpu.methods import (
 from graphgps_ext.kernels.cpu.products import RowArrays
 from graphgps_ext.kernels.cpu.spans import Span, load_span, spread_heads, store_span
 from graphgps_ext.kernels.cpu.team import Team, pooled, wait
-from graphgps_ext.kernels.system import AIM, KRYLOV_PASSES, ROUNDING, SETBACK_LIMIT, Method
+from graphgps_ext.kernels.system import AIM, KRYLOV_PASSES, SETBACK_LIMIT, Method, resolution
 
 POWER, CG, BICGSTAB = map(int, Method)
-RESOLUTION = ROUNDING * np.finfo(np.float64).eps
+RESOLUTION = resolution(torch.float64)
 
 
-class Job(NamedTuple):
+class SolveJob(NamedTuple):
     graph_offsets: ndarray
     spans: ndarray
     weight: ndarray
@@ -64,7 +65,9 @@ class Scratch(NamedTuple):
 
 
 @kernel
-def solve_tiles(counter: ndarray, rows: RowArrays, job: Job, scratch: Scratch, team: Team) -> None:
+def solve_tiles(
+    counter: ndarray, rows: RowArrays, job: SolveJob, scratch: Scratch, team: Team
+) -> None:
     """Threads that work alone share the counter. Each member of a team has its own."""
     spans, layout = job.spans, scratch.layout
     task, last_graph, last_weights, low, high = claim(counter), -1, (-1, -1), 0, 0
@@ -98,7 +101,7 @@ def solve_tiles(counter: ndarray, rows: RowArrays, job: Job, scratch: Scratch, t
 
 
 @helper
-def solve_tile(tile: Tile, job: Job, scratch: Scratch, graph: int, span: Span) -> None:
+def solve_tile(tile: Tile, job: SolveJob, scratch: Scratch, graph: int, span: Span) -> None:
     """Solve M x = b, where b is v scaled to a largest entry of 1, and store z = alpha scale x."""
     work, nodes = scratch.vectors, tile.nodes
     y, r, p = lanes_pointer(work[0]), lanes_pointer(work[1]), lanes_pointer(work[2])

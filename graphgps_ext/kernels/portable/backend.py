@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import leaky_relu
 
-from graphgps_ext.kernels.graph import SparseGraph
-from graphgps_ext.kernels.interface import NEGATIVE_SLOPE, Backend, Rows, ScoreTerms
+from graphgps_ext.kernels.interface import NEGATIVE_SLOPE, Backend, ScoreTerms
 from graphgps_ext.kernels.portable.matrix import HeadMatrices, over_edges, widest_float
 from graphgps_ext.kernels.portable.solve import solve
+from graphgps_ext.kernels.structure import Rows, Structure
 from graphgps_ext.kernels.system import Plan, Report, SolveStats, System
 
 # Edges are gathered in chunks of this many numbers, so memory never reaches edges × channels.
@@ -26,12 +26,12 @@ class PortableBackend(Backend):
         return Rows(offsets, other_ends.index_select(0, edges), edges.int())
 
     def product(
-        self, graph: SparseGraph, weight: Tensor, x: Tensor, transposed: bool = False
+        self, graph: Structure, weight: Tensor, x: Tensor, transposed: bool = False
     ) -> Tensor:
         # Detached, since autograd forbids changes to a view that a custom function returns.
-        return (HeadMatrices(graph.rows(transposed), weight) @ x).detach()
+        return (HeadMatrices.of(graph.rows(transposed), weight) @ x).detach()
 
-    def scores(self, graph: SparseGraph, terms: ScoreTerms) -> Tensor:
+    def scores(self, graph: Structure, terms: ScoreTerms) -> Tensor:
         out = terms.query.new_empty(graph.num_edges, terms.query.size(1))
         for chunk, query, key, edge in gathered(graph, terms):
             if terms.vector is None:
@@ -41,7 +41,7 @@ class PortableBackend(Backend):
             torch.sum(parts, -1, out=out[chunk])
         return out
 
-    def score_gradients(self, graph: SparseGraph, terms: ScoreTerms, grad: Tensor) -> ScoreTerms:
+    def score_gradients(self, graph: Structure, terms: ScoreTerms, grad: Tensor) -> ScoreTerms:
         grad_query = grad_key = grad_vector = None
         for chunk, query, key, edge in gathered(graph, terms):
             g = grad[chunk, :, None]
@@ -64,7 +64,7 @@ class PortableBackend(Backend):
         assert grad_query is not None and grad_key is not None
         return ScoreTerms(grad_query, grad_key, terms.edge, grad_vector)
 
-    def softmax(self, graph: SparseGraph, scores: Tensor) -> tuple[Tensor, Tensor]:
+    def softmax(self, graph: Structure, scores: Tensor) -> tuple[Tensor, Tensor]:
         peak = over_edges(graph.incoming, scores, "max").clamp_(min=torch.finfo(scores.dtype).min)
         weight = (scores - peak.index_select(0, graph.target)).exp_()
         # In float32 the weights around a hub would add up to visibly more than 1.
@@ -72,18 +72,18 @@ class PortableBackend(Backend):
         # The peak's own term makes the sum at least 1, unless every edge is masked.
         return weight.div_(total.clamp(min=1).index_select(0, graph.target)), peak + total.log()
 
-    def softmax_gradient(self, graph: SparseGraph, weight: Tensor, grad_log: Tensor) -> Tensor:
+    def softmax_gradient(self, graph: Structure, weight: Tensor, grad_log: Tensor) -> Tensor:
         total = over_edges(graph.incoming, grad_log)
         return grad_log.addcmul(weight, total.index_select(0, graph.target), value=-1)
 
     def solve(
-        self, graph: SparseGraph, system: System, v: Tensor, plan: Plan, report: Report
+        self, graph: Structure, system: System, v: Tensor, plan: Plan, report: Report
     ) -> tuple[Tensor, SolveStats]:
         return solve(graph, system, v, plan, report)
 
 
 def gathered(
-    graph: SparseGraph, terms: ScoreTerms
+    graph: Structure, terms: ScoreTerms
 ) -> Iterator[tuple[slice, Tensor, Tensor, Tensor | None]]:
     """At least one chunk of edges, with fresh copies of its queries and keys, and its terms."""
     size = max(1, CHUNK_NUMBERS // max(1, terms.query.shape[1:].numel()))

@@ -10,7 +10,7 @@ from torch.nn.functional import embedding_bag
 
 from graphgps_ext.kernels.cache import derived
 from graphgps_ext.kernels.indices import MAX_SIZE
-from graphgps_ext.kernels.interface import Rows
+from graphgps_ext.kernels.structure import Rows
 
 
 def widest_float(tensor: Tensor) -> torch.dtype:
@@ -43,30 +43,36 @@ def by_node(flat: Tensor, heads: int) -> Tensor:
 
 
 class HeadMatrices:
-    """A block-diagonal matrix with one block per head."""
+    """A block-diagonal matrix with one block per head. `values` [H, E] are in the rows' order."""
 
-    def __init__(self, rows: Rows, weight: Tensor) -> None:
-        self.heads = heads = weight.size(1)
+    def __init__(self, offsets: Tensor, neighbours: Tensor, values: Tensor) -> None:
+        self.heads, self.values = len(values), values
         self.columns, self.starts = derived(
-            [rows.offsets], (HeadMatrices, heads), lambda: blocks(rows, heads)
+            [offsets], (HeadMatrices, self.heads), lambda: blocks(offsets, neighbours, self.heads)
         )
-        self.values = weight.detach().T.index_select(1, rows.edges)  # [H, E], in the rows' order
-        self.typed = {weight.dtype: self.values.flatten()}
+        self.typed = {values.dtype: values.flatten()}
+
+    @classmethod
+    def of(cls, rows: Rows, weight: Tensor) -> "HeadMatrices":
+        return cls(rows.offsets, rows.neighbours, weight.detach().T.index_select(1, rows.edges))
+
+    def in_type(self, dtype: torch.dtype) -> Tensor:
+        if dtype not in self.typed:
+            self.typed[dtype] = self.values.flatten().to(dtype)
+        return self.typed[dtype]
 
     def power(self, x: Tensor, exponent: int) -> Tensor:
-        if x.dtype not in self.typed:
-            self.typed[x.dtype] = self.values.flatten().to(x.dtype)
-        flat = by_head(x)
+        flat, weight = by_head(x), self.in_type(x.dtype)
         for _ in range(exponent):
-            flat = bags(flat, self.columns, self.starts, weight=self.typed[x.dtype])
+            flat = bags(flat, self.columns, self.starts, weight=weight)
         return by_node(flat, self.heads)
 
     def __matmul__(self, x: Tensor) -> Tensor:
         return self.power(x, 1)
 
 
-def blocks(rows: Rows, heads: int) -> tuple[Tensor, Tensor]:
-    columns, starts = rows.neighbours, rows.offsets[:-1]
+def blocks(offsets: Tensor, columns: Tensor, heads: int) -> tuple[Tensor, Tensor]:
+    starts = offsets[:-1].detach()
     if heads == 1:
         return columns, starts
     nodes, edges = len(starts), len(columns)

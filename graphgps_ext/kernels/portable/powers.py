@@ -7,24 +7,59 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from graphgps_ext.kernels.cache import derived
+from graphgps_ext.kernels.indices import MAX_SIZE
 from graphgps_ext.kernels.portable.matrix import HeadMatrices
 from graphgps_ext.kernels.portable.polynomial import Powers
 from graphgps_ext.kernels.portable.systems import Systems
 
 DENSE_NUMBERS = 2**24  # The most entries of the dense matrices that exist at one time, twice over.
+WALKS_PER_EDGE = 4
 
 
 class SparsePowers:
-    def __init__(self, matrices: HeadMatrices) -> None:
-        self.matrices, self.exponent = matrices, 1
+    """With `squared`, the even powers take half as many products."""
+
+    def __init__(self, matrices: HeadMatrices, squared: HeadMatrices | None) -> None:
+        self.matrices, self.squared, self.exponent = matrices, squared, 1
 
     def apply(self, x: Tensor, times: int) -> Tensor:
-        return self.matrices.power(x, times * self.exponent)
+        if self.squared is None or self.exponent == 1:
+            return self.matrices.power(x, times * self.exponent)
+        return self.squared.power(x, times * self.exponent // 2)
 
     def double(self) -> None:
         self.exponent *= 2
+
+
+def sparse_square(systems: Systems, dtype: torch.dtype) -> HeadMatrices | None:
+    """A² with an entry for each walk of two edges, where those are few, as in molecules."""
+    graph, (offsets, neighbours, _) = systems.graph, systems.rows
+    if not 0 < graph.num_edges <= min(WALKS_PER_EDGE * graph.num_nodes, MAX_SIZE / WALKS_PER_EDGE):
+        return None
+
+    def list_walks() -> tuple[Tensor, ...] | None:
+        onward = offsets.diff().index_select(0, neighbours)
+        before = pad(onward.cumsum(0), (1, 0))
+        # Both directions have the same walks, so the host waits only once for their number.
+        count = derived([graph.source], sparse_square, lambda: int(before[-1]))
+        if count > WALKS_PER_EDGE * graph.num_edges:
+            return None
+        first = torch.repeat_interleave(onward, output_size=count)
+        shift = (offsets.index_select(0, neighbours) - before[:-1]).index_select(0, first)
+        second = shift.add_(torch.arange(count, device=shift.device))
+        starts = before.index_select(0, offsets).int()
+        return starts, neighbours.index_select(0, second), first, second
+
+    if (walks := derived([offsets], sparse_square, list_walks)) is None:
+        return None
+    starts, ends, first, second = walks
+    weight = systems.matrices.in_type(dtype).view_as(systems.matrices.values)
+    return HeadMatrices(
+        starts, ends, weight.index_select(1, first) * weight.index_select(1, second)
+    )
 
 
 class DensePowers:

@@ -7,13 +7,19 @@ from torch import Tensor
 
 from graphgps_ext.kernels.cache import derived
 from graphgps_ext.kernels.portable.polynomial import Polynomial, design
-from graphgps_ext.kernels.portable.powers import SparsePowers, Stack, solve_densely, stacks_of
+from graphgps_ext.kernels.portable.powers import (
+    SparsePowers,
+    Stack,
+    solve_densely,
+    sparse_square,
+    stacks_of,
+)
 from graphgps_ext.kernels.portable.systems import Systems
-from graphgps_ext.kernels.system import ROUNDING, Norm, Plan
+from graphgps_ext.kernels.system import Norm, Plan, resolution
 
 # A GPU does about this much dense arithmetic in the time that launching an operation takes.
 FLOPS_PER_LAUNCH = 2e8
-LAUNCHES_PER_STACK, LAUNCHES_PER_PASS = 10, 40
+LAUNCHES_PER_STACK, LAUNCHES_PER_PASS, LAUNCHES_TO_SQUARE = 10, 40, 20
 # A product over more edges × channels outlasts the launches of a Krylov step, which needs fewer.
 LARGEST_PRODUCT = 2e8
 # The share of max_iter that a first pass may take, since it need not bring progress.
@@ -41,7 +47,9 @@ class Route:
     def solve(self, systems: Systems, r: Tensor) -> Tensor:
         solve, r = self.polynomial.solver(systems.damping, self.dtype), r.to(self.dtype)
         if self.stacks is None:
-            return solve(SparsePowers(systems.matrices), r)
+            pays = self.polynomial.products > 2 * LAUNCHES_TO_SQUARE
+            squared = sparse_square(systems, self.dtype) if pays else None
+            return solve(SparsePowers(systems.matrices, squared), r)
         return solve_densely(systems, self.stacks, solve, r)
 
 
@@ -61,8 +69,7 @@ class Router:
             return None
         systems, plan, first = self.systems, self.plan, self.spent == 0
         symmetric, dtype = systems.system.symmetric, systems.system.weight.dtype
-        target = plan.tol * self.alpha ** (1 + plan.for_alpha_gradient)
-        target = max(target, ROUNDING * torch.finfo(systems.wide).eps)
+        target = max(plan.ideal_target(self.alpha), resolution(systems.wide))
         reduction = MARGINS[systems.system.norm] * target if first else LATER_REDUCTION
         polynomial = design(self.alpha, reduction, symmetric, chebyshev=first or symmetric)
         sparse_dtype = systems.wide if first and target < FINEST_IN_FLOAT32 else dtype

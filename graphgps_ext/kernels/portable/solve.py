@@ -5,19 +5,19 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from graphgps_ext.kernels.graph import SparseGraph
 from graphgps_ext.kernels.portable.iteration import iterative_pass
 from graphgps_ext.kernels.portable.matrix import by_node
 from graphgps_ext.kernels.portable.routes import Router
 from graphgps_ext.kernels.portable.systems import Systems
+from graphgps_ext.kernels.structure import Structure
 from graphgps_ext.kernels.system import (
     KRYLOV_PASSES,
-    ROUNDING,
     Method,
     Plan,
     Report,
     SolveStats,
     System,
+    resolution,
 )
 
 
@@ -44,7 +44,7 @@ class Estimate(NamedTuple):
 
 
 def solve(
-    graph: SparseGraph, system: System, v: Tensor, plan: Plan, report: Report
+    graph: Structure, system: System, v: Tensor, plan: Plan, report: Report
 ) -> tuple[Tensor, SolveStats]:
     systems, (nodes, heads, channels) = Systems(graph, system), v.shape
     router, limits = Router(systems, plan), torch.finfo(systems.wide)
@@ -52,7 +52,7 @@ def solve(
     least_size: Tensor | float = limits.tiny
     if v.dtype == systems.wide:  # No wider type keeps the squares in range.
         scale = systems.spread(systems.largest(v).clamp(min=limits.tiny))
-        v, least_size = v / scale, ROUNDING * limits.eps * systems.alpha / target
+        v, least_size = v / scale, resolution(v.dtype) * systems.alpha / target
     b = by_node(systems.alpha.new_empty(heads * nodes, channels), heads)
     problem = Problem(systems, torch.mul(v, systems.alpha, out=b), target, least_size)
 

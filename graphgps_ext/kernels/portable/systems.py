@@ -6,18 +6,18 @@ import torch
 from torch import Tensor
 
 from graphgps_ext.kernels.cache import derived
-from graphgps_ext.kernels.graph import SparseGraph
 from graphgps_ext.kernels.portable.matrix import HeadMatrices, bags, by_head, by_node, widest_float
+from graphgps_ext.kernels.structure import Structure
 from graphgps_ext.kernels.system import Norm, System
 
 
 class Systems:
     """The operator M = I - (1 - alpha) A, with inner products and norms taken graph by graph."""
 
-    def __init__(self, graph: SparseGraph, system: System) -> None:
+    def __init__(self, graph: Structure, system: System) -> None:
         self.graph, self.system = graph, system
         self.rows = graph.rows(system.transposed)
-        self.matrices = HeadMatrices(self.rows, system.weight)
+        self.matrices = HeadMatrices.of(self.rows, system.weight)
         self.wide = widest_float(system.weight)
         self.alpha = system.alpha.to(self.wide)
         self.damping = 1 - self.alpha

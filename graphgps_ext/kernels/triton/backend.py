@@ -6,9 +6,9 @@ from typing import Any
 import triton
 from torch import Tensor
 
-from graphgps_ext.kernels.graph import SparseGraph
-from graphgps_ext.kernels.interface import Backend, Rows, ScoreTerms
+from graphgps_ext.kernels.interface import Backend, ScoreTerms
 from graphgps_ext.kernels.portable import PORTABLE
+from graphgps_ext.kernels.structure import Rows, Structure
 from graphgps_ext.kernels.system import Plan, Report, SolveStats, System
 from graphgps_ext.kernels.triton import products, softmax
 from graphgps_ext.kernels.triton.launch import launch
@@ -23,25 +23,25 @@ MOST_LANES = 64
 class TritonBackend(Backend):
     name = "triton"
 
-    def survey(self, graph: SparseGraph, starts: Tensor) -> Tensor:
+    def survey(self, graph: Structure, starts: Tensor) -> Tensor:
         return survey(graph, starts)
 
     def group(self, ends: Tensor, other_ends: Tensor, num_nodes: int) -> Rows:
         return PORTABLE.group(ends, other_ends, num_nodes)
 
     def product(
-        self, graph: SparseGraph, weight: Tensor, x: Tensor, transposed: bool = False
+        self, graph: Structure, weight: Tensor, x: Tensor, transposed: bool = False
     ) -> Tensor:
         return product(graph, transposed, weight, x)
 
-    def scores(self, graph: SparseGraph, terms: ScoreTerms) -> Tensor:
+    def scores(self, graph: Structure, terms: ScoreTerms) -> Tensor:
         (_, heads, channels), count = terms.query.shape, graph.num_edges
         out, (lanes, width) = terms.query.new_empty(count, heads), tile_shape(channels)
         operands = graph.source, graph.target, count, *terms, out, heads, channels
         launch(products.scores, (triton.cdiv(count, lanes), heads), *operands, lanes, width)
         return out
 
-    def score_gradients(self, graph: SparseGraph, terms: ScoreTerms, grad: Tensor) -> ScoreTerms:
+    def score_gradients(self, graph: Structure, terms: ScoreTerms, grad: Tensor) -> ScoreTerms:
         (query, key, edge, vector), (_, heads, channels) = terms, terms.query.shape
         grad_query, grad_key = query.new_empty(query.shape), key.new_empty(key.shape)
         blocks = block_count(graph, False, channels)
@@ -55,35 +55,35 @@ class TritonBackend(Backend):
         grad_vector = None if block_sums is None else block_sums.sum(0)
         return ScoreTerms(grad_query, grad_key, edge, grad_vector)
 
-    def softmax(self, graph: SparseGraph, scores: Tensor) -> tuple[Tensor, Tensor]:
+    def softmax(self, graph: Structure, scores: Tensor) -> tuple[Tensor, Tensor]:
         heads = scores.size(1)
         weight, log_sum = scores.new_empty(scores.shape), scores.new_empty(graph.num_nodes, heads)
         over_rows(softmax.softmax, graph, False, (1, heads), scores, weight, log_sum, heads)
         return weight, log_sum
 
-    def softmax_gradient(self, graph: SparseGraph, weight: Tensor, grad_log: Tensor) -> Tensor:
+    def softmax_gradient(self, graph: Structure, weight: Tensor, grad_log: Tensor) -> Tensor:
         out, heads = weight.new_empty(weight.shape), weight.size(1)
         over_rows(softmax.softmax_gradient, graph, False, (1, heads), weight, grad_log, out, heads)
         return out
 
     def solve(
-        self, graph: SparseGraph, system: System, v: Tensor, plan: Plan, report: Report
+        self, graph: Structure, system: System, v: Tensor, plan: Plan, report: Report
     ) -> tuple[Tensor, SolveStats]:
         return solve(graph, system, v, plan, report)
 
     def solve_gradients(
-        self, graph: SparseGraph, system: System, z: Tensor, v: Tensor | None, grad_v: Tensor
+        self, graph: Structure, system: System, z: Tensor, v: Tensor | None, grad_v: Tensor
     ) -> tuple[Tensor, Tensor | None]:
         return step_gradients(graph, system.weight, z, v, system.alpha, grad_v, None)
 
     def restart(
-        self, graph: SparseGraph, weight: Tensor, x: Tensor, v: Tensor, alpha: Tensor, keep: bool
+        self, graph: Structure, weight: Tensor, x: Tensor, v: Tensor, alpha: Tensor, keep: bool
     ) -> tuple[Tensor, Tensor | None]:
         return product(graph, False, weight, x, alpha, v), v if keep else None
 
     def restart_gradients(
         self,
-        graph: SparseGraph,
+        graph: Structure,
         weight: Tensor,
         x: Tensor | None,
         kept: Tensor | None,
@@ -100,7 +100,7 @@ class TritonBackend(Backend):
 
 
 def product(
-    graph: SparseGraph,
+    graph: Structure,
     transposed: bool,
     weight: Tensor,
     x: Tensor,
@@ -113,7 +113,7 @@ def product(
 
 
 def step_gradients(
-    graph: SparseGraph,
+    graph: Structure,
     weight: Tensor,
     x: Tensor,
     v: Tensor | None,
@@ -136,12 +136,12 @@ def tile_shape(columns: int) -> tuple[int, int]:
     return min(TILE // width, MOST_LANES), width
 
 
-def block_count(graph: SparseGraph, transposed: bool, columns: int) -> int:
+def block_count(graph: Structure, transposed: bool, columns: int) -> int:
     return triton.cdiv(graph.num_nodes, tile_shape(columns)[0]) + len(hubs_of(graph, transposed))
 
 
 def over_rows(
-    kernel: Any, graph: SparseGraph, transposed: bool, shape: Sequence[int], *operands: Any
+    kernel: Any, graph: Structure, transposed: bool, shape: Sequence[int], *operands: Any
 ) -> None:
     """A program for each block of rows and each span of a group. `shape` is groups × columns."""
     groups, columns = shape

@@ -15,8 +15,8 @@ from torch import Tensor
 
 from graphgps_ext.errors import WrongResultError
 from graphgps_ext.kernels import deferred, trial
-from graphgps_ext.kernels.graph import SparseGraph
-from graphgps_ext.kernels.system import ROUNDING, Norm, Plan, Report, SolveStats, System
+from graphgps_ext.kernels.structure import Structure
+from graphgps_ext.kernels.system import Norm, Plan, Report, SolveStats, System, resolution
 from graphgps_ext.kernels.triton.blocks import Value
 from graphgps_ext.kernels.triton.launch import launch
 
@@ -28,7 +28,7 @@ SIZES = "heads", "channels", "norm", "team"
 
 
 def certify(
-    graph: SparseGraph,
+    graph: Structure,
     system: System,
     v: Tensor,
     plan: Plan,
@@ -44,7 +44,7 @@ def certify(
     operands = *graph.rows(system.transposed), system.weight, v, z
     launch(residual_sums, (*tiles, team), *shared, *operands, LANES, width)
     # Rounding z to its type leaves a residual of up to one epsilon of its norm.
-    slack = 2 * torch.finfo(v.dtype).eps + 4 * ROUNDING * torch.finfo(torch.float64).eps
+    slack = 2 * torch.finfo(v.dtype).eps + 4 * resolution(torch.float64)
     launch(judge, tiles, *shared, stats.converged, stats.steps, codes, plan.tol, slack, width)
     deferred.post(partial(act_on, system.weight.detach(), partial(report, stats)), codes)
 

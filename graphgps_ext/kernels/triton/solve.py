@@ -6,7 +6,7 @@ import torch
 import triton
 from torch import Tensor
 
-from graphgps_ext.kernels.graph import SparseGraph
+from graphgps_ext.kernels.structure import Structure
 from graphgps_ext.kernels.system import Plan, Report, SolveStats, System
 from graphgps_ext.kernels.triton.certificate import certify
 from graphgps_ext.kernels.triton.launch import launch
@@ -23,7 +23,7 @@ MOST_STEPS = 2**24  # They are counted in float32.
 
 
 def solve(
-    graph: SparseGraph, system: System, v: Tensor, plan: Plan, report: Report
+    graph: Structure, system: System, v: Tensor, plan: Plan, report: Report
 ) -> tuple[Tensor, SolveStats]:
     rows, hubs = graph.rows(system.transposed), hubs_of(graph, system.transposed)
     starts, work = graph.graph_offsets, Facts(*graph.facts).most_work

@@ -8,7 +8,7 @@ import triton.language as tl
 from torch import Tensor
 
 from graphgps_ext.kernels.cache import derived
-from graphgps_ext.kernels.graph import SparseGraph
+from graphgps_ext.kernels.structure import Structure
 from graphgps_ext.kernels.triton.blocks import LONGEST_PLAIN_ROW, Value
 from graphgps_ext.kernels.triton.launch import launch
 
@@ -21,7 +21,7 @@ class Facts(NamedTuple):
     most_work: int  # the nodes and edges of the largest graph
 
 
-def survey(graph: SparseGraph, starts: Tensor) -> Tensor:
+def survey(graph: Structure, starts: Tensor) -> Tensor:
     facts = starts.new_zeros(len(Facts._fields), dtype=torch.int32)
     offsets, nodes = (graph.incoming.offsets, graph.outgoing.offsets), graph.num_nodes
     grid = (triton.cdiv(max(nodes, len(starts)), NODES_AT_ONCE),)
@@ -29,7 +29,7 @@ def survey(graph: SparseGraph, starts: Tensor) -> Tensor:
     return facts
 
 
-def hubs_of(graph: SparseGraph, transposed: bool) -> Tensor:
+def hubs_of(graph: Structure, transposed: bool) -> Tensor:
     """The rows that get a block each, in order."""
     offsets, count = graph.rows(transposed).offsets, Facts(*graph.facts)[transposed]
 

@@ -5,7 +5,7 @@ must wait for each other after every sweep. So they do one sweep a launch, and l
 memory. Each member pools the same sums, and so comes to the same decisions.
 """
 
-import numpy as np
+import torch
 import triton
 import triton.language as tl
 
@@ -18,7 +18,7 @@ POWER, CG, BICGSTAB = (tl.constexpr(int(method)) for method in system.Method)
 KRYLOV_PASSES, AIM = tl.constexpr(system.KRYLOV_PASSES), tl.constexpr(system.AIM)
 SETBACK_LIMIT = tl.constexpr(system.SETBACK_LIMIT)
 LARGEST_COEFFICIENT = tl.constexpr(system.LARGEST_COEFFICIENT)
-RESOLUTION = tl.constexpr(system.ROUNDING * float(np.finfo(np.float64).eps))
+RESOLUTION = tl.constexpr(system.resolution(torch.float64))
 
 # BiCGSTAB multiplies and advances twice in a step.
 BEGIN, SURVEY, GUESS, START, MULTIPLY, ADVANCE = (tl.constexpr(phase) for phase in range(6))

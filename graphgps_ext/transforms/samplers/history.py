@@ -15,7 +15,7 @@ SMALLEST_SCALE = 1e-100
 SCALE, SQUARED_NORM, CURRENT_SHARE, PAST_SHARE = range(4)
 
 
-class History(NamedTuple):
+class WalkHistory(NamedTuple):
     """The current node's features, and x̂ = scale · past, so that discounting x̂ is one product."""
 
     features: Features
@@ -25,9 +25,9 @@ class History(NamedTuple):
     numbers: ndarray  # SCALE, SQUARED_NORM of x̂, and the two vectors' factors in the score
 
 
-def new_history(features: Features, gamma: float) -> History:
+def new_history(features: Features, gamma: float) -> WalkHistory:
     current, past = np.zeros((2, features.width))
-    return History(features, float(gamma), current, past, np.array([1.0, 0, 0, 0]))
+    return WalkHistory(features, float(gamma), current, past, np.array([1.0, 0, 0, 0]))
 
 
 @inlined
@@ -41,7 +41,7 @@ def inverse(norm: float) -> float:
 
 
 @helper
-def move(history: History, previous: int, node: int) -> None:
+def move(history: WalkHistory, previous: int, node: int) -> None:
     """Make `node` the current one, and add it to x̂."""
     features, gamma, current, past, numbers = history
     if not features.width:
@@ -68,7 +68,7 @@ def move(history: History, previous: int, node: int) -> None:
 
 
 @inlined
-def score(history: History, node: int) -> float:
+def score(history: WalkHistory, node: int) -> float:
     """γ f(x_i, x_j) + (1 - γ) f(x̂, x_j), where f is one minus the cosine."""
     features, _, current, past, numbers = history
     if not features.width:

@@ -4,9 +4,9 @@ import numpy as np
 from numpy import ndarray
 from torch import Tensor
 
-from graphgps_ext.transforms.samplers.chance import random_state
 from graphgps_ext.transforms.samplers.features import node_features
 from graphgps_ext.transforms.samplers.history import new_history
+from graphgps_ext.transforms.samplers.random_numbers import random_state
 from graphgps_ext.transforms.samplers.search import Search
 from graphgps_ext.transforms.samplers.traversal import list_all, traverse
 from graphgps_ext.transforms.samplers.walk import walk

@@ -7,8 +7,8 @@ up only after whole rejected proposals, so the result stays exact.
 from numpy import ndarray
 
 from graphgps_ext.kernels.cpu.jit import helper, inlined, kernel
-from graphgps_ext.transforms.samplers.chance import below, uniform
-from graphgps_ext.transforms.samplers.history import HIGHEST_SCORE, History, move, score
+from graphgps_ext.transforms.samplers.history import HIGHEST_SCORE, WalkHistory, move, score
+from graphgps_ext.transforms.samplers.random_numbers import below, uniform
 from graphgps_ext.transforms.samplers.search import (
     Search,
     forget,
@@ -25,7 +25,7 @@ SHORT_LIST = 24
 @kernel
 def walk(
     search: Search,
-    history: History,
+    history: WalkHistory,
     hop: int,
     jump_probability: float,
     random: ndarray,
@@ -71,7 +71,7 @@ def has_next(search: Search, start: int, stop: int) -> bool:
 
 @helper
 def step(
-    search: Search, history: History, start: int, stop: int, random: ndarray, sums: ndarray
+    search: Search, history: WalkHistory, start: int, stop: int, random: ndarray, sums: ndarray
 ) -> int:
     """Choose from the shell after `queue[start:stop]`, and end the search."""
     chosen, end = propose_any_node(search, history, start, stop, random), stop
@@ -85,13 +85,13 @@ def step(
 
 
 @inlined
-def accepts(history: History, node: int, random: ndarray) -> bool:
+def accepts(history: WalkHistory, node: int, random: ndarray) -> bool:
     return HIGHEST_SCORE * uniform(random) < score(history, node)
 
 
 @helper
 def propose_any_node(
-    search: Search, history: History, start: int, stop: int, random: ndarray
+    search: Search, history: WalkHistory, start: int, stop: int, random: ndarray
 ) -> int:
     """Where the next shell may hold much of the graph, try to hit it without listing it."""
     nodes, listing_cost = len(search.reached), shell_edges(search, start, stop)
@@ -105,7 +105,7 @@ def propose_any_node(
 
 
 @helper
-def propose_listed(history: History, candidates: ndarray, random: ndarray) -> int:
+def propose_listed(history: WalkHistory, candidates: ndarray, random: ndarray) -> int:
     if len(candidates) > SHORT_LIST:
         for _ in range(len(candidates) // 4):
             node = candidates[below(random, len(candidates))]
@@ -115,7 +115,7 @@ def propose_listed(history: History, candidates: ndarray, random: ndarray) -> in
 
 
 @helper
-def scan(history: History, candidates: ndarray, random: ndarray, sums: ndarray) -> int:
+def scan(history: WalkHistory, candidates: ndarray, random: ndarray, sums: ndarray) -> int:
     total = 0.0
     for place, node in enumerate(candidates):
         total += score(history, node)

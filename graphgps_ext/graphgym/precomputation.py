@@ -1,0 +1,77 @@
+"""Giving the selected layers what they need precomputed, whichever loader supplies the graphs."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from platformdirs import user_cache_path
+from torch_geometric.data import Data
+from torch_geometric.graphgym.config import cfg
+from torch_geometric.graphgym.loader import load_dataset
+
+from graphgps_ext.datasets.precomputed import Recipe, added_by, precompute, precompute_in_memory
+from graphgps_ext.graphgym.registry import selected_transforms
+
+_standing_aside = ContextVar("standing_aside", default=False)
+
+
+@contextmanager
+def standing_aside() -> Iterator[None]:
+    token = _standing_aside.set(True)
+    try:
+        yield
+    finally:
+        _standing_aside.reset(token)
+
+
+def load_precomputed() -> Sequence[Data] | None:
+    """What the other loaders return, completed. None where there is nothing to add."""
+    if _standing_aside.get() or not selected_transforms():
+        return None
+    with standing_aside():
+        graphs = load_dataset()
+    if len(graphs) == 1 and {cfg.train.sampler, cfg.val.sampler} != {"full_batch"}:
+        graphs = copy.copy(graphs)
+        graphs.transform = partial(keep_features, graphs.transform)
+        return graphs
+    return with_layer_inputs(graphs)
+
+
+def with_layer_inputs(graphs: Any) -> Sequence[Data]:
+    """`graphs`, ready for the layers that the config selects."""
+    for transform in selected_transforms():
+        if isinstance(transform, Recipe):
+            graphs = precompute(graphs, transform, cache_folders())
+        else:
+            graphs = precompute_in_memory(graphs, transform)
+    return graphs
+
+
+def keep_features(transform: Any, graph: Data) -> Data:
+    """Cutting would leave the results stale. Each part gets its own, from these raw features."""
+    graph = graph if transform is None else transform(graph)
+    graph.raw_x = torch.zeros(graph.num_nodes, 1) if graph.x is None else graph.x
+    return graph
+
+
+def complete_part(batch: Data) -> None:
+    """For a part that a loader has cut from a graph of `keep_features`."""
+    if "raw_x" in batch:
+        raw = Data(x=batch.raw_x, edge_index=batch.edge_index)
+        del batch.raw_x
+        for transform in selected_transforms():
+            for name, value in added_by(transform, raw).items():
+                batch[name] = value
+
+
+def cache_folders() -> list[Path]:
+    """In order of preference. The user's own serves when the data folder is read-only."""
+    if cfg.dataset.cache_dir:
+        return [Path(cfg.dataset.cache_dir).expanduser()]
+    beside_data = Path(cfg.dataset.dir).expanduser() / "graphgps_ext_cache"
+    return [beside_data, user_cache_path("graphgps_ext")]

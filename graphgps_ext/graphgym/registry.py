@@ -1,0 +1,72 @@
+"""The registered layers. Nothing outside their own modules knows them by name."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from torch import Tensor
+from torch.nn import Module
+from torch_geometric.data import Data
+from torch_geometric.graphgym.config import cfg
+
+Transform = Callable[[Data], Data]
+Probes = Mapping[str, Callable[[Any], Sequence[Tensor]]]
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """What `train` records about the modules of one class, in its rows and in `run.json`.
+
+    Each entry is a name, and a function from such a module to a list of tensors.
+
+    Args:
+        module: The class.
+        means, peaks, counts: Read after each batch. A row has the mean, the largest or the sum of
+            all the entries.
+        ranges: Read after each epoch, into NAME_min and NAME_max of the training row.
+    """
+
+    module: type[Module]
+    means: Probes = field(default_factory=dict)
+    peaks: Probes = field(default_factory=dict)
+    counts: Probes = field(default_factory=dict)
+    ranges: Probes = field(default_factory=dict)
+
+
+def call_plainly(conv: Module, x: Tensor, batch: Data) -> Tensor:
+    return conv(x, batch.edge_index)
+
+
+@dataclass(frozen=True)
+class LayerKind:
+    """`register_layer` explains the fields."""
+
+    build: Callable[[int, int], Module]
+    call: Callable[[Any, Tensor, Data], Tensor] = call_plainly
+    options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    precompute: Callable[[], Transform | None] | None = None
+    diagnostics: Diagnostics | None = None
+
+
+LAYERS: dict[str, LayerKind] = {}
+
+
+def registered_name(spelling: object) -> str | None:
+    """The layer that `spelling` means in any letter case, if it is registered here."""
+    name = str(spelling).lower()
+    return name if name in LAYERS else None
+
+
+def selected_layers() -> dict[str, str]:
+    """The config keys that name a registered layer, each with that layer."""
+    names = {"gnn.layer_type": cfg.gnn.layer_type}
+    if "layer_type" in cfg.get("gt", {}):
+        names["gt.layer_type"] = cfg.gt.layer_type.split("+")[0]
+    return {key: name for key, given in names.items() if (name := registered_name(given))}
+
+
+def selected_transforms() -> list[Transform]:
+    """What the selected layers need done to each graph in advance."""
+    kinds = (LAYERS[name] for name in dict.fromkeys(selected_layers().values()))
+    transforms = (kind.precompute() for kind in kinds if kind.precompute)
+    return [transform for transform in transforms if transform is not None]

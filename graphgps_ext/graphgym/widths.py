@@ -1,0 +1,17 @@
+"""Widths that layers take from the config."""
+
+from torch_geometric.graphgym.config import cfg
+
+from graphgps_ext.errors import InputError
+
+
+def head_width(width: int, heads: int, key: str) -> int:
+    if heads < 1 or width % heads:
+        divisors = ", ".join(str(d) for d in range(1, min(width, 20) + 1) if width % d == 0)
+        raise InputError(f"{key} is {heads}, but must divide the width {width}: try {divisors}.")
+    return width // heads
+
+
+def edge_dim(wanted: bool) -> int | None:
+    """Edge features have a known width only once an encoder has embedded them."""
+    return cfg.gnn.dim_inner if wanted and cfg.dataset.edge_encoder else None

@@ -1,0 +1,165 @@
+"""Filling `cfg` for our commands, and refusing what they cannot run before anything starts."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch_geometric.graphgym import register
+from torch_geometric.graphgym.config import assert_cfg, cfg, set_cfg
+from yacs.config import CfgNode
+
+from graphgps_ext.config_files import UnknownKeyError, flatten, merge_config, merge_overrides
+from graphgps_ext.cores import usable_cores
+from graphgps_ext.errors import InputError, check_at_least, check_choice, check_dropout
+from graphgps_ext.graphgym.registry import selected_layers
+from graphgps_ext.pipeline.host_hints import USE_A_HOST, check_built_in
+from graphgps_ext.pipeline.losses import LOSSES
+from graphgps_ext.pipeline.parts import check_samplers
+from graphgps_ext.pipeline.registration import register_builtins
+
+# GraphGym's and the hosts' keys of which only the default is implemented.
+FIXED = (
+    *("print", "custom_metrics", "tensorboard_each_run", "view_emb", "gpu_mem"),
+    *("benchmark", "model.thresh", "model.edge_decoding", "model.size_average"),
+    *("dataset.shuffle_split", "dataset.transform", "dataset.remove_feature"),
+    *("dataset.edge_train_mode", "dataset.edge_negative_sampling_ratio"),
+    *("dataset.resample_disjoint", "dataset.cache_save", "dataset.cache_load"),
+    *("train.mode", "train.sample_node", "val.sample_node"),
+    *("train.skip_train_eval", "train.epoch_resume", "train.ckpt_clean"),
+)
+POSITIVE = (
+    *("optim.max_epoch", "optim.batch_accumulation", "num_threads", "gnn.dim_inner"),
+    *("train.eval_period", "train.ckpt_period", "train.batch_size", "devices", "num_nodes"),
+    "train.train_parts",
+)
+NOT_NEGATIVE = (
+    *("seed", "num_workers", "dataset.split_index", "train.patience", "gnn.layers_pre_mp"),
+    *("optim.base_lr", "optim.weight_decay", "optim.num_warmup_epochs"),
+    *("optim.clip_grad_norm_value", "train.ckpt_minutes"),
+)
+
+
+class Run(NamedTuple):
+    """One training run. Its folder is named by its seed, or by its split if splits vary."""
+
+    name: str
+    seed: int
+    split_index: int
+
+    def config(self) -> CfgNode:
+        config = cfg.clone()
+        config.seed, config.dataset.split_index = self.seed, self.split_index
+        return config
+
+
+def reset_config() -> None:
+    register_builtins()
+    cfg.clear()
+    set_cfg(cfg)
+
+
+def configure(path: Path, overrides: Sequence[str]) -> None:
+    reset_config()
+    try:
+        merge_config(cfg, path, overrides)
+    except UnknownKeyError as error:
+        raise InputError(f"{error} {USE_A_HOST}") from None
+
+
+def configure_from(config: CfgNode, overrides: Sequence[str]) -> None:
+    cfg.clear()
+    cfg.update(config.clone())
+    merge_overrides(cfg, overrides)
+
+
+def current_config() -> CfgNode:
+    return cfg.clone()
+
+
+def default_config() -> CfgNode:
+    defaults = CfgNode()
+    set_cfg(defaults)
+    return defaults
+
+
+def check_and_complete() -> None:
+    values, default_values = dict(flatten(cfg)), dict(flatten(default_config()))
+    for key in FIXED:
+        if values[key] != (only := default_values[key]):
+            raise InputError(f"`train` supports only {key} {only}, not {values[key]}. {USE_A_HOST}")
+    check_at_least(1, **{key: values[key] for key in POSITIVE})
+    check_at_least(0, **{key: values[key] for key in NOT_NEGATIVE})
+    check_dropout(**{"gnn.dropout": cfg.gnn.dropout})
+    check_choice("metric_agg", cfg.metric_agg, ("argmax", "argmin"))
+    check_choice("accelerator", cfg.accelerator, ("auto", "cpu", "cuda", "mps"))
+    check_choice("precision", cfg.precision, ("32", "bf16-mixed", "16-mixed"))
+    check_samplers()
+    check_built_in("dataset.task", cfg.dataset.task, ("node", "graph"))
+    check_built_in("dataset.task_type", cfg.dataset.task_type, LOSSES)
+
+    cfg.gnn.layers_post_mp = max(cfg.gnn.layers_post_mp, 1)
+    cfg.dataset.transductive &= cfg.dataset.task == "node"
+    for key in "dir", "cache_dir", "split_file":  # A stored config then works from any folder.
+        cfg.dataset[key] = cfg.dataset[key] and str(Path(cfg.dataset[key]).expanduser().absolute())
+    assert_cfg(cfg)
+    check_components()
+    torch.set_num_threads(min(cfg.num_threads, usable_cores()))
+
+
+def check_components() -> None:
+    choices = {
+        "model.type": register.network_dict,
+        "model.graph_pooling": register.pooling_dict,
+        "gnn.head": [name for name in register.head_dict if name not in ("edge", "link_pred")],
+        "gnn.stage_type": register.stage_dict,
+        "gnn.act": register.act_dict,
+        "optim.optimizer": register.optimizer_dict,
+        "optim.scheduler": [name for name in register.scheduler_dict if name],
+    }
+    if cfg.model.type == "gnn" and "gnn.layer_type" not in selected_layers():
+        choices["gnn.layer_type"] = register.layer_dict
+    if cfg.dataset.node_encoder:
+        choices["dataset.node_encoder_name"] = register.node_encoder_dict.keys() - {"Integer"}
+    if cfg.dataset.edge_encoder:
+        choices["dataset.edge_encoder_name"] = register.edge_encoder_dict
+    if len(register.loss_dict) == 1:  # A loss of the user's own does not show its name.
+        choices["model.loss_fun"] = LOSSES[cfg.dataset.task_type]
+    values = dict(flatten(cfg))
+    for key, known in choices.items():
+        check_built_in(key, values[key], sorted(known))
+
+    if cfg.gnn.head == "inductive_edge" and cfg.dataset.task_type != "classification":
+        raise InputError("gnn.head inductive_edge needs dataset.task_type classification.")
+    key, selected = (
+        f"{'gt' if cfg.model.type == 'GPSModel' else 'gnn'}.layer_type",
+        selected_layers(),
+    )
+    if selected and key not in selected:
+        raise InputError(f"The network '{cfg.model.type}' ignores {min(selected)}; it reads {key}.")
+
+
+def select_device() -> None:
+    if cfg.accelerator == "cuda" and not torch.cuda.is_available():
+        raise InputError("accelerator is cuda, but torch sees no GPU.")
+    if cfg.accelerator == "auto":
+        cfg.accelerator = "cuda" if torch.cuda.is_available() else "cpu"
+    if cfg.train.deterministic:
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # Read when cuBLAS starts.
+        torch.use_deterministic_algorithms(True)
+
+
+def plan_runs(repeat: int) -> list[Run]:
+    check_at_least(1, **{"--repeat": repeat})
+    splits = cfg.run_multiple_splits
+    if not splits:
+        seeds = range(cfg.seed, cfg.seed + repeat)
+        return [Run(str(seed), seed, cfg.dataset.split_index) for seed in seeds]
+    if repeat > 1:
+        raise InputError("--repeat and run_multiple_splits exclude each other; drop one of them.")
+    if not all(type(split) is int and split >= 0 for split in splits) or len({*splits}) < len(
+        splits
+    ):
+        raise InputError(f"run_multiple_splits must list different split numbers, not {splits}.")
+    return [Run(str(split), cfg.seed, split) for split in splits]

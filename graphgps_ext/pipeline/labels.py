@@ -1,0 +1,122 @@
+"""What a config predicts, how that is scored, and labels in one shape."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+from torch_geometric.graphgym.config import cfg
+
+from graphgps_ext.errors import InputError, blaming
+
+MOST_CLASSES = 10_000
+LEVELS = {"node": "node", "inductive_node": "node", "inductive_edge": "link"}
+LEVELS |= {"graph": "graph", "mlp_graph": "graph"}
+HITS = (1, 3, 10)
+LINK_METRICS = tuple(
+    f"{name}{suffix}"
+    for suffix in ("", "_filt", "_filt_self")
+    for name in ("mrr", *(f"hits@{k}" for k in HITS))
+)
+# By kind of task. The first of each is what `metric_best: auto` means.
+METRICS = {
+    "binary": ("auc", "accuracy", "f1"),
+    "multiclass": ("accuracy", "f1"),
+    "classification_multilabel": ("ap", "auc", "accuracy"),
+    "regression": ("mae", "mse", "rmse"),
+    "link": (*LINK_METRICS, "auc", "accuracy", "f1"),
+}
+
+
+def label_level() -> str:
+    """Whether each `node`, `graph` or `link` has a label."""
+    return LEVELS.get(cfg.gnn.head, cfg.dataset.task)
+
+
+class Task(NamedTuple):
+    level: str
+    type: str  # dataset.task_type
+    kind: str  # the same, with classification told apart as binary, multiclass or link
+
+    def rows(self, labels: Tensor, count: int) -> Tensor:
+        """Classes as int64 [count], with -1 where missing. Others as float [count, T], with NaN."""
+        if self.type == "classification":
+            return labels.reshape(count).nan_to_num(-1).long()
+        return labels.reshape(count, -1).float()
+
+
+def current_task() -> Task:
+    level, kind = label_level(), cfg.dataset.task_type
+    if kind == "classification":
+        kind = "link" if level == "link" else "binary" if cfg.share.dim_out == 2 else "multiclass"
+    return Task(level, cfg.dataset.task_type, kind)
+
+
+def is_known(rows: Tensor) -> Tensor:
+    return rows >= 0 if rows.dim() == 1 else ~rows.isnan().all(1)
+
+
+class Survey(NamedTuple):
+    """The masks are over the nodes of a single graph, or else over the graphs."""
+
+    dim_out: int
+    labelled: Tensor
+    has_zero: Tensor
+    has_one: Tensor
+
+
+def survey_labels(graphs: Sequence[Data]) -> Survey:
+    widths: list[int] = []
+    masks = []
+    for index in range(len(graphs)):
+        with blaming(f"Graph {index}"):
+            rows = checked_rows(graphs[index])
+            if rows.dim() == 1:
+                widths.append(int(rows.max()) + 1 if len(rows) else 0)
+            elif widths and rows.size(1) != widths[0]:
+                raise InputError(
+                    f"It has {rows.size(1)} labels, but graph 0 has {widths[0]}. For labels of "
+                    "nodes, set dataset.task node."
+                )
+            else:
+                widths.append(rows.size(1))
+        first = rows if rows.dim() == 1 else rows[:, 0]
+        found = torch.stack([is_known(rows), first == 0, first == 1])
+        masks.append(found if len(graphs) == 1 else found.any(1, keepdim=True))
+    if max(widths) > MOST_CLASSES:
+        raise InputError(
+            f"The labels need {max(widths):,} outputs, and {MOST_CLASSES:,} is the most. "
+            "Classes are numbered from 0."
+        )
+    return Survey(max(*widths, 2 if rows.dim() == 1 else 1), *torch.cat(masks, dim=1))
+
+
+def checked_rows(graph: Data) -> Tensor:
+    level, kind = label_level(), cfg.dataset.task_type
+    for name in ("edge_label_index", "edge_label") if level == "link" else ("y",):
+        if name not in graph:
+            raise InputError(
+                f"It has no {name}, which holds the labels for gnn.head {cfg.gnn.head}."
+            )
+    labels = graph.edge_label if level == "link" else graph.y
+    count = graph.edge_label_index.size(1) if level == "link" else graph.num_nodes
+    count = 1 if level == "graph" else count
+    if (level != "graph" and len(labels) != count) or (
+        kind == "classification" and labels.numel() != count
+    ):
+        raise InputError(
+            f"Its labels have the shape {list(labels.shape)}, which does not fit {kind} of {count} "
+            f"{level}{'s' * (count != 1)}. Check dataset.task, dataset.task_type and gnn.head."
+        )
+    rows = current_task().rows(labels, count)
+    if kind == "regression":
+        wrong, wanted = ~rows.isfinite() & is_known(rows)[:, None], "finite, or all missing"
+    elif kind == "classification_multilabel":
+        wrong, wanted = (rows != 0) & (rows != 1) & ~rows.isnan(), "0, 1 or missing"
+    else:
+        wrong, wanted = labels.nan_to_num(-1).flatten() != rows, "whole numbers"
+    if wrong.any():
+        example = labels.flatten()[wrong.flatten()][0]
+        raise InputError(f"Labels for {kind} must be {wanted}, unlike its {float(example):g}.")
+    return rows

@@ -1,0 +1,60 @@
+"""`custom_gnn` and `GPSModel`: encoders, a stack of layers of one width, and a head."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+
+from torch.nn import Module, Sequential
+from torch_geometric.data import Data
+from torch_geometric.graphgym import register
+from torch_geometric.graphgym.config import cfg
+from torch_geometric.graphgym.models.gnn import FeatureEncoder, GNNPreMP
+
+from graphgps_ext.errors import InputError, check_at_least
+from graphgps_ext.pipeline.networks.gps import GPSLayer
+from graphgps_ext.pipeline.networks.message_passing import custom_gnn_layer
+
+
+class Block(Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.residual = cfg.gnn.residual
+        self.update = custom_gnn_layer(cfg.gnn.layer_type, width)
+
+    def forward(self, batch: Data) -> Data:
+        update = self.update(batch)
+        batch.x = batch.x + update if self.residual else update
+        return batch
+
+
+def stack(dim_in: int, dim_out: int, layer: Callable[[int], Module], depth: int) -> Sequential:
+    width = cfg.gnn.dim_inner
+    parts = OrderedDict(encoder=FeatureEncoder(dim_in))
+    dim_in = parts["encoder"].dim_in
+    if cfg.gnn.layers_pre_mp:
+        parts["pre_mp"] = GNNPreMP(dim_in, width, cfg.gnn.layers_pre_mp)
+    elif dim_in != width:
+        raise InputError(
+            f"Nothing takes the {dim_in} node features to gnn.dim_inner {width}. Set "
+            "dataset.node_encoder True and dataset.node_encoder_name LinearNode."
+        )
+    parts["layers"] = Sequential(*(layer(width) for _ in range(depth)))
+    parts["post_mp"] = register.head_dict[cfg.gnn.head](dim_in=width, dim_out=dim_out)
+    return Sequential(parts)
+
+
+def custom_gnn(dim_in: int, dim_out: int) -> Sequential:
+    check_at_least(0, **{"gnn.layers_mp": cfg.gnn.layers_mp})
+    return stack(dim_in, dim_out, Block, cfg.gnn.layers_mp)
+
+
+def gps_model(dim_in: int, dim_out: int) -> Sequential:
+    check_at_least(1, **{"gt.layers": cfg.gt.layers})
+    if cfg.gt.dim_hidden != cfg.gnn.dim_inner:
+        raise InputError(
+            f"gt.dim_hidden and gnn.dim_inner must be equal, not {cfg.gt.dim_hidden} and "
+            f"{cfg.gnn.dim_inner}."
+        )
+    return stack(dim_in, dim_out, GPSLayer, cfg.gt.layers)
+
+
+NETWORKS = {"custom_gnn": custom_gnn, "GPSModel": gps_model}

@@ -1,0 +1,147 @@
+"""The message-passing layers of `custom_gnn` and `GPSModel`: registered ones, and baselines.
+
+Each is called with a batch, and returns what its network adds to the node features.
+"""
+
+import copy
+from collections.abc import Callable
+from functools import partial
+
+from torch import Tensor
+from torch.nn import BatchNorm1d, Linear, Module, ReLU, Sequential
+from torch_geometric import nn as pyg
+from torch_geometric.data import Data
+from torch_geometric.graphgym import register
+from torch_geometric.graphgym.config import cfg
+from torch_geometric.graphgym.models.layer import new_layer_config
+
+from graphgps_ext.errors import InputError, check_at_least, check_between
+from graphgps_ext.graphgym.adapters import Adapter
+from graphgps_ext.graphgym.registry import registered_name
+from graphgps_ext.nn.dropout import Dropout
+from graphgps_ext.nn.gated_gcn import GatedGCN
+from graphgps_ext.pipeline.host_hints import check_built_in
+
+
+class OurLayer(Adapter):
+    def __init__(self, name: str, width: int) -> None:
+        super().__init__(name, width, width)
+
+    def forward(self, batch: Data) -> Tensor:
+        return self.convolve(batch.x, batch)
+
+
+class RegistryLayer(Module):
+    """Any other layer in GraphGym's registry."""
+
+    def __init__(self, name: str, width: int) -> None:
+        super().__init__()
+        options = new_layer_config(width, width, 1, has_act=False, has_bias=True, cfg=cfg)
+        options.edge_dim = width if cfg.dataset.edge_encoder else cfg.share.dim_edge
+        self.layer = register.layer_dict[name](options)
+
+    def forward(self, batch: Data) -> Tensor:
+        return self.layer(copy.copy(batch)).x
+
+
+class PyGLayer(Module):
+    def __init__(self, conv: Module, *inputs: str) -> None:
+        super().__init__()
+        self.conv, self.inputs = conv, ("x", "edge_index", *inputs)
+
+    def forward(self, batch: Data) -> Tensor:
+        return self.conv(*(batch[name] for name in self.inputs))
+
+
+class GatedLayer(GatedGCN):
+    def forward(self, batch: Data) -> Tensor:  # type: ignore[override]
+        nodes, edges = super().forward(batch.x, batch.edge_index, batch.edge_attr)
+        batch.edge_attr = batch.edge_attr + edges
+        return nodes
+
+
+def activation() -> Module:
+    return register.act_dict[cfg.gnn.act]()
+
+
+def require_edge_encoder(layer: str) -> None:
+    if not cfg.dataset.edge_encoder:
+        raise InputError(
+            f"{layer} needs embedded edge features. Set dataset.edge_encoder True and, for your "
+            "own data, dataset.edge_encoder_name LinearEdge."
+        )
+
+
+def gcn(width: int) -> Module:
+    return PyGLayer(pyg.GCNConv(width, width))
+
+
+def appnp(width: int) -> Module:
+    options = cfg.gnn.appnp
+    check_between(0, 1, **{"gnn.appnp.alpha": options.alpha})
+    check_at_least(1, **{"gnn.appnp.steps": options.steps})
+    propagate = pyg.APPNP(options.steps, options.alpha)
+    steps = [(Linear(width, width), "x -> x"), (propagate, "x, edge_index -> x")]
+    return PyGLayer(pyg.Sequential("x, edge_index", steps))
+
+
+def gine(*mlp: Module) -> Module:
+    require_edge_encoder("GINE")
+    return PyGLayer(pyg.GINEConv(Sequential(*mlp)), "edge_attr")
+
+
+def gated(width: int, act: Module, dropout: float) -> Module:
+    require_edge_encoder("GatedGCN")
+    return GatedLayer(width, act, dropout)
+
+
+def activated(layer: Callable[[int], Module], width: int) -> Module:
+    return Sequential(layer(width), activation(), Dropout(cfg.gnn.dropout))
+
+
+def dropped(layer: Callable[[int], Module], width: int) -> Module:
+    return Sequential(layer(width), Dropout(cfg.gt.dropout))
+
+
+def custom_gine(width: int) -> Module:
+    drop = Dropout(cfg.gnn.dropout)
+    return gine(Linear(width, width), activation(), drop, Linear(width, width), drop)
+
+
+def gps_gine(width: int) -> Module:
+    return gine(BatchNorm1d(width), Linear(width, width))
+
+
+Builder = Callable[[int], Module]
+# By their lower-case names in gnn.layer_type, and before the + of gt.layer_type.
+CUSTOM_GNN_LAYERS: dict[str, Builder] = {
+    "appnp": partial(activated, appnp),
+    "gcnconv": partial(activated, gcn),
+    "gineconv": custom_gine,
+    "gatedgcnconv": lambda width: gated(width, ReLU(), cfg.gnn.dropout),
+}
+GPS_LAYERS: dict[str, Builder] = {
+    "appnp": partial(dropped, appnp),
+    "gcn": partial(dropped, gcn),
+    "gine": partial(dropped, gps_gine),
+    "customgatedgcn": lambda width: gated(width, activation(), cfg.gt.dropout),
+}
+
+
+def custom_gnn_layer(name: str, width: int) -> Module:
+    return find_layer("gnn.layer_type", name, CUSTOM_GNN_LAYERS, activated)(width)
+
+
+def gps_layer(name: str, width: int) -> Module:
+    return find_layer("local layer in gt.layer_type", name, GPS_LAYERS, dropped)(width)
+
+
+def find_layer(
+    key: str, given: str, baselines: dict[str, Builder], wrap: Callable[[Builder, int], Module]
+) -> Builder:
+    if name := registered_name(given):
+        return partial(wrap, partial(OurLayer, name))
+    registry = {name.lower(): partial(RegistryLayer, name) for name in register.layer_dict}
+    known: dict[str, Builder] = {name: partial(wrap, layer) for name, layer in registry.items()}
+    check_built_in(key, given.lower(), known | baselines)
+    return (known | baselines)[given.lower()]

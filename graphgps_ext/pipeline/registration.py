@@ -1,0 +1,31 @@
+"""Options and components that only our own commands register, so that a host never meets them."""
+
+from typing import Any
+
+from torch.nn import GELU
+from torch_geometric.graphgym import register
+
+from graphgps_ext.graphgym import register_plugin
+from graphgps_ext.pipeline import losses, optimization
+from graphgps_ext.pipeline.networks import encoders, heads
+from graphgps_ext.pipeline.networks.lrgb_networks import NETWORKS as LRGB_NETWORKS
+from graphgps_ext.pipeline.networks.node_networks import NETWORKS as NODE_NETWORKS
+from graphgps_ext.pipeline.options import add_options
+
+
+def register_builtins() -> None:
+    """What the user has registered under the same names stays."""
+    register_plugin()
+    additions: list[tuple[dict[str, Any], dict[str, Any]]] = [
+        (register.config_dict, {"graphgps_ext.builtins": add_options}),
+        (register.act_dict, {"gelu": GELU}),
+        (register.network_dict, NODE_NETWORKS | LRGB_NETWORKS),
+        (register.node_encoder_dict, encoders.NODE_ENCODERS),
+        (register.edge_encoder_dict, encoders.EDGE_ENCODERS),
+        (register.head_dict, heads.HEADS),
+        (register.loss_dict, {"graphgps_ext": losses.protocol_loss}),
+        (register.optimizer_dict, optimization.OPTIMIZERS),
+        (register.scheduler_dict, optimization.SCHEDULERS),
+    ]
+    for registry, entries in additions:
+        registry.update(entries | registry)

@@ -1,0 +1,90 @@
+"""From a finished run's checkpoint back to its model and its data."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+from torch import Tensor
+from torch.nn import Module
+from torch_geometric.graphgym.config import cfg
+
+from graphgps_ext.config_files import assign, flatten, merge_overrides
+from graphgps_ext.datasets.user_files import Schema, load_user_files
+from graphgps_ext.errors import InputError, blaming
+from graphgps_ext.graphgym.registry import LAYERS
+from graphgps_ext.pipeline.configure import check_and_complete, reset_config, select_device
+from graphgps_ext.pipeline.features import check_features, feature_widths
+from graphgps_ext.pipeline.labels import label_level
+from graphgps_ext.pipeline.loading import (
+    Prepared,
+    load_source,
+    prepared,
+    split_masks,
+    table_columns,
+)
+from graphgps_ext.pipeline.preparation import build_model
+from graphgps_ext.pipeline.settings import Settings, current_settings
+
+
+class Selection(NamedTuple):
+    graphs: Any  # as they were read, with the user's names
+    data: Prepared
+    chosen: Tensor | None  # a mask of the nodes of a single graph, or else of the graphs
+
+
+def restore(checkpoint: dict[str, Any], overrides: Sequence[str]) -> tuple[Module, Settings]:
+    """The model is on the CPU, in evaluation mode."""
+    reset_config()
+    for key, value in flatten(yaml.safe_load(checkpoint["graphgps_ext"]["config"])):
+        assign(cfg, key, value, "the checkpoint")
+    cfg.accelerator = "auto"  # This may be another machine.
+    merge_overrides(cfg, overrides)
+    check_and_complete()
+    select_device()
+    model = build_model()
+    try:
+        load_weights(model, checkpoint["state_dict"])
+    except RuntimeError:
+        raise InputError("The checkpoint does not fit the model that the overrides give.") from None
+    return model.eval(), current_settings()
+
+
+def load_weights(model: Module, weights: dict[str, Tensor]) -> None:
+    model.load_state_dict({key.removeprefix("model."): value for key, value in weights.items()})
+
+
+def tolerance_overrides(tol: float) -> list[str]:
+    """Of every layer that has a tolerance."""
+    reset_config()
+    groups = (name for kind in LAYERS.values() for name in kind.options)
+    return [
+        word for name in groups if "tol" in cfg.gnn[name] for word in (f"gnn.{name}.tol", str(tol))
+    ]
+
+
+def select(what: str | Path, schema: Schema) -> Selection:
+    """`what` is a split of the run's own data, "all" of it, or the path of new graphs."""
+    widths, chosen = (cfg.share.dim_in, cfg.share.dim_edge), None
+    if isinstance(what, Path):
+        graphs = load_user_files(what, table_columns(), schema)
+    else:
+        source = load_source()
+        graphs = source.graphs
+        if what != "all":
+            chosen = split_masks(source, cfg.seed, cfg.dataset.split_index)[what]
+    with blaming(what if isinstance(what, Path) else cfg.dataset.name):
+        check_inputs(graphs, widths)
+        return Selection(graphs, prepared(graphs), chosen)
+
+
+def check_inputs(graphs: Any, trained: tuple[int, int]) -> None:
+    found = feature_widths(graphs[0])
+    if found[0] != trained[0] or (cfg.dataset.edge_encoder and found[1] != trained[1]):
+        raise InputError(
+            f"The model was trained on {trained[0]} node and {trained[1]} edge features, but "
+            f"these graphs have {found[0]} and {found[1]}."
+        )
+    if label_level() == "link" and "edge_label_index" not in graphs[0]:
+        raise InputError("The graphs need an edge_label_index: the pairs to predict.")
+    check_features(graphs)

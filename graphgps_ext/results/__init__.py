@@ -1,0 +1,1 @@
+"""What is on disk. Only `checkpoints` needs torch."""

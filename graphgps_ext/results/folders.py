@@ -1,0 +1,105 @@
+"""An experiment's folder, in GraphGPS's layout. `docs/train.md` describes the files."""
+
+import math
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from graphgps_ext.conventions import SPLITS
+from graphgps_ext.errors import InputError
+from graphgps_ext.results.rows import Row, mean_row, read_rows, write_rows
+
+FORMAT_VERSION = 1
+
+
+class Score(NamedTuple):
+    """The test score at the best validation epoch, over the finished runs."""
+
+    mean: float
+    std: float
+    metric: str
+    runs: int
+
+    def __str__(self) -> str:
+        count = f"{self.runs} run{'s' * (self.runs > 1)}"
+        return f"test {self.metric} {self.mean:.4f} ± {self.std:.4f} over {count}"
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.title = f"{path.parent.name}/{path.name}"
+
+    @property
+    def started(self) -> bool:
+        return any(self.path.glob("*/stats.json")) or any(self.path.glob("ckpt/*.ckpt"))
+
+    @property
+    def finished(self) -> bool:
+        return (self.path / "run.json").exists()
+
+    @property
+    def facts(self) -> Row:
+        return read_rows(self.path / "run.json")[0]
+
+    def stats_file(self, split: str) -> Path:
+        return self.path / split / "stats.json"
+
+    def rows(self, split: str) -> list[Row]:
+        """A host that resumes repeats epochs, and then the later row counts."""
+        return list({row["epoch"]: row for row in read_rows(self.stats_file(split))}.values())
+
+    def finish(self, **facts: Any) -> None:
+        write_rows(self.path / "run.json", [{"format_version": FORMAT_VERSION, **facts}])
+
+    def best(self, split: str) -> Row:
+        """The row of `split` at the best validation epoch."""
+        return self.row(split, self.facts["best_epoch"])
+
+    def row(self, split: str, epoch: int) -> Row:
+        rows = self.rows(split) if self.stats_file(split).exists() else []
+        if (row := next((row for row in rows if row["epoch"] == epoch), None)) is None:
+            raise InputError(f"{self.stats_file(split)} has no row for the best epoch, {epoch}.")
+        return row
+
+    def best_by(self, metric: str, aggregation: str) -> Row:
+        """The facts of a host's run, from the rows: a host that resumes forgets its best epoch."""
+        if metric == "auto":
+            metric, aggregation = "loss", "argmin"
+        scored = [row for row in self.rows("val") if not math.isnan(row.get(metric, math.nan))]
+        if not scored:
+            raise InputError(f"{self.stats_file('val')} has no value of metric_best, {metric}.")
+        best = (max if aggregation == "argmax" else min)(scored, key=lambda row: row[metric])
+        return {"metric_best": metric, "best_epoch": best["epoch"]}
+
+
+class ExperimentFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @classmethod
+    def of(cls, config: Path, out_dir: str, name_tag: str) -> "ExperimentFolder":
+        name = f"{config.stem}-{name_tag}" if name_tag else config.stem
+        return cls(Path(out_dir).expanduser() / name)
+
+    def run(self, name: str) -> RunFolder:
+        return RunFolder(self.path / name)
+
+    def runs(self) -> list[RunFolder]:
+        numbered = (path.name for path in self.path.glob("*/") if path.name.isdecimal())
+        return [self.run(name) for name in sorted(numbered, key=int)]
+
+    def aggregate(self, digits: int) -> Score:
+        """Write `agg/` from all finished runs, of which there must be one."""
+        runs = [run for run in self.runs() if run.finished]
+        best = {split: mean_row([run.best(split) for run in runs], digits) for split in SPLITS}
+        for split in SPLITS:
+            by_epoch = defaultdict(list)
+            for run in runs:
+                for row in run.rows(split):
+                    by_epoch[row["epoch"]].append(row)
+            curve = [mean_row(by_epoch[epoch], digits) for epoch in sorted(by_epoch)]
+            write_rows(self.path / "agg" / split / "stats.json", curve)
+            write_rows(self.path / "agg" / split / "best.json", [best[split]])
+        metric = runs[0].facts["metric_best"]
+        return Score(best["test"][metric], best["test"][f"{metric}_std"], metric, len(runs))

@@ -1,0 +1,42 @@
+"""One job at a time for each run's folder."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from filelock import FileLock, Timeout
+
+from graphgps_ext.errors import InputError
+from graphgps_ext.files import writing
+from graphgps_ext.results.folders import ExperimentFolder, RunFolder
+
+
+@contextmanager
+def locked(folder: ExperimentFolder, name: str, wait: bool = False) -> Iterator[None]:
+    """The system drops the lock when its process ends, so none is ever stale."""
+    path = folder.path / ".locks" / name
+    lock = FileLock(path, blocking=wait)
+    with writing(path):
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"Another job is writing {folder.path / name}. Let it end, or choose another "
+                "seed, name_tag or out_dir."
+            ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def whole(folder: ExperimentFolder) -> AbstractContextManager[None]:
+    """A short turn with the files that all the runs of an experiment share."""
+    return locked(folder, "all", wait=True)
+
+
+def is_busy(folder: ExperimentFolder, run: RunFolder) -> bool:
+    try:
+        with locked(folder, run.path.name):
+            return False
+    except InputError:
+        return True

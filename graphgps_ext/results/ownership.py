@@ -1,0 +1,104 @@
+"""Which runs a job may write: never over results of other settings, unless it is told to."""
+
+import shutil
+from collections.abc import Iterator, Mapping, Set
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+from yacs.config import CfgNode
+
+from graphgps_ext import slurm
+from graphgps_ext.config_files import flatten
+from graphgps_ext.errors import InputError
+from graphgps_ext.files import replace_file, writing
+from graphgps_ext.results.folders import ExperimentFolder, RunFolder
+from graphgps_ext.results.locks import is_busy, locked, whole
+from graphgps_ext.results.rows import read_rows
+
+# These say where and how a run is carried out, and may change when it is resumed.
+FREE_KEYS = {
+    *("out_dir", "run_dir", "dataset.dir", "dataset.cache_dir", "run_multiple_splits", "print"),
+    *("accelerator", "devices", "num_nodes", "num_threads", "num_workers"),
+    *("train.auto_resume", "train.enable_ckpt", "train.ckpt_period", "train.ckpt_minutes"),
+    "train.deterministic",
+    *("wandb.use", "wandb.entity", "wandb.project", "wandb.name"),
+}
+# The runs of one experiment differ in these.
+RUN_KEYS = {"seed", "dataset.split_index"}
+REMEDY = "Set name_tag or out_dir to keep them. Otherwise delete them, or give `train` --overwrite."
+
+
+def is_own(run: RunFolder) -> bool:
+    """Whether this SLURM job worked on `run` before it was requeued."""
+    attempts = run.path / "attempts.json"
+    if not (slurm.restart_count() and attempts.exists()):
+        return False
+    return any(attempt["slurm_job"] == slurm.job_id() for attempt in read_rows(attempts))
+
+
+def describe_changes(
+    before: Mapping[str, Any], now: Mapping[str, Any], ignored: Set[str] = frozenset()
+) -> str:
+    keys = sorted((before.keys() | now.keys()) - ignored)
+    changed = (key for key in keys if before.get(key) != now.get(key))
+    return ", ".join(f"{key} ({before.get(key)}, now {now.get(key)})" for key in changed)
+
+
+@dataclass
+class Claim:
+    """Runs that are about to start in `folder`, each with its config."""
+
+    folder: ExperimentFolder
+    configs: Mapping[str, CfgNode]
+    defaults: CfgNode  # The values of keys that did not exist when a run was recorded.
+    resume: bool
+    overwrite: bool = False
+
+    def check(self) -> list[RunFolder]:
+        """Returns the runs that `overwrite` will delete. Without it, any such run is an error."""
+        in_the_way = []
+        for run in self.folder.runs():
+            if reason := self.objection(run):
+                if not self.overwrite:
+                    raise InputError(f"{run.path} holds earlier results {reason}. {REMEDY}")
+                in_the_way.append(run)
+        return in_the_way
+
+    def objection(self, run: RunFolder) -> str:
+        claimed, record = run.path.name in self.configs, run.path / "config.yaml"
+        if not run.started and (claimed or not is_busy(self.folder, run)):
+            return ""
+        if not record.exists():
+            return "of another program"
+        before = dict(flatten(self.defaults)) | dict(flatten(yaml.safe_load(record.read_bytes())))
+        now = dict(flatten(self.configs[run.path.name if claimed else min(self.configs)]))
+        if changes := describe_changes(before, now, FREE_KEYS if claimed else FREE_KEYS | RUN_KEYS):
+            return f"with other values of {changes}"
+        # A requeued job gets the same command, and must not overwrite its own work.
+        if claimed and ((self.overwrite and not is_own(run)) or not self.resume):
+            return "of the same run, and train.auto_resume is off"
+        return ""
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with ExitStack() as locks:
+            with whole(self.folder):
+                for name in self.configs:
+                    locks.enter_context(locked(self.folder, name))
+                self.delete(self.check())
+                for name, config in self.configs.items():
+                    if not (run := self.folder.run(name)).finished:
+                        for place in run.path, self.folder.path:
+                            replace_file(place / "config.yaml", config.dump().encode())
+            yield
+
+    def delete(self, runs: list[RunFolder]) -> None:
+        with ExitStack() as locks, writing(self.folder.path):
+            for name in {run.path.name for run in runs} - self.configs.keys():
+                locks.enter_context(locked(self.folder, name))
+            for run in runs:
+                shutil.rmtree(run.path)
+            if runs:
+                shutil.rmtree(self.folder.path / "agg", ignore_errors=True)

@@ -1,0 +1,136 @@
+"""All that a run writes as it goes. Only the leading process calls these methods."""
+
+import textwrap
+import time
+import uuid
+
+import torch
+from lightning.pytorch.loggers import WandbLogger
+
+from graphgps_ext.conventions import SPLITS
+from graphgps_ext.errors import InputError
+from graphgps_ext.results.checkpoints import Checkpoints, State
+from graphgps_ext.results.folders import RunFolder
+from graphgps_ext.results.rows import append_row, write_rows
+from graphgps_ext.runner.recording.progress import Progress
+from graphgps_ext.runner.recording.provenance import kernel_backends, record_attempt
+from graphgps_ext.runner.recording.wandb_log import start_tracking, track_epoch
+from graphgps_ext.runner.training.loop import Loop
+from graphgps_ext.signals import Stopped
+
+
+class Journal:
+    def __init__(self, folder: RunFolder, loop: Loop, about: State) -> None:
+        """`about` goes into every checkpoint."""
+        self.folder, self.loop, self.settings = folder, loop, loop.settings
+        self.about: State = {**about, "id": uuid.uuid4().hex}
+        self.checkpoints, self.saved_at = Checkpoints(folder), time.monotonic()
+        self.progress = Progress(folder, loop.settings.schedule, loop.processes.leads)
+        self.tracker: WandbLogger | None = None
+
+    @property
+    def position(self) -> str:
+        done = self.loop.batches_done
+        return f"epoch {self.loop.epoch}" + f" after batch {done}" * (done > 0)
+
+    @property
+    def is_overdue(self) -> bool:
+        return time.monotonic() - self.saved_at >= 60 * self.settings.saving.minutes
+
+    def find_checkpoint(self) -> State | None:
+        if (state := self.checkpoints.newest(self.progress.say)) is None:
+            return None
+        earlier = state["graphgps_ext"]
+        if earlier["data"] != self.about["data"]:
+            raise InputError(
+                f"{self.folder.path} was trained on {earlier['data']}, but now the data has "
+                f"{self.about['data']}. Check dataset.dir, or set name_tag."
+            )
+        self.about["id"] = earlier["id"]
+        return state
+
+    def begin(self, earlier_backend: str | None) -> None:
+        loop, processes, say = self.loop, self.loop.processes, self.progress.say
+        settings = self.settings
+        record_attempt(
+            self.folder,
+            epoch=loop.epoch,
+            batches_done=loop.batches_done,
+            accelerator=self.settings.hardware.accelerator,
+            processes=processes.size,
+            threads=torch.get_num_threads(),
+            backends=kernel_backends(loop.model, processes.fabric.device),
+        )
+        say(
+            f"seed {settings.seed}, split {settings.split_index}, {loop.parameter_count:,} "
+            f"parameters, {self.about['data']}, on {f'{processes.size} × ' * (processes.size > 1)}"
+            f"{self.settings.hardware.accelerator}"
+        )
+        if classes := self.about["schema"]["classes"]:  # A misspelt one would go unseen.
+            say(f"{len(classes)} classes: {textwrap.shorten(', '.join(classes), 200)}")
+        if loop.epoch or loop.batches_done:
+            say(f"resuming at {self.position}")
+            if earlier_backend == "triton" != self.about["backend"]:
+                say(f"the run has used Triton, but goes on with back end {self.about['backend']}")
+            self.progress.bar.update(loop.epoch)
+        if self.folder.started:  # Rows after the checkpoint are about to be written again.
+            self.write_history()
+        if self.settings.wandb:
+            self.tracker = start_tracking(
+                self.folder, self.about["id"], self.settings.wandb, self.settings.config
+            )
+
+    def write_history(self) -> None:
+        for split in SPLITS:
+            write_rows(self.folder.stats_file(split), self.loop.history.rows(split))
+
+    def add_epoch(self) -> None:
+        history = self.loop.history
+        for split, row in history.epochs[-1].items():
+            append_row(self.folder.stats_file(split), row)
+        self.progress.epoch(history.epochs[-1], history.best)
+        if self.tracker is not None:
+            track_epoch(self.tracker, history)
+
+    def save(self, state: State) -> None:
+        self.checkpoints.save_latest(state | {"graphgps_ext": self.about})
+        self.save_best()
+        self.saved_at = time.monotonic()
+
+    def save_best(self) -> None:
+        if best := self.loop.history.best:
+            state = {"epoch": best["val"]["epoch"], "state_dict": self.loop.best_weights}
+            self.checkpoints.save_best(state | {"graphgps_ext": self.about})
+
+    def say_stopped(self, stop: Stopped) -> None:
+        outlook = "To go on, run the same command"
+        if not self.settings.saving.auto_resume:
+            outlook += " with train.auto_resume True"
+        if not self.settings.saving.enabled:
+            outlook = "There is no checkpoint, because train.enable_ckpt is off"
+        self.progress.say(f"stopped by {stop.signal.name} at {self.position}. {outlook}.")
+
+    def finish(self) -> None:
+        history, metric = self.loop.history, self.settings.schedule.metric_best
+        train, val, test = (history.best[split] for split in SPLITS)
+        self.write_history()  # Durably, this time.
+        if self.settings.saving.enabled:
+            self.save_best()
+        self.folder.finish(
+            seed=self.settings.seed,
+            split_index=self.settings.split_index,
+            metric_best=metric,
+            best_epoch=val["epoch"],
+            **self.loop.watch.summary(
+                [row for rows in history.epochs for row in rows.values()], train
+            ),
+        )
+        self.progress.say(
+            f"best epoch {val['epoch']} of {self.loop.epoch}: "
+            f"val {metric} {val[metric]:.4f}, test {metric} {test[metric]:.4f}"
+        )
+
+    def close(self) -> None:
+        self.progress.close()
+        if self.tracker is not None:
+            self.tracker.experiment.finish()  # So that the next seed gets a run of its own.

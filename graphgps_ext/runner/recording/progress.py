@@ -1,0 +1,69 @@
+"""A progress bar on a terminal, and plain lines in logs."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from tqdm import tqdm
+
+from graphgps_ext.files import writing
+from graphgps_ext.pipeline.settings import Schedule
+from graphgps_ext.results.folders import RunFolder
+from graphgps_ext.results.rows import Row
+
+_always_bar = ContextVar("always_bar", default=False)
+
+
+@contextmanager
+def showing_bars() -> Iterator[None]:
+    """Even where the output is no terminal, as in a notebook."""
+    token = _always_bar.set(True)
+    try:
+        yield
+    finally:
+        _always_bar.reset(token)
+
+
+class Progress:
+    def __init__(self, run: RunFolder, schedule: Schedule, has_bar: bool) -> None:
+        self.log_file, self.title = run.path / "logging.log", run.title
+        self.metric = schedule.metric_best
+        self.on_terminal = has_bar and (sys.stdout.isatty() or _always_bar.get())
+        self.bar = tqdm(
+            desc=self.title,
+            total=schedule.max_epoch,
+            unit="epoch",
+            file=sys.stdout,
+            leave=False,
+            dynamic_ncols=True,
+            disable=not self.on_terminal,
+        )
+
+    def epoch(self, rows: dict[str, Row], best: dict[str, Row]) -> None:
+        train = rows["train"]
+        scored = {split: row[self.metric] for split, row in rows.items() if self.metric in row}
+        scores = "".join(f", {split} {score:.4f}" for split, score in scored.items())
+        seconds = sum(row["time_epoch"] for row in rows.values())
+        self.say(
+            f"epoch {train['epoch']}: loss {train['loss']:.4f}; {self.metric}{scores[1:]}; "
+            f"best epoch {best['val']['epoch']}; {seconds:.2f} s",
+            shown=not self.on_terminal,
+        )
+        summary = f"loss {train['loss']:.3f}, best val {self.metric} {best['val'][self.metric]:.4f}"
+        self.bar.set_postfix_str(summary, refresh=False)
+        self.bar.update()
+
+    def batch(self, done: int, count: int) -> None:
+        if self.on_terminal and count > 1:
+            self.bar.set_description(f"{self.title}, batch {done}/{count}")
+
+    def say(self, message: str, shown: bool = True) -> None:
+        with writing(self.log_file), self.log_file.open("a", encoding="utf-8") as file:
+            print(message, file=file)
+        if shown:
+            self.bar.write(f"{self.title}: {message}", file=sys.stdout)
+            sys.stdout.flush()
+
+    def close(self) -> None:
+        self.bar.close()
