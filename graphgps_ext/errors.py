@@ -62,3 +62,19 @@ def check_dropout(**rates: float) -> None:
     for name, rate in rates.items():
         if not 0 <= rate < 1:
             raise InputError(f"{name} must lie in [0, 1), not {rate}.")
+
+
+@contextmanager
+def naming_sizes() -> Iterator[None]:
+    """Each of torch's allocators reports a lack of memory in its own way."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        signs = "out of memory", "can't allocate memory", "not enough memory"
+        if isinstance(error, RuntimeError) and not any(s in str(error).lower() for s in signs):
+            raise
+        raise InputError(
+            "There is not enough memory. Lower gnn.dim_inner, the number of layers or heads, or "
+            "train.batch_size. For one large graph, set train.sampler cluster and raise "
+            "train.train_parts."
+        ) from error

@@ -1,4 +1,5 @@
 # HoGA inside GPS on COCO-SP, untuned: the GPS settings of toenshoff/LRGB, sized to the budget.
+# Unlike them, it uses LapPE.
 metric_best: f1
 wandb:
   use: False

@@ -1,4 +1,5 @@
 # ALS inside GPS on PCQM-Contact, untuned: the GPS settings of toenshoff/LRGB, sized to the budget.
+# Unlike them, it uses LapPE.
 metric_best: mrr
 wandb:
   use: False

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from graphgps_ext import __version__
 from graphgps_ext.cli import lrgb, report, tune
-from graphgps_ext.errors import InputError, WrongResultError
+from graphgps_ext.errors import InputError, WrongResultError, naming_sizes
 from graphgps_ext.signals import follow_parent
 
 CONFIG = "a YAML file, or the name of a shipped one"
@@ -25,7 +25,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     if unknown or (overrides and arguments.command in ("check", "demo", "host", "report")):
         parser.error(f"unrecognized arguments: {' '.join(overrides)}")
     try:
-        run(arguments, overrides)
+        with naming_sizes():
+            run(arguments, overrides)
     except (InputError, WrongResultError) as error:
         sys.exit(f"graphgps-ext: error: {error}")
 

@@ -67,7 +67,8 @@ def build(dim_in: int, dim_out: int) -> ALSConv:
 
 
 def call(conv: ALSConv, x: Tensor, batch: Data) -> Tensor:
-    return conv(x, batch.edge_index, batch.edge_attr if conv.edge_dim else None, batch.batch)
+    edge_attr = batch.edge_attr if conv.edge_dim and conv.scorer else None
+    return conv(x, batch.edge_index, edge_attr, batch.batch)
 
 
 def solves(conv: ALSConv) -> list[SolveStats]:

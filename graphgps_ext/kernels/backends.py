@@ -13,7 +13,7 @@ from torch import Tensor
 
 from graphgps_ext.errors import InputError, check_choice
 from graphgps_ext.kernels import trial
-from graphgps_ext.kernels.cache import derived
+from graphgps_ext.kernels.cache import derived_from_input
 from graphgps_ext.kernels.graph import SparseGraph
 from graphgps_ext.kernels.interface import Backend
 from graphgps_ext.kernels.portable import PORTABLE
@@ -92,11 +92,14 @@ def shared_graph(
     batch: Tensor | None = None,
     *,
     self_loops: bool = False,
+    find_blocks: bool = False,
     backend: str = "auto",
 ) -> SparseGraph:
     kernels = select_backend(backend, edge_index.device)
-    return derived(
-        [edge_index] if batch is None else [edge_index, batch],
-        (SparseGraph, num_nodes, self_loops, kernels.name),
-        lambda: SparseGraph(edge_index, num_nodes, kernels, batch, self_loops),
-    )
+
+    def build(edges: Tensor, graphs: Tensor | None = None) -> SparseGraph:
+        return SparseGraph(edges, num_nodes, kernels, graphs, self_loops, find_blocks)
+
+    given = [edge_index] if batch is None else [edge_index, batch]
+    key = SparseGraph, num_nodes, self_loops, find_blocks, kernels.name
+    return derived_from_input(given, key, build)

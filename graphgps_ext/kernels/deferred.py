@@ -16,6 +16,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from graphgps_ext import compat
+
 # Past this many the host waits, since a verdict keeps its solve's inputs alive.
 MOST_UNREAD = 32
 
@@ -32,7 +34,8 @@ _lock = threading.RLock()  # Backward passes run on a thread for each device.
 
 def post(act: Callable[..., None], *tensors: Tensor) -> None:
     """Call `act` with copies of `tensors` on the host, when they have arrived."""
-    delivery = Delivery(act, *send(tensors))
+    with compat.outside_func_transforms():
+        delivery = Delivery(act, *send(tuple(map(compat.unwrapped, tensors))))
     with _lock:
         _unread.append(delivery)
         while _unread and (len(_unread) > MOST_UNREAD or has_arrived(_unread[0])):

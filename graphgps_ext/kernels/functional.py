@@ -1,11 +1,15 @@
-"""The back ends' operations, made differentiable. `torch.compile` runs them as they are."""
+"""The back ends' operations, made differentiable. `torch.compile` runs them as they are.
+
+A backward pass that is itself to be differentiated, and all under `torch.func`, takes `formulas`.
+"""
 
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
+from graphgps_ext.compat import in_func_transform
+from graphgps_ext.kernels import formulas
 from graphgps_ext.kernels.graph import SparseGraph
 from graphgps_ext.kernels.interface import Backend, ScoreTerms
 
@@ -15,10 +19,15 @@ def working_dtype(*tensors: Tensor) -> torch.dtype:
     return torch.float64 if any(t.dtype == torch.float64 for t in tensors) else torch.float32
 
 
+def is_first_order() -> bool:
+    """In a backward pass: whether nothing will differentiate or transform it."""
+    return not (torch.is_grad_enabled() or in_func_transform())
+
+
 @torch.compiler.disable
 def propagate(graph: SparseGraph, weight: Tensor, x: Tensor) -> Tensor:
     """A x, where A[i, j] is the weight of edge j → i."""
-    return _Propagate.apply(graph, weight, x)
+    return (formulas.product if in_func_transform() else _Propagate.apply)(graph, weight, x)
 
 
 @torch.compiler.disable
@@ -27,12 +36,16 @@ def edge_scores(graph: SparseGraph, terms: ScoreTerms, projection: Tensor | None
 
     With `projection` [H × C, D], the edge term is given as features [E, D].
     """
+    if in_func_transform():
+        return formulas.scores(graph, terms, projection)
     return _Scores.apply(graph, projection, *terms)
 
 
 @torch.compiler.disable
 def restart_step(graph: SparseGraph, weight: Tensor, x: Tensor, v: Tensor, alpha: Tensor) -> Tensor:
     """(1 - α) A x + α v."""
+    if in_func_transform():
+        return (1 - alpha) * formulas.product(graph, weight, x) + alpha * v
     return _RestartStep.apply(graph, weight, x, v, alpha)
 
 
@@ -42,13 +55,15 @@ def normalise(graph: SparseGraph, scores: Tensor, symmetric: bool = False) -> tu
 
     The weights are a softmax over incoming edges or, if `symmetric`, exp(s - (L_i + L_j) / 2).
     """
-    return _Normalise.apply(graph, scores, symmetric)
+    if in_func_transform():
+        return formulas.normalise(graph, scores, symmetric)
+    return _Normalise.apply(graph, scores, symmetric)[:2]
 
 
 @torch.compiler.disable
 def symmetrise(graph: SparseGraph, scores: Tensor) -> Tensor:
     """The mean of each edge's score and its opposite's."""
-    return _Symmetrise.apply(graph, scores)
+    return (formulas.symmetrise if in_func_transform() else _Symmetrise.apply)(graph, scores)
 
 
 class _Propagate(torch.autograd.Function):
@@ -59,15 +74,14 @@ class _Propagate(torch.autograd.Function):
         return graph.backend.product(graph, weight, x)
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         graph, (weight, x) = ctx.graph, ctx.saved_tensors
         _, needs_weight, needs_x = ctx.needs_input_grad
-        grad = grad.contiguous()
+        kernels, grad = graph.backend if is_first_order() else formulas, grad.contiguous()
         return (
             None,
-            graph.backend.scores(graph, ScoreTerms(grad, x)) if needs_weight else None,
-            graph.backend.product(graph, weight, grad, transposed=True) if needs_x else None,
+            kernels.scores(graph, ScoreTerms(grad, x)) if needs_weight else None,
+            kernels.product(graph, weight, grad, transposed=True) if needs_x else None,
         )
 
 
@@ -79,15 +93,20 @@ class _RestartStep(torch.autograd.Function):
         ctx: Any, graph: SparseGraph, weight: Tensor, x: Tensor, v: Tensor, alpha: Tensor
     ) -> Tensor:
         _, needs_weight, _, _, needs_alpha = ctx.needs_input_grad
-        out, kept = graph.backend.restart(graph, weight, x, v, alpha, needs_alpha)
-        ctx.save_for_backward(weight, x if needs_weight or needs_alpha else None, kept, alpha)
+        kept = x if needs_weight or needs_alpha else None, v if needs_alpha else None
+        ctx.save_for_backward(weight, *kept, alpha)
         ctx.graph = graph
-        return out
+        return graph.backend.restart(graph, weight, x, v, alpha)
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        return None, *ctx.graph.backend.restart_gradients(ctx.graph, *ctx.saved_tensors, grad)
+        graph, (weight, x, v, alpha) = ctx.graph, ctx.saved_tensors
+        if is_first_order():
+            return None, *graph.backend.restart_gradients(graph, weight, x, v, alpha, grad)
+        spread = formulas.product(graph, weight, grad, transposed=True)
+        grad_weight = None if x is None else formulas.weight_gradient(graph, (1 - alpha) * grad, x)
+        grad_alpha = None if v is None else (v * grad - x * spread).sum(0)
+        return None, grad_weight, (1 - alpha) * spread, alpha * grad, grad_alpha
 
 
 class _Scores(torch.autograd.Function):
@@ -100,10 +119,11 @@ class _Scores(torch.autograd.Function):
         return graph.backend.scores(graph, _projected(graph, terms, projection))
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         graph, (projection, *saved) = ctx.graph, ctx.saved_tensors
         terms = ScoreTerms(*saved)
+        if not is_first_order():
+            return None, *formulas.score_gradients(graph, terms, projection, grad)
         grads = graph.backend.score_gradients(graph, _projected(graph, terms, projection), grad)
         if projection is None or terms.edge is None:
             return None, None, *grads
@@ -154,10 +174,10 @@ class _Symmetrise(torch.autograd.Function):
 
 
 class _Normalise(torch.autograd.Function):
+    """If symmetric, the softmax is a third output, so that second derivatives flow through it."""
+
     @staticmethod
-    def forward(
-        ctx: Any, graph: SparseGraph, scores: Tensor, symmetric: bool
-    ) -> tuple[Tensor, Tensor]:
+    def forward(ctx: Any, graph: SparseGraph, scores: Tensor, symmetric: bool) -> Any:
         softmax, log_sum = graph.backend.softmax(graph, scores)
         weight = softmax
         if symmetric:
@@ -167,15 +187,17 @@ class _Normalise(torch.autograd.Function):
         ctx.save_for_backward(softmax, weight)
         ctx.mark_non_differentiable(log_sum)
         ctx.set_materialize_grads(False)
-        return weight, log_sum
+        return weight, log_sum, softmax if symmetric else None
 
     @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, grad: Tensor | None, _: None) -> tuple[Tensor | None, ...]:
-        if grad is None:
-            return None, None, None
+    def backward(
+        ctx: Any, grad: Tensor | None, _: None, grad_softmax: Tensor | None
+    ) -> tuple[Tensor | None, ...]:
         graph, (softmax, weight) = ctx.graph, ctx.saved_tensors
-        grad_log = grad * weight
+        grad_log = torch.zeros_like(weight) if grad is None else grad * weight
         if ctx.symmetric:
             grad_log = symmetrise(graph, grad_log)
-        return None, graph.backend.softmax_gradient(graph, softmax, grad_log), None
+        if grad_softmax is not None:
+            grad_log = grad_log + grad_softmax * softmax
+        kernels = graph.backend if is_first_order() else formulas
+        return None, kernels.softmax_gradient(graph, softmax, grad_log), None

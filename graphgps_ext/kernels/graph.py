@@ -16,6 +16,7 @@ class SparseGraph(Structure):
         backend: Backend,
         batch: Tensor | None = None,
         self_loops: bool = False,
+        find_blocks: bool = False,
     ) -> None:
         self.backend = backend
-        super().__init__(edge_index, num_nodes, backend, batch, self_loops)
+        super().__init__(edge_index, num_nodes, backend, batch, self_loops, find_blocks)

@@ -46,13 +46,15 @@ def usable_batch(batch: Tensor | None, num_nodes: int) -> Tensor | None:
 
 
 def check_values(
-    edge_index: Tensor, num_nodes: int, batch: Tensor | None, more: Tensor | None
+    edge_index: Tensor, num_nodes: int, batch: Tensor | None, more: Tensor | None, may_cross: bool
 ) -> tuple[int, list[int]]:
     """Returns the number of graphs, and the integers of `more`, which share the read."""
     asked = {
         "extremes": [*edge_index.aminmax()] if edge_index.numel() else [],
         "batch": [] if batch is None else [batch[0], batch[-1], (batch[1:] < batch[:-1]).any()],
-        "crossing": [] if batch is None else [crossing_edges(edge_index, batch).any()],
+        "crossing": []
+        if batch is None or not may_cross
+        else [crossing_edges(edge_index, batch).any()],
         "more": [] if more is None else [*more.view(-1)],
     }
     tensors = [tensor for group in asked.values() for tensor in group]
@@ -76,3 +78,12 @@ def crossing_edges(edge_index: Tensor, batch: Tensor) -> Tensor:
     ends = edge_index.long().clamp(0, len(batch) - 1)
     source, target = batch.index_select(0, ends.flatten()).view(ends.shape)
     return source != target
+
+
+def blocks_of(edge_index: Tensor, num_nodes: int) -> Tensor:
+    """A batch vector that starts a new graph wherever no edge passes over. Any indices are safe."""
+    change = torch.zeros(num_nodes + 1, dtype=torch.int32, device=edge_index.device)
+    one = change.new_ones(()).expand(edge_index.size(1))
+    for end, sign in (torch.minimum, 1), (torch.maximum, -1):
+        change[1:].index_add_(0, end(*edge_index).clamp_(0, num_nodes - 1), one, alpha=sign)
+    return (change[:-1].cumsum(0) == 0).cumsum(0) - 1

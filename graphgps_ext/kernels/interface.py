@@ -87,10 +87,15 @@ class Backend(ABC):
         """
 
     def solve_gradients(
-        self, graph: Structure, system: System, z: Tensor, v: Tensor | None, grad_v: Tensor
+        self,
+        graph: Structure,
+        weight: Tensor,
+        alpha: Tensor,
+        z: Tensor,
+        v: Tensor | None,
+        grad_v: Tensor,
     ) -> tuple[Tensor, Tensor | None]:
         """The gradients of the weights and, if `v` is given, of alpha."""
-        weight, alpha = system.weight, system.alpha
         grad_weight = self.scores(graph, ScoreTerms(grad_v * (1 / alpha - 1), z))
         if v is None:
             return grad_weight, None
@@ -98,25 +103,25 @@ class Backend(ABC):
         return grad_weight, spread.sub_(v).mul_(grad_v).sum(0) / -alpha
 
     def restart(
-        self, graph: Structure, weight: Tensor, x: Tensor, v: Tensor, alpha: Tensor, keep: bool
-    ) -> tuple[Tensor, Tensor | None]:
-        """(1 - alpha) A x + alpha v and, with `keep`, what the gradient of alpha needs."""
-        spread = self.product(graph, weight, x)
-        gap = v - spread if keep else None
-        return spread.lerp_(v, alpha), gap
+        self, graph: Structure, weight: Tensor, x: Tensor, v: Tensor, alpha: Tensor
+    ) -> Tensor:
+        """(1 - alpha) A x + alpha v."""
+        return self.product(graph, weight, x).lerp_(v, alpha)
 
     def restart_gradients(
         self,
         graph: Structure,
         weight: Tensor,
         x: Tensor | None,
-        kept: Tensor | None,
+        v: Tensor | None,
         alpha: Tensor,
         grad: Tensor,
     ) -> tuple[Tensor | None, ...]:
-        """Of the weights, x, v and alpha. The first needs `x`, and the last `kept` too."""
-        grad_alpha = None if kept is None else (kept * grad).sum(0)
-        passed = grad * (1 - alpha)
-        grad_weight = None if x is None else self.scores(graph, ScoreTerms(passed, x))
-        grad_x = self.product(graph, weight, passed, transposed=True)
-        return grad_weight, grad_x, torch.mul(grad, alpha, out=passed), grad_alpha
+        """Of the weights, x, v and alpha. The first needs `x`, and the last `v` too."""
+        spread, damping = self.product(graph, weight, grad, transposed=True), 1 - alpha
+        work, grad_weight, grad_alpha = torch.empty_like(grad), None, None
+        if x is not None and v is not None:
+            grad_alpha = torch.mul(v, grad, out=work).addcmul_(x, spread, value=-1).sum(0)
+        if x is not None:
+            grad_weight = self.scores(graph, ScoreTerms(torch.mul(grad, damping, out=work), x))
+        return grad_weight, spread.mul_(damping), torch.mul(grad, alpha, out=work), grad_alpha

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from graphgps_ext.errors import InputError
 from graphgps_ext.kernels import indices
+from graphgps_ext.kernels.cache import building
 
 T = TypeVar("T")
 
@@ -30,15 +31,16 @@ class Builder(Protocol):
 
 
 def view(build: Callable[[Any], T]) -> "cached_property[T]":
-    """Built on first use. Autograd may save it later, even if that use was in evaluation."""
-    return cached_property(torch.inference_mode(False)(build))
+    """Built on first use."""
+    return cached_property(building()(build))
 
 
 class Structure:
     """An edge list with the views of it that kernels need.
 
     The compiled kernels do not check bounds, so every index is checked here. With `self_loops`,
-    existing loops are dropped and one per node is appended, as PyG's attention layers do.
+    existing loops are dropped and one per node is appended, as PyG's attention layers do. With
+    `find_blocks` and no `batch`, each run of nodes that no edge leaves counts as a graph.
 
     Attributes:
         source, target: The ends of the edges, as int32.
@@ -54,6 +56,7 @@ class Structure:
         builder: Builder,
         batch: Tensor | None = None,
         self_loops: bool = False,
+        find_blocks: bool = False,
     ) -> None:
         indices.check_edge_shape(edge_index, num_nodes)
         self.builder, self.num_nodes, self.device = builder, num_nodes, edge_index.device
@@ -62,12 +65,17 @@ class Structure:
         ends = edge_index.to(torch.int32, memory_format=torch.contiguous_format, copy=True)
         self.source, self.target = ends[0], ends[1]
         self.kept: Tensor | None = None
+        self.has_found_blocks = find_blocks and batch is None and num_nodes > 0
+        if self.has_found_blocks:
+            batch = indices.blocks_of(ends, num_nodes)
         starts = self._starts(batch, 1 if batch is None else num_nodes)
 
         # All that the host needs comes in one read, unless loops are about to change the edges.
         is_loop = self.source == self.target if self_loops else None
         survey = builder.survey(self, starts) if is_loop is None else is_loop.sum()
-        self.num_graphs, self.facts = indices.check_values(edge_index, num_nodes, batch, survey)
+        self.num_graphs, self.facts = indices.check_values(
+            edge_index, num_nodes, batch, survey, may_cross=not self.has_found_blocks
+        )
         if self.num_graphs >= len(starts):  # Some have no nodes.
             starts = self._starts(batch, self.num_graphs)
         self.graph_offsets = starts[: self.num_graphs + 1]

@@ -1,24 +1,37 @@
 """The ALS layer."""
 
+import warnings
+from typing import Any
+
 import torch
 from torch import Tensor
-from torch.nn import LayerNorm, Module, ModuleList, Parameter
+from torch.nn import LayerNorm, ModuleList, Parameter
 from torch_geometric.nn import Linear
 from torch_geometric.nn.inits import zeros
 
 from graphgps_ext.errors import InputError, check_at_least, check_choice, check_dropout
-from graphgps_ext.kernels import BACKENDS, shared_graph
-from graphgps_ext.kernels.functional import edge_scores, restart_step, working_dtype
+from graphgps_ext.kernels import BACKENDS, SparseGraph, shared_graph
+from graphgps_ext.kernels.functional import edge_scores, restart_step, symmetrise, working_dtype
 from graphgps_ext.nn.attention import EdgeScorer, attention_weights, edge_features
+from graphgps_ext.nn.pyg_layer import (
+    Features,
+    Inputs,
+    PyGLayer,
+    read_inputs,
+    score_offsets,
+    warn_ignored,
+    with_attention,
+)
 from graphgps_ext.nn.sparse_input import project
 from graphgps_ext.pagerank import SolveLog
 from graphgps_ext.pagerank.implicit import solve_pagerank
 from graphgps_ext.pagerank.settings import DEFAULT_MAX_ITER, SolverSettings
 
 ATTENTIONS = ("gatv2", "dot", "none")
+SMALLEST_ALPHA = 80  # in epsilons: 1e-5 in float32
 
 
-class ALSConv(Module):
+class ALSConv(PyGLayer):
     """Attentive long-short-range message passing.
 
     With A the attention matrix of a head,
@@ -30,22 +43,25 @@ class ALSConv(Module):
     Args:
         in_channels: Input width, or -1 to take it from the first call.
         out_channels: Width of each head.
-        heads: Number of heads, which are concatenated.
+        heads: Number of heads.
         alpha: The restart probability in (0, 1], or None to learn one per head and channel.
         short_hops: K, the number of short-range steps.
         attention: "gatv2", "dot", or "none" for weights that depend on degrees alone.
         symmetric: Use symmetric weights, which need an undirected graph.
         edge_dim: Width of the edge features, or -1 to take it from the first call. They enter
-            the scores only, so `attention="none"` ignores them.
+            the scores only, so `attention="none"` warns of them.
         add_self_loops: Give every node exactly one loop, with the mean of its edges' features.
         dropout: The probability of masking an edge's score in training.
         bias: Add a learned bias.
         norm: End with a layer norm.
+        concat: Concatenate the heads, or else average them.
         solver, tol, max_iter, eigen_init, ada_term, backend: As in `ppr`.
 
     Attributes:
         log: The `SolveLog` of the latest call.
     """
+
+    concat = True  # For pickles that lack it.
 
     def __init__(
         self,
@@ -62,6 +78,7 @@ class ALSConv(Module):
         dropout: float = 0.0,
         bias: bool = True,
         norm: bool = True,
+        concat: bool = True,
         solver: str = "auto",
         tol: float | None = None,
         max_iter: int = DEFAULT_MAX_ITER,
@@ -82,7 +99,7 @@ class ALSConv(Module):
         self.attention, self.edge_dim, self.add_self_loops = attention, edge_dim, add_self_loops
         self.dropout, self.backend, self.fixed_alpha = dropout, backend, alpha
         self.settings = SolverSettings(symmetric, solver, tol, max_iter, eigen_init, ada_term)
-        self.log = SolveLog()
+        self.log, self.concat = SolveLog(), concat
 
         width = heads * out_channels
         self.values = ModuleList(
@@ -92,6 +109,7 @@ class ALSConv(Module):
         if attention != "none":
             self.scorer = EdgeScorer(attention, in_channels, heads, out_channels, edge_dim)
         self.alpha_logit = Parameter(torch.empty(heads, out_channels)) if alpha is None else None
+        width = width if concat else out_channels
         self.bias = Parameter(torch.empty(width)) if bias else None
         self.norm = LayerNorm(width) if norm else None
         self.reset_parameters()
@@ -115,50 +133,86 @@ class ALSConv(Module):
 
     def forward(
         self,
-        x: Tensor,
+        x: Features,
         edge_index: Tensor,
         edge_attr: Tensor | None = None,
         batch: Tensor | None = None,
-    ) -> Tensor:
+        *,
+        edge_weight: Tensor | None = None,
+        return_attention_weights: bool | None = None,
+    ) -> Any:
         """Attend, propagate to convergence, and take the short-range steps.
 
         Args:
-            x: Node features, [N, in_channels], dense or sparse.
-            edge_index: Edges, [2, E], from row 0 to row 1.
+            x: Node features, [N, in_channels], dense or sparse. Or those of the sources and of the
+                targets: two node sets form one graph, in which every walk has one hop.
+            edge_index: Edges, [2, E], from row 0 to row 1, or a transposed sparse adjacency, whose
+                values are edge weights.
             edge_attr: Edge features, [E, edge_dim].
             batch: Each node's graph, [N], sorted.
+            edge_weight: [E], not negative. It scales attention before that is normalised. An edge
+                of weight 0 is absent, and gets no gradient.
+            return_attention_weights: Also return the edges, loops included, and A on them.
 
         Returns:
-            [N, heads * out_channels]
+            [N, heads * out_channels], or [N, out_channels] without `concat`. If asked for, that and
+            a pair of [2, E'] and [E', heads].
         """
-        loops, symmetric, dtype = self.add_self_loops, self.settings.symmetric, working_dtype(x)
-        graph = shared_graph(edge_index, len(x), batch, self_loops=loops, backend=self.backend)
+        given = read_inputs(x, edge_index, edge_attr, edge_weight)
+        if batch is not None and given.sources is not None:
+            raise InputError("batch describes one node set, but x is a pair of two. Leave it out.")
+        x, dtype = given.x, working_dtype(given.x)
+        options: Any = {"self_loops": self.add_self_loops, "backend": self.backend}
+        graph = shared_graph(given.edge_index, len(x), batch, find_blocks=True, **options)
         values = (  # Each is made only when it is needed.
             project(linear, x).to(dtype).unflatten(1, (self.heads, self.out_channels))
             for linear in self.values
         )
         long_range = next(values)
-
-        if self.scorer is None:
-            scores = long_range.new_zeros(graph.num_edges, self.heads)
-        else:
-            edge_attr = edge_features(edge_attr, edge_index, self.edge_dim, graph)
-            key = None if symmetric else long_range
-            scores = edge_scores(graph, *self.scorer(x, key, edge_attr))
-        dropout = self.dropout if self.training else 0
-        weight, eigenvector = attention_weights(graph, scores, symmetric, dropout)
+        attention, eigenvector = self.attend(given, graph, long_range)
+        self.show_attention(given, graph, attention)
+        weight = attention
+        if (mask := self.explainers_mask(graph)) is not None:
+            weight = weight * (symmetrise(graph, mask) if self.settings.symmetric else mask).to(
+                dtype
+            )
 
         alpha = self.alpha.to(dtype)
         z = solve_pagerank(graph, long_range, weight, alpha, eigenvector, self.settings, self.log)
         for value in values:
             z = restart_step(graph, weight, z, value, alpha)
 
-        out = z.flatten(1).to(x.dtype)
+        z = z if given.sources is None else z[given.sources :]
+        out = (z.flatten(1) if self.concat else z.mean(1)).to(x.dtype)
         if self.bias is not None:
             out = out + self.bias
         if self.norm is not None:
             out = self.norm(out)
-        return out.to(x.dtype)
+        out = out.to(x.dtype)
+        return with_attention(out, given, [graph], [attention]) if return_attention_weights else out
+
+    def attend(
+        self, given: Inputs, graph: SparseGraph, key: Tensor
+    ) -> tuple[Tensor, Tensor | None]:
+        symmetric = self.settings.symmetric
+        if (self.fixed_alpha or 1) < SMALLEST_ALPHA * torch.finfo(key.dtype).eps:
+            warnings.warn(
+                f"At alpha {self.fixed_alpha:g}, rounding the attention weights to {key.dtype} can "
+                "change the result by over 1%. Raise alpha, or use float64.",
+                stacklevel=2,
+            )
+        if self.scorer is None:
+            if given.edge_attr is not None:
+                warn_ignored("edge_attr", "attention is 'none'. Edge weights go as edge_weight=.")
+            scores = key.new_zeros(graph.num_edges, self.heads)
+        else:
+            edge_attr = edge_features(given.edge_attr, given.edge_index, self.edge_dim, graph)
+            scores = edge_scores(
+                graph, *self.scorer(given.x, None if symmetric else key, edge_attr)
+            )
+        if (offsets := score_offsets(given, graph, key.dtype)) is not None:
+            scores = scores + offsets
+        return attention_weights(graph, scores, symmetric, self.dropout if self.training else 0)
 
     def __repr__(self) -> str:
         return (

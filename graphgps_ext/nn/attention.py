@@ -101,7 +101,7 @@ def attention_weights(
 
     index = graph.graph_of_node[:, None].expand_as(log_sum)
     peak = log_sum.new_full((graph.num_graphs, log_sum.size(1)), torch.finfo(log_sum.dtype).min)
-    peak.scatter_reduce_(0, index, log_sum, "amax")
+    peak = peak.scatter_reduce(0, index, log_sum, "amax")
     return weight, ((log_sum - peak.gather(0, index)) / 2).exp()
 
 
@@ -112,7 +112,10 @@ def edge_features(
     if edge_attr is None:
         return None
     if edge_dim is None:
-        raise InputError("edge_attr was given to a layer built without edge_dim; set edge_dim.")
+        raise InputError(
+            "edge_attr was given to a layer built without edge_dim; set edge_dim. "
+            "Edge weights go by keyword, as edge_weight=."
+        )
     if edge_attr.dim() == 1:
         edge_attr = edge_attr[:, None]
     expected = edge_index.size(1), edge_attr.size(1) if edge_dim == -1 else edge_dim
@@ -131,8 +134,6 @@ def with_loop_features(edge_attr: Tensor, graph: SparseGraph) -> Tensor:
     if graph.kept is not None:
         edge_attr = edge_attr.index_select(0, graph.kept)
     target = graph.target[: len(edge_attr), None].long().expand_as(edge_attr)
-    sums = edge_attr.new_zeros(graph.num_nodes, edge_attr.size(1)).scatter_add_(
-        0, target, edge_attr
-    )
+    sums = edge_attr.new_zeros(graph.num_nodes, edge_attr.size(1)).scatter_add(0, target, edge_attr)
     degree = (graph.incoming.offsets.diff() - 1).clamp(min=1)
     return torch.cat([edge_attr, sums / degree[:, None]])

@@ -12,6 +12,7 @@ from graphgps_ext.kernels.cache import derived
 from graphgps_ext.kernels.functional import propagate, working_dtype
 from graphgps_ext.nn.hop_attention import HopAttention
 from graphgps_ext.nn.hops import Sample
+from graphgps_ext.nn.pyg_layer import Inputs
 
 FIXED_STEP_METHODS = ("euler", "rk4")
 METHODS = (*FIXED_STEP_METHODS, "dopri5", "bosh3", "adaptive_heun")
@@ -71,7 +72,7 @@ class Diffusion(Module):
 
     def matrix(self, x: Tensor, edge_index: Tensor, sample: Sample) -> tuple[SparseGraph, Tensor]:
         """A, as one graph with the edges of all hops, so that a step takes a single product."""
-        parts = self.attend(x, edge_index, sample)
+        parts = self.attend(Inputs(x, edge_index, None, None), sample)
         total = sum(self.attend.beta) * self.attend.shape[0]
         weight = torch.cat([part.weight.sum(1) * (part.beta / total) for part in parts])
 

@@ -2,22 +2,39 @@
 
 import copy
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import Module, ModuleList, Parameter
 from torch_geometric.nn.inits import reset, zeros
 
-from graphgps_ext.errors import check_choice, check_dropout
+from graphgps_ext.errors import InputError, check_choice, check_dropout
 from graphgps_ext.kernels.functional import propagate
 from graphgps_ext.nn.dropout import dropout
 from graphgps_ext.nn.hop_attention import HopAttention
-from graphgps_ext.nn.hops import Sample, hop_weights, shared_hops
+from graphgps_ext.nn.hops import (
+    Sample,
+    find_edge_attr,
+    hop_weights,
+    no_sample,
+    own_sample,
+    shared_hops,
+)
+from graphgps_ext.nn.pyg_layer import (
+    Features,
+    Inputs,
+    PyGLayer,
+    read_inputs,
+    warn_ignored,
+    with_attention,
+)
+from graphgps_ext.transforms import KHopSample
 
 HEAD_REDUCTIONS = ("mean", "sum")
 
 
-class HoGAConv(Module):
+class HoGAConv(PyGLayer):
     """Higher-order graph attention, over neighbours that `KHopSample` found at each distance.
 
         out = Σ_k β(k) · reduce over heads h of A_kh X W_kh + bias          for k = 1..max_hops
@@ -27,7 +44,7 @@ class HoGAConv(Module):
 
     Args:
         in_channels: Input width, or -1 to take it from the first call.
-        out_channels: Width of each head, and of the output.
+        out_channels: Width of each head.
         heads: Number of heads in each hop.
         max_hops: The largest distance. With 1 no sample is needed.
         attention: "gat", "gatv2" or "dot".
@@ -37,7 +54,14 @@ class HoGAConv(Module):
         dropout: Dropout on the attention weights.
         bias: Add a learned bias.
         backend: As in `ppr`.
+        concat: Concatenate the heads, in place of `head_reduce`.
+        sampler: True or a `KHopSample`, to draw a sample where a call brings none. It is drawn
+            from the edges alone, and kept for as long as that `edge_index` lives.
     """
+
+    # For pickles that lack them.
+    concat = False
+    sampler: Any = None
 
     def __init__(
         self,
@@ -53,6 +77,8 @@ class HoGAConv(Module):
         dropout: float = 0.0,
         bias: bool = True,
         backend: str = "auto",
+        concat: bool = False,
+        sampler: KHopSample | bool | None = None,
     ) -> None:
         super().__init__()
         check_choice("head_reduce", head_reduce, HEAD_REDUCTIONS)
@@ -63,7 +89,14 @@ class HoGAConv(Module):
         self.attend = HopAttention(
             in_channels, out_channels, heads, max_hops, attention, beta, edge_dim, backend
         )
-        self.bias = Parameter(torch.zeros(out_channels)) if bias else None
+        self.concat, self.sampler = concat, KHopSample(max_hops) if sampler is True else sampler
+        if self.sampler and self.sampler.max_hops < max_hops:
+            raise InputError(f"The sampler must reach the layer's max_hops, {max_hops}.")
+        self.bias = (
+            Parameter(torch.zeros(out_channels * heads if concat else out_channels))
+            if bias
+            else None
+        )
 
     def reset_parameters(self) -> None:
         self.attend.reset_parameters()
@@ -71,33 +104,74 @@ class HoGAConv(Module):
 
     def forward(
         self,
-        x: Tensor,
+        x: Features,
         edge_index: Tensor,
         khop_edge_index: Tensor | None = None,
         khop_hop: Tensor | None = None,
         khop_sample: Tensor | None = None,
         edge_attr: Tensor | None = None,
-    ) -> Tensor:
+        *,
+        edge_weight: Tensor | None = None,
+        return_attention_weights: bool | None = None,
+    ) -> Any:
         """Attend over each hop, and add the hops up.
 
         Args:
-            x: Node features, [N, in_channels], dense or sparse.
-            edge_index: Edges, [2, E], from row 0 to row 1.
+            x, edge_index, edge_weight: As in `ALSConv`. Weights and explainers' masks act on hop 1.
             khop_edge_index, khop_hop, khop_sample: What `KHopSample` adds: [2, M], [M] and [M].
-            edge_attr: Edge features, [E, edge_dim].
+            edge_attr: Edge features, [E, edge_dim]. Without a sample they may come third.
+            return_attention_weights: Also return the pairs and loops of all hops, in their order,
+                and A_kh on them. A head has 0 on the samples that it does not use.
 
         Returns:
-            [N, out_channels]
+            [N, out_channels], or [N, heads * out_channels] with `concat`. If asked for, that and a
+            pair of [2, E'] and [E', heads].
         """
-        sample = Sample(khop_edge_index, khop_hop, khop_sample)
-        share = 1 / self.heads if self.head_reduce == "mean" else 1
-        parts = []
-        for graph, weight, value, beta in self.attend(x, edge_index, sample, edge_attr):
-            weight = dropout(weight, self.dropout, self.training) * (beta * share)
-            heads = propagate(graph, weight, value)
-            parts.append(heads.sum(1) if heads.size(1) > 1 else heads.squeeze(1))
-        out = sum(parts[1:], parts[0])
-        return (out if self.bias is None else out + self.bias).to(x.dtype)
+        sample, features = find_edge_attr(Sample(khop_edge_index, khop_hop, khop_sample), edge_attr)
+        if features is not edge_attr and self.edge_dim is None:
+            warn_ignored("The third argument", "set edge_dim, or pass weights as edge_weight=.")
+            features = None
+        given = read_inputs(x, edge_index, features, edge_weight)
+        parts = self.attend(given, self.sample_for(given, sample))
+        self.show_attention(given, parts[0].graph, parts[0].weight)
+        mask = self.explainers_mask(parts[0].graph)
+
+        share = 1 / self.heads if self.head_reduce == "mean" and not self.concat else 1
+        terms = []
+        for part in parts:
+            weight = dropout(part.weight, self.dropout, self.training) * (part.beta * share)
+            if mask is not None and part is parts[0]:
+                weight = weight * mask.to(weight.dtype)
+            heads = propagate(part.graph, weight, part.value)
+            if self.concat:
+                terms.append(self.in_place_of_heads(heads, part.heads).flatten(1))
+            else:
+                terms.append(heads.sum(1) if heads.size(1) > 1 else heads.squeeze(1))
+        out = sum(terms[1:], terms[0])
+        out = out if given.sources is None else out[given.sources :]
+        out = (out if self.bias is None else out + self.bias).to(given.x.dtype)
+        if not return_attention_weights:
+            return out
+        weights = [self.in_place_of_heads(part.weight, part.heads) for part in parts]
+        return with_attention(out, given, [part.graph for part in parts], weights)
+
+    def sample_for(self, given: Inputs, sample: Sample) -> Sample:
+        if given.sources is not None:
+            if sample.khop_edge_index is not None:
+                raise InputError("A k-hop sample is of one node set, but x is a pair of two.")
+            return no_sample(given.edge_index)
+        if sample.khop_edge_index is None and self.sampler and self.max_hops > 1:
+            return own_sample(self.sampler, given.edge_index, len(given.x))
+        return sample
+
+    def in_place_of_heads(self, values: Tensor, heads: range) -> Tensor:
+        """With zeros for the other heads."""
+        if len(heads) == self.heads:
+            return values
+        places = torch.arange(heads.start, heads.stop, heads.step, device=values.device)
+        return values.new_zeros(len(values), self.heads, *values.shape[2:]).index_copy(
+            1, places, values
+        )
 
     def __repr__(self) -> str:
         return (
@@ -148,6 +222,10 @@ class HoGALift(Module):
             [N, the layer's output width]
         """
 
+        sample, edge_attr = find_edge_attr(
+            Sample(khop_edge_index, khop_hop, khop_sample), edge_attr
+        )
+
         def convolve(conv: Module, edges: Tensor) -> Tensor:
             if edge_attr is None:
                 return conv(x, edges)
@@ -155,8 +233,7 @@ class HoGALift(Module):
                 return conv(x, edges, edge_attr)
             return conv(x, edges, edge_attr.new_zeros(edges.size(1), *edge_attr.shape[1:]))
 
-        sample = Sample(khop_edge_index, khop_hop, khop_sample)
-        hops = [(edge_index,), *shared_hops(sample, len(x), len(self.beta))]
+        hops = [(edge_index,), *shared_hops(sample, edge_index, len(x), len(self.beta))]
         parts = [
             beta / len(samples) * convolve(conv, edges)
             for conv, beta, samples in zip(self.convs, self.beta, hops, strict=True)

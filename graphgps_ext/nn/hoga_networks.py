@@ -10,7 +10,8 @@ from graphgps_ext.errors import check_at_least, check_dropout
 from graphgps_ext.nn.diffusion import Diffusion
 from graphgps_ext.nn.dropout import dropout
 from graphgps_ext.nn.hoga_conv import HoGAConv
-from graphgps_ext.nn.hops import Sample
+from graphgps_ext.nn.hops import Sample, find_edge_attr
+from graphgps_ext.nn.pyg_layer import warn_ignored
 from graphgps_ext.nn.sparse_input import project, sparse_if_faster
 
 
@@ -132,6 +133,9 @@ class HoGAGRAND(Module):
         Returns:
             Logits, [N, out_channels].
         """
+        sample, stray = find_edge_attr(Sample(khop_edge_index, khop_hop, khop_sample), None)
+        if stray is not None:
+            warn_ignored("The third argument", "this network takes no edge features.")
         x = project(self.encoder, dropout(sparse_if_faster(x), self.input_dropout, self.training))
-        x = self.diffusion(x, edge_index, Sample(khop_edge_index, khop_hop, khop_sample))
+        x = self.diffusion(x, edge_index, sample)
         return self.head(dropout(x.relu(), self.dropout, self.training))

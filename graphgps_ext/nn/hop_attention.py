@@ -14,6 +14,7 @@ from graphgps_ext.kernels.functional import edge_scores, normalise, working_dtyp
 from graphgps_ext.kernels.interface import ScoreTerms
 from graphgps_ext.nn.attention import EdgeScorer, GATScorer, edge_features
 from graphgps_ext.nn.hops import Sample, hop_weights, shared_hops
+from graphgps_ext.nn.pyg_layer import Inputs, score_offsets
 from graphgps_ext.nn.sparse_input import project
 
 ATTENTIONS = ("gat", "gatv2", "dot")
@@ -26,6 +27,7 @@ class Attended(NamedTuple):
     weight: Tensor  # [E, heads], a softmax over each node's incoming edges and its loop
     value: Tensor  # [N, heads, channels]
     beta: float
+    heads: range  # their numbers in the layer
 
 
 class HopAttention(Module):
@@ -64,10 +66,11 @@ class HopAttention(Module):
         for part in *self.values, *self.scorers:
             part.reset_parameters()
 
-    def forward(
-        self, x: Tensor, edge_index: Tensor, sample: Sample, edge_attr: Tensor | None = None
-    ) -> list[Attended]:
-        hops = [(edge_index,), *shared_hops(sample, len(x), len(self.beta))]
+    def forward(self, given: Inputs, sample: Sample) -> list[Attended]:
+        """Hop 1 comes first, and has all the heads."""
+        x, edge_index = given.x, given.edge_index
+        known_edges = edge_index if given.sources is None else edge_index[:, :0]  # One hop at most.
+        hops = [(edge_index,), *shared_hops(sample, known_edges, len(x), len(self.beta))]
         graphs = [
             [
                 shared_graph(edges, len(x), self_loops=True, backend=self.backend)
@@ -75,18 +78,23 @@ class HopAttention(Module):
             ]
             for samples in hops
         ]
-        edge_attr = edge_features(edge_attr, edge_index, self.edge_dim, graphs[0][0])
+        edge_attr = edge_features(given.edge_attr, edge_index, self.edge_dim, graphs[0][0])
+        offsets = score_offsets(given, graphs[0][0], working_dtype(x))
 
-        attended = []
+        attended: list[Attended] = []
         for samples, linear, scorer, beta in zip(
             graphs, self.values, self.scorers, self.beta, strict=True
         ):
             value = project(linear, x).to(working_dtype(x)).unflatten(1, self.shape)
             all_terms, projection = scorer(x, value, edge_attr)
             shares = deal_heads(value, all_terms, len(samples))
-            for graph, (values, terms) in zip(samples, shares, strict=True):
-                weight, _ = normalise(graph, edge_scores(graph, terms, projection))
-                attended.append(Attended(graph, weight, values, beta))
+            for hand, (graph, (values, terms)) in enumerate(zip(samples, shares, strict=True)):
+                scores = edge_scores(graph, terms, projection)
+                weight, _ = normalise(
+                    graph, scores if offsets is None or attended else scores + offsets
+                )
+                heads = range(hand, self.shape[0], len(samples))
+                attended.append(Attended(graph, weight, values, beta, heads))
         return attended
 
 

@@ -1,16 +1,28 @@
 """A batch's k-hop sample, checked and divided by hop and sample."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from numbers import Real
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch_geometric.data import Data
 
+from graphgps_ext.compat import unwrapped
 from graphgps_ext.errors import InputError, check_between
-from graphgps_ext.kernels.cache import derived
-from graphgps_ext.kernels.indices import INTEGER_TYPES, check_edge_shape, check_range
+from graphgps_ext.kernels.cache import derived_from_input
+from graphgps_ext.kernels.indices import (
+    INTEGER_TYPES,
+    blocks_of,
+    check_edge_shape,
+    check_edges,
+    check_range,
+)
+from graphgps_ext.nn.pyg_layer import warn_ignored
+from graphgps_ext.transforms import KHopSample
+from graphgps_ext.transforms.pyg_attributes import STALE
 
 LABELS = 256  # Hops and samples are numbered in one byte.
 
@@ -23,22 +35,79 @@ class Sample(NamedTuple):
     khop_sample: Tensor | None
 
 
-def shared_hops(sample: Sample, num_nodes: int, max_hops: int) -> list[tuple[Tensor, ...]]:
+def shared_hops(
+    sample: Sample, edge_index: Tensor, num_nodes: int, max_hops: int
+) -> list[tuple[Tensor, ...]]:
     """The edges of each sample of hops 2 and up. Every layer gets the same tensors."""
     if max_hops == 1:
         return []
-    edge_index, hop, number = sample
-    if edge_index is None or hop is None or number is None:
+    pairs, hop, number = sample
+    if pairs is None or hop is None or number is None:
         raise InputError(
             "HoGA needs a k-hop sample, and this graph has none. Apply "
             f"graphgps_ext.KHopSample(max_hops={max_hops}) to each graph, for example as a "
-            "dataset's pre_transform, and pass on khop_edge_index, khop_hop and khop_sample."
+            "dataset's pre_transform, and pass on khop_edge_index, khop_hop and khop_sample. "
+            "Or build HoGAConv with sampler=True."
         )
-    return derived(
-        [edge_index, hop, number],
-        (divide, num_nodes, max_hops),
-        lambda: divide(edge_index, hop, number, num_nodes, max_hops),
-    )
+
+    def build(*parts: Tensor) -> list[tuple[Tensor, ...]]:
+        hops = divide(parts[0], parts[1], parts[2], num_nodes, max_hops)
+        if not any(edges.numel() for edges in hops[-1]):
+            warn_if_too_short(unwrapped(edge_index), num_nodes, max_hops)
+        return hops
+
+    return derived_from_input([pairs, hop, number], (divide, num_nodes, max_hops), build)
+
+
+def warn_if_too_short(edge_index: Tensor, num_nodes: int, max_hops: int) -> None:
+    """A sample may also lack its last hop because the graph does. A few draws tell."""
+    probe = KHopSample(max_hops, method="random", max_edges=32)
+    if (probe(Data(edge_index=edge_index, num_nodes=num_nodes)).khop_hop == max_hops).any():
+        warnings.warn(
+            f"The layer has max_hops={max_hops}, but its sample has no pairs at that distance, "
+            f"although the graph does. Use KHopSample(max_hops={max_hops}).",
+            stacklevel=2,
+        )
+
+
+def own_sample(sampler: KHopSample, edge_index: Tensor, num_nodes: int) -> Sample:
+    """From the edges alone, and block by block: so neither the layer nor batch mates matter."""
+
+    def draw(edges: Tensor) -> Sample:
+        check_edges(edges, num_nodes)
+        ends = edges.cpu().long()
+        block = blocks_of(ends, num_nodes)
+        sizes, of_edge = block.bincount(), block[ends[0]]
+        by_block = ends[:, of_edge.argsort(stable=True)]
+        by_block = by_block.split(of_edge.bincount(minlength=len(sizes)).tolist(), dim=1)
+        parts, first = [no_sample(ends)], 0
+        for size, own in zip(sizes.tolist(), by_block, strict=True):
+            if size > 2:
+                graph = sampler(Data(edge_index=own - first, num_nodes=size))
+                parts.append(
+                    Sample(graph.khop_edge_index + first, graph.khop_hop, graph.khop_sample)
+                )
+            first += size
+        return Sample(
+            *(torch.cat(part, dim=-1).to(edges.device) for part in zip(*parts, strict=True))
+        )
+
+    return derived_from_input([edge_index], (repr(sampler), num_nodes), draw)
+
+
+def no_sample(edge_index: Tensor) -> Sample:
+    labels = edge_index.new_empty(0, dtype=torch.uint8)
+    return Sample(edge_index.new_empty(2, 0, dtype=torch.long), labels, labels)
+
+
+def find_edge_attr(sample: Sample, edge_attr: Tensor | None) -> tuple[Sample, Tensor | None]:
+    """PyG's layers take edge features in the third place, where ours take the sampled pairs."""
+    third, hop, number = sample
+    if third is None or hop is not None or number is not None:
+        return sample, edge_attr
+    if edge_attr is not None:
+        warn_ignored("khop_edge_index", "it needs khop_hop and khop_sample.")
+    return Sample(None, None, None), third if edge_attr is None else edge_attr
 
 
 def divide(
@@ -63,6 +132,11 @@ def divide(
     try:
         check_range(nodes, num_nodes, "khop_edge_index")
     except InputError as error:
+        if nodes[1] >= STALE:
+            raise InputError(
+                "The sample is out of range, since the graph was cut or renumbered after it was "
+                "drawn. After that step, apply KHopSample again."
+            ) from None
         raise InputError(f"{error} If the graph was cut, apply KHopSample again.") from None
     for name, (lowest, highest), least in ("khop_hop", hops, 2), ("khop_sample", samples, 0):
         if lowest < least or highest >= LABELS:

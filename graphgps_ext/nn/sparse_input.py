@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 from torch_geometric.nn.dense.linear import is_uninitialized_parameter
 
-from graphgps_ext.kernels.cache import derived
+from graphgps_ext.compat import in_func_transform
+from graphgps_ext.kernels.cache import building, derived
 from graphgps_ext.kernels.functional import working_dtype
 
 # Above this share of non-zeros a CPU's dense product wins. A GPU's wins far sooner.
@@ -16,16 +17,29 @@ SPARSE_BELOW = 0.05
 FEWEST_ROWS = 32
 
 
-def sparse_if_faster(x: Tensor) -> Tensor:
-    """Converts once for as long as `x` lives, which is all of full-batch training."""
-    if x.layout != torch.strided or x.requires_grad or not x.is_cpu:
+def sparse_if_faster(x: Tensor, is_private: bool = False) -> Tensor:
+    """Converts once for as long as `x` lives, which is all of full-batch training.
+
+    Edits through NumPy or `.data` leave no trace, so each call reads `x`, unless it `is_private`.
+    """
+    if x.layout != torch.strided or x.requires_grad or not x.is_cpu or in_func_transform():
         return x
 
-    def convert() -> Tensor | None:
-        return x.to_sparse() if x.count_nonzero() < SPARSE_BELOW * x.numel() else None
+    def convert() -> list[Tensor]:
+        return [x.to_sparse()] if x.count_nonzero() < SPARSE_BELOW * x.numel() else []
 
-    sparse = derived([x], sparse_if_faster, convert)
-    return x if sparse is None else sparse
+    kept = derived([x], sparse_if_faster, convert)
+    if kept and not is_private and not has_entries(x, kept[0]):
+        with building():
+            kept[:] = convert()
+    return kept[0] if kept else x
+
+
+def has_entries(x: Tensor, sparse: Tensor) -> bool:
+    values = sparse.values()
+    if (x.shape, x.dtype) != (sparse.shape, sparse.dtype) or x.count_nonzero() != len(values):
+        return False
+    return torch.equal(x[tuple(sparse.indices())], values)
 
 
 def weight_for(linear: Any, x: Tensor) -> Tensor:

@@ -1,11 +1,14 @@
 """The public function."""
 
+import warnings
+from functools import partial
+
 import torch
 from torch import Tensor
 
 from graphgps_ext.kernels import deferred, shared_graph
 from graphgps_ext.kernels.functional import working_dtype
-from graphgps_ext.pagerank.checks import alpha_per_channel, check_shapes, check_weights
+from graphgps_ext.pagerank.checks import SPARE, alpha_per_channel, check_shapes, check_values
 from graphgps_ext.pagerank.implicit import solve_pagerank
 from graphgps_ext.pagerank.log import SolveLog
 from graphgps_ext.pagerank.settings import DEFAULT_MAX_ITER, SolverSettings
@@ -31,34 +34,35 @@ def ppr(
 ) -> Tensor:
     """Personalized PageRank: the Z that solves Z = (1 - α) A Z + α V.
 
-    A[i, j] is the weight of edge j → i. The result is differentiable once in `v`, `weight` and
-    `alpha`, and the memory kept for that does not depend on the number of steps.
+    A[i, j] is the weight of edge j → i. The result is differentiable, any number of times, in
+    `v`, `weight` and `alpha`, and the memory kept for that does not grow with the steps.
 
     Args:
         v: Values, [N, H, C] or [N, C].
         edge_index: Edges, [2, E], from row 0 to row 1. Repeated edges add up.
         weight: [E, H] or [E], non-negative. Those into a node sum to at most 1 or, if
-            `symmetric`, A has a spectral norm of at most 1.
+            `symmetric`, A has a spectral norm of at most 1. Rounding may pass that by alpha / 10.
         alpha: The restart probability in (0, 1]: a number, or a tensor [H, C].
-        batch: Each node's graph, [N], sorted. Every graph is then solved by itself.
+        batch: Each node's graph, [N], sorted. Every graph is then solved by itself. Without it,
+            so is each run of nodes that no edge leaves.
         symmetric: Declares that A equals its transpose.
         eigenvector: The dominant eigenvector of a symmetric A, [N, H] or [N], for EigenInit.
-        solver: "power", "cg" (symmetric only), "bicgstab", or "auto" for the Krylov method that
-            fits. A Krylov method that stalls hands over to power iteration.
+        solver: "power", "cg" (symmetric only), "bicgstab", or "auto" to leave it to the back end.
+            If that misses `tol`, it tries float64 and then power iteration, each up to `max_iter`.
         tol: Bound on the relative error of each graph, head and channel. By default 1e-4, or
             1e-11 in float64.
         max_iter: The most sparse products for one system. Running out gives a
             `ConvergenceWarning`.
         eigen_init: Start from the solution's part along the dominant eigenvector.
         ada_term: Stop each system when it converges, instead of with the slowest.
-        backend: "cpu", "portable", or "auto" for the best on the tensors' device.
+        backend: "cpu", "portable", "triton", or "auto" for the best on the tensors' device.
         log: A `SolveLog` that receives step counts and residuals.
 
     Returns:
         Z, with the shape and dtype of `v`. The solve itself runs in float32 or better.
     """
-    settings = SolverSettings(symmetric, solver, tol, max_iter, eigen_init, ada_term)
-    graph = shared_graph(edge_index, len(v), batch, backend=backend)
+    settings = SolverSettings(symmetric, solver, tol, max_iter, eigen_init, ada_term, SPARE)
+    graph = shared_graph(edge_index, len(v), batch, find_blocks=True, backend=backend)
     check_shapes(v, weight, eigenvector, graph.num_edges)
 
     dtype, heads = working_dtype(v, weight), v.shape[1:-1].numel()
@@ -66,9 +70,11 @@ def ppr(
     weights = weight.to(dtype).reshape(len(weight), heads)
     if eigenvector is not None:
         eigenvector = eigenvector.detach().to(dtype).reshape(len(v), heads).nan_to_num(0, 0, 0)
+        if not symmetric:
+            warnings.warn("eigenvector is ignored: it needs symmetric=True.", stacklevel=2)
     alphas = alpha_per_channel(alpha, values)
-    check_weights(graph, weights, symmetric, weight.dtype)
-
-    z = solve_pagerank(graph, values, weights, alphas, eigenvector, settings, log or SolveLog())
+    check = partial(check_values, graph, symmetric, weight.dtype)
+    log = log or SolveLog()
+    z = solve_pagerank(graph, values, weights, alphas, eigenvector, settings, log, check)
     deferred.flush()  # The checks above have waited for the device already.
     return z.contiguous().view(v.shape).to(v.dtype)

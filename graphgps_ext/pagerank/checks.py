@@ -1,10 +1,22 @@
-"""Refusing input for which PageRank is undefined or the error bound does not hold."""
+"""Refusing input for which PageRank is undefined or the error bound does not hold.
+
+The bound, residual / alpha, needs a matrix that does not expand. If its norm is 1 + e instead, the
+divisor is alpha - (1 - alpha) e. So the slack for rounded weights has to shrink with alpha.
+"""
+
+import warnings
 
 import torch
 from torch import Tensor
 
 from graphgps_ext.errors import InputError
 from graphgps_ext.kernels import SparseGraph
+from graphgps_ext.kernels.portable.matrix import widest_float
+from graphgps_ext.pagerank.spectral_norm import check_spectral_norm
+
+# The share of alpha that an expansion may take. `ppr` aims that much below `tol`.
+SPARE = 0.1
+NOTICEABLE = 0.02
 
 
 def check_shapes(v: Tensor, weight: Tensor, eigenvector: Tensor | None, num_edges: int) -> None:
@@ -23,10 +35,9 @@ def check_shapes(v: Tensor, weight: Tensor, eigenvector: Tensor | None, num_edge
 
 
 def alpha_per_channel(alpha: float | Tensor, v: Tensor) -> Tensor:
-    alpha = torch.as_tensor(alpha, dtype=v.dtype, device=v.device)
-    inside = (alpha > 0) & (alpha <= 1)
-    if not inside.all():
-        raise InputError(f"alpha must lie in (0, 1], not {alpha.detach()[~inside][0]:g}.")
+    alpha = (
+        alpha.to(v) if isinstance(alpha, Tensor) else torch.as_tensor(alpha, dtype=v.dtype).to(v)
+    )
     try:
         return alpha.expand(v.shape[1:])
     except RuntimeError:
@@ -36,43 +47,66 @@ def alpha_per_channel(alpha: float | Tensor, v: Tensor) -> Tensor:
         ) from None
 
 
-@torch.no_grad()
-def check_weights(graph: SparseGraph, weight: Tensor, symmetric: bool, given: torch.dtype) -> None:
-    if not weight.numel():
+def check_values(
+    graph: SparseGraph,
+    symmetric: bool,
+    given: torch.dtype,
+    weight: Tensor,
+    alpha: Tensor,
+    eigenvector: Tensor | None,
+) -> None:
+    """`given` is the type in which the user computed the weights."""
+    inside = (alpha > 0) & (alpha <= 1)
+    if not inside.all():
+        raise InputError(f"alpha must lie in (0, 1], not {alpha[~inside][0]:g}.")
+    if not (weight.numel() and alpha.numel()):
         return
     lowest, highest = torch.stack(weight.aminmax()).tolist()
     if not 0 <= lowest <= highest < torch.inf:
         found = "negative" if lowest < 0 else "NaN or infinite"
         raise InputError(f"Edge weights must be finite and non-negative, but some are {found}.")
 
-    # Room for the rounding of whatever normalised the weights.
-    slack = max(1e-3, 2 * torch.finfo(given).eps if given.is_floating_point else 0)
-    ones = weight.new_ones(graph.num_nodes, weight.size(1), 1)
-    sums = graph.backend.product(graph, weight, ones)
+    epsilon = torch.finfo(given).eps if given.is_floating_point else 0
+    rounding, weight = max(1e-3, 2 * epsilon), weight.detach().to(widest_float(weight))
+    least = alpha.detach().amin(1, keepdim=True).to(weight.dtype)
+    reach = (1 - least) / least  # How much a change of the weights grows in the result: [H, 1]
+    limit = 1 + (SPARE / reach).clamp(max=rounding)
+    sums = graph.backend.product(graph, weight, weight.new_ones(graph.num_nodes, len(least), 1))
     if symmetric:
-        _check_symmetric(graph, weight, sums, slack)
-    elif sums.max() > 1 + slack:
-        raise InputError(
-            f"The weights into a node must sum to at most 1, but reach {sums.max():.4g}. "
-            "Normalise them by incoming edges or, if they come from gcn_norm, pass symmetric=True. "
-            "Apply attention dropout to the scores, before the softmax."
+        check_symmetry(graph, weight, sums, rounding)
+        check_spectral_norm(graph, weight, limit, eigenvector)
+    elif (sums > limit).any():
+        raise InputError(too_large_sums(float(sums.max()), rounding, float(least.min()), given))
+
+    gap = (sums - 1).abs()
+    if (effect := float((gap * (gap <= epsilon) * reach).max())) > NOTICEABLE:
+        warnings.warn(
+            f"Rounded to {given}, the weights into a node miss a sum of 1. At this alpha that can "
+            f"change the result by {effect:.0%}. Compute them in a wider type.",
+            stacklevel=2,
         )
 
 
-def _check_symmetric(graph: SparseGraph, weight: Tensor, sums: Tensor, slack: float) -> None:
-    """Both tests take a few products. They catch mistakes, and are not proofs."""
+def too_large_sums(largest: float, rounding: float, alpha: float, given: torch.dtype) -> str:
+    remedy = (
+        f"At alpha {alpha:.2g} even that is too much: compute them more exactly than in {given}."
+    )
+    if largest > 1 + rounding:
+        remedy = (
+            "Normalise them by incoming edges or, if they come from gcn_norm, pass symmetric=True. "
+            "Apply attention dropout to the scores, before the softmax."
+        )
+    return f"The weights into a node must sum to at most 1, but reach {largest:.7g}. {remedy}"
+
+
+def check_symmetry(graph: SparseGraph, weight: Tensor, sums: Tensor, rounding: float) -> None:
+    """A random probe. It only catches mistakes: the norm is bounded in both directions anyway."""
     generator = torch.Generator().manual_seed(0)
     probe = torch.rand(*sums.shape[:2], 2, generator=generator).to(weight)
     forward = graph.backend.product(graph, weight, probe)
     backward = graph.backend.product(graph, weight, probe, transposed=True)
-    if ((forward - backward).abs() > slack * sums + torch.finfo(weight.dtype).tiny).any():
+    if ((forward - backward).abs() > rounding * sums + torch.finfo(torch.float32).tiny).any():
         raise InputError(
             "symmetric=True needs every edge in both directions with the same weight, but these "
             "weights are not symmetric."
-        )
-    least_norm = sums.square().mean(0).max().sqrt()
-    if least_norm > 1 + slack:
-        raise InputError(
-            f"Symmetric weights must have a spectral norm of at most 1, but theirs is at least "
-            f"{least_norm:.4g}. Normalise them, for example with gcn_norm."
         )

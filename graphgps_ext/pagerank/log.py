@@ -53,8 +53,16 @@ def warn_unconverged(
         )
     warnings.warn(
         f"The {direction} PageRank solve did not converge for {int(failed.sum())} of "
-        f"{failed.numel()} systems: the error may be {worst:.1e}, and tol is {plan.tol:.1e}. "
+        f"{failed.numel()} systems: the error may be {worst:.1e}, and the aim is {plan.tol:.1e}. "
         + remedy,
         ConvergenceWarning,
         stacklevel=2,
     )
+
+
+def as_one_graph(stats: SolveStats) -> SolveStats:
+    """For a caller who has named no graphs: the worst of the blocks that were found."""
+    if len(stats.steps) == 1:
+        return stats
+    steps, residual, converged = stats
+    return SolveStats(steps.amax(0, True), residual.amax(0, True), converged.all(0, True))

@@ -22,6 +22,7 @@ class SolverSettings:
     max_iter: int = DEFAULT_MAX_ITER
     eigen_init: bool = True
     ada_term: bool = True
+    spare: float = 0  # the share of tol that is kept for weights which expand a little
 
     def __post_init__(self) -> None:
         check_choice("solver", self.solver, SOLVERS)
@@ -38,4 +39,6 @@ class SolverSettings:
         # The result is rounded to dtype, so nothing finer could be delivered.
         tol = max(self.tol or DEFAULT_TOLERANCE[dtype], torch.finfo(dtype).eps)
         any_method = self.solver == "auto" and self.eigen_init and self.ada_term
-        return Plan(method, tol, int(self.max_iter), self.ada_term, any_method=any_method)
+        return Plan(
+            method, tol * (1 - self.spare), int(self.max_iter), self.ada_term, any_method=any_method
+        )

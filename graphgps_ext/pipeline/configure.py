@@ -39,6 +39,15 @@ NOT_NEGATIVE = (
     *("optim.base_lr", "optim.weight_decay", "optim.num_warmup_epochs"),
     *("optim.clip_grad_norm_value", "train.ckpt_minutes"),
 )
+# Past these, a typing mistake is likelier than a model that fits in any machine.
+LARGEST = {
+    **dict.fromkeys(("gnn.dim_inner", "gt.dim_hidden", "gnn.grand.key_channels"), 16_384),
+    **dict.fromkeys(
+        ("gnn.layers_mp", "gnn.layers_pre_mp", "gnn.layers_post_mp", "gt.layers"), 1024
+    ),
+    **dict.fromkeys(("posenc_LapPE.layers", "posenc_RWSE.layers"), 1024),
+}
+LARGEST_OPTION = dict.fromkeys(("heads", "skip_connections"), 1024)  # in any layer's group
 
 
 class Run(NamedTuple):
@@ -91,6 +100,10 @@ def check_and_complete() -> None:
             raise InputError(f"`train` supports only {key} {only}, not {values[key]}. {USE_A_HOST}")
     check_at_least(1, **{key: values[key] for key in POSITIVE})
     check_at_least(0, **{key: values[key] for key in NOT_NEGATIVE})
+    for key, value in values.items():
+        most = LARGEST.get(key) or LARGEST_OPTION.get(key.split(".")[-1])
+        if most and isinstance(value, int) and value > most:
+            raise InputError(f"{key} is {value:,}, and {most:,} is the most.")
     check_dropout(**{"gnn.dropout": cfg.gnn.dropout})
     check_choice("metric_agg", cfg.metric_agg, ("argmax", "argmin"))
     check_choice("accelerator", cfg.accelerator, ("auto", "cpu", "cuda", "mps"))

@@ -1,9 +1,10 @@
 """From a filled `cfg` to what runs need: their data, settings and models."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from torch.nn import Module
+from torch import Tensor
+from torch.nn import BatchNorm1d, Module
 from torch_geometric import seed_everything
 from torch_geometric.graphgym import create_model
 from torch_geometric.graphgym.config import cfg
@@ -62,4 +63,19 @@ def start(run: Run) -> tuple[Module, Settings]:
 
 def build_model() -> Module:
     seed_everything(cfg.seed)
-    return create_model(to_device=False).model
+    model = create_model(to_device=False).model
+    for module in model.modules():
+        if isinstance(module, BatchNorm1d):
+            module.register_forward_pre_hook(use_running_statistics_for_one_row)
+            module.register_forward_hook(resume_training)
+    return model
+
+
+def use_running_statistics_for_one_row(norm: Any, inputs: tuple[Tensor, ...]) -> None:
+    """A last batch may have a single node, edge or graph, which has no variance."""
+    norm.was_training = norm.training
+    norm.training &= inputs[0].numel() > norm.num_features
+
+
+def resume_training(norm: Any, *_: Any) -> None:
+    norm.training = norm.was_training

@@ -13,7 +13,9 @@ from torch_geometric.transforms import BaseTransform
 
 from graphgps_ext.errors import InputError, check_at_least, check_between, check_choice
 from graphgps_ext.kernels.indices import check_edges
+from graphgps_ext.transforms.pyg_attributes import declare_attributes
 
+declare_attributes()
 METHODS = ("heuristic", "random", "random_walk", "bfs", "dfs", "all")
 MOST_ENTRIES_OF_ALL = 20_000_000
 

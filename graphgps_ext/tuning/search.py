@@ -30,14 +30,14 @@ from graphgps_ext.pipeline.configure import (
     plan_runs,
     select_device,
 )
-from graphgps_ext.pipeline.preparation import load
+from graphgps_ext.pipeline.preparation import build_model, load
 from graphgps_ext.pipeline.settings import current_settings
 from graphgps_ext.results.folders import ExperimentFolder
 from graphgps_ext.results.locks import whole
 from graphgps_ext.results.ownership import FREE_KEYS
 from graphgps_ext.runner.training.processes import Processes
 from graphgps_ext.tuning.outcome import describe, write_best_config, write_trials
-from graphgps_ext.tuning.space import draw, read_space
+from graphgps_ext.tuning.space import Space, draw, probes, read_space
 from graphgps_ext.tuning.study import Study
 from graphgps_ext.tuning.trial import STAGES, scores_by_stage
 
@@ -76,7 +76,8 @@ def tune(
     deadline = time.monotonic() + 60 * minutes
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     base, space_file = Base(find_config(config), overrides), find_space(space)
-    sample = partial(draw, read_space(space_file, base.config))
+    dimensions = read_space(space_file, base.config)
+    sample = partial(draw, dimensions)
     with blaming(base.path):
         base.apply({})
         if Processes(current_settings().hardware).size > 1:
@@ -85,6 +86,8 @@ def tune(
         terms = study_terms(runs, space_file)
         load(runs)
     schedule = current_settings().schedule
+    with blaming(space_file):
+        check_space(dimensions, base)
     name = ExperimentFolder.of(base.path, base.config.out_dir, base.config.name_tag).path
     study = Study(name.with_name(f"{name.name}-study"), schedule.minimize, prune)
     study.join(terms)
@@ -109,6 +112,26 @@ def tune(
         print(f"Best of {len(study.trials)}: {describe(study.best, metric)}\nWrote {best_file}")
     elif all(trial.state.is_finished() for trial in study.trials):
         raise InputError(f"No trial has a score. See {study.folder.path / 'trials.csv'}.")
+
+
+def check_space(space: Space, base: Base) -> None:
+    """Each value must give a model. The data is loaded, so its widths are known."""
+    loaded = current_config()
+    widths = [word for key, value in loaded.share.items() for word in (f"share.{key}", str(value))]
+
+    def objection(settings: Mapping[str, str]) -> str:
+        try:
+            configure_from(base.config, [*widths, *chain(*settings.items())])
+            check_and_complete()
+            build_model()
+        except ValueError as error:
+            return str(error)
+        return ""
+
+    for name, trials in probes(space):
+        if all(map(objection, trials)):
+            raise InputError(f"No trial can have {name}. {objection(trials[0])}")
+    configure_from(loaded, [])
 
 
 def study_terms(runs: Sequence[Run], space: Path) -> dict[str, Any]:

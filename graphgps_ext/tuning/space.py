@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 from typing import Any, NamedTuple
 
 from optuna import Trial
@@ -18,6 +19,7 @@ from graphgps_ext.config_files import assign, flatten, read_settings
 from graphgps_ext.errors import InputError, check_choice
 
 RANGE_FIELDS = ("low", "high", "step", "log")
+CORNERS = 12
 # Scores are comparable only while these stay the same.
 MEASURE = (
     *("seed", "run_multiple_splits", "metric_", "name_tag", "out_dir", "round"),
@@ -141,3 +143,34 @@ def suggest(trial: Trial, name: str, values: Any) -> str:
         )
     number = trial.suggest_float(name, values.low, values.high, step=values.step, log=values.log)
     return f"{number:.4g}"  # More digits would only clutter the tuned config.
+
+
+def probes(space: Space) -> Iterator[tuple[str, list[dict[str, str]]]]:
+    """Each choice and each end of a range, in words, with some trials that have it.
+
+    A value may suit only some of the other keys' values, so those vary among the trials.
+    """
+    for dimension in space:
+        others = [other for other in space if other is not dimension]
+        contexts = [corner(others, number) for number in range(CORNERS)]
+        for value in outer_values(dimension.values):
+            if not dimension.branches:
+                yield f"{dimension.name} {value}", [c | {dimension.name: value} for c in contexts]
+                continue
+            for name, inner in probes(dimension.branches[value]):
+                yield name, [context | own for context, own in zip(contexts, inner, strict=True)]
+
+
+def corner(space: Space, number: int) -> dict[str, str]:
+    """One of the trials made of choices and ends of ranges."""
+    settings: dict[str, str] = {}
+    for dimension in space:
+        value = Random(f"{dimension.name} {number}").choice(outer_values(dimension.values))
+        branches = dimension.branches
+        settings |= corner(branches[value], number) if branches else {dimension.name: value}
+    return settings
+
+
+def outer_values(values: Any) -> list[str]:
+    is_choice = isinstance(values, CategoricalDistribution)
+    return list(map(str, values.choices if is_choice else (values.low, values.high)))

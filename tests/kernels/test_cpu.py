@@ -1,5 +1,6 @@
 """Threads, worker processes and the disk cache of the tuned back end."""
 
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -8,9 +9,12 @@ import pytest
 import torch
 from support import dense
 from support.graphs import batch_of, mesh, star
+from support.isolated import run_python
 
 from graphgps_ext import ALSConv, ppr
+from graphgps_ext.kernels.cpu.interrupts import interruptibly
 from graphgps_ext.kernels.cpu.threads import thread_count
+from graphgps_ext.signals import handling
 
 
 @pytest.fixture
@@ -101,3 +105,39 @@ graphgps_ext.ppr(torch.ones(2, 1), torch.tensor([[0], [1]]), torch.ones(1), 0.5)
 print(len(solve_tiles.stats.cache_hits), len(solve_tiles.stats.cache_misses))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["1", "0"]
+
+
+INTERRUPTED = """
+import os, signal, sys, threading, torch
+from graphgps_ext import ppr
+
+torch.set_num_threads(2)
+nodes, channels = 100_000, int(sys.argv[1])
+ring = torch.stack([torch.arange(nodes), torch.arange(nodes).roll(1)])
+problem = torch.randn(nodes, channels), ring, torch.ones(nodes)
+expected = ppr(*problem, 0.5)
+threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
+try:
+    ppr(*problem, 1e-6, solver="power", max_iter=10**7)  # This would take hours.
+except KeyboardInterrupt:
+    print("stopped", torch.equal(ppr(*problem, 0.5), expected))
+"""
+
+
+@pytest.mark.parametrize("channels", [3, 40], ids=["a team", "a tile each"])
+def test_ctrl_c_stops_a_solve(channels, tmp_path):
+    assert run_python(INTERRUPTED, [channels], tmp_path).output == "stopped True\n"
+
+
+def test_a_handler_that_only_takes_note_gets_the_whole_result():
+    calls, notes = [], []
+
+    def work(flag):
+        if not calls:
+            signal.raise_signal(signal.SIGINT)
+        calls.append(int(flag[0]))
+        return len(calls)
+
+    with handling(lambda *_: notes.append(len(calls)), signal.SIGINT):
+        assert interruptibly(work) == 2
+    assert calls == [1, 0] and notes == [1]

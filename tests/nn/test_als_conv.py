@@ -109,7 +109,7 @@ def test_batch_mates_do_not_matter(target, symmetric, alpha):
             tensor.data = (64 * tensor.data).round() / 64
     together = conv(x, edge_index, batch=batch)
     for k, (own_edges, _) in enumerate(graphs):
-        alone = conv(x[batch == k], own_edges.to(device))
+        alone = conv(x[batch == k], own_edges.to(device), batch=batch[batch == k] - k)
         assert (together[batch == k] - alone).abs().max() < 1e-5
 
 

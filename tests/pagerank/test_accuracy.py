@@ -142,5 +142,5 @@ def test_batch_mates_do_not_matter(target, symmetric, alpha):
     edge_index, batch = batch_of(*graphs)
     together = solve(torch.cat(values), edge_index, torch.cat(weights), batch)
     for k, graph in enumerate(graphs):
-        alone = solve(values[k], graph[0], weights[k], None)
+        alone = solve(values[k], graph[0], weights[k], batch[batch == k] - k)
         assert dense.relative_error(together[batch == k], alone, order=torch.inf) < 1e-5

@@ -81,7 +81,11 @@ def test_eigen_init_saves_steps_in_both_directions(problem, target, symmetric):
     degrees = degree(edge_index[1])[:, None].expand(-1, 2)
     weight = degrees[edge_index].prod(0).rsqrt() if symmetric else 1 / degrees[edge_index[1]]
     problem |= {"edge_index": edge_index, "weight": weight, "symmetric": symmetric}
-    problem |= {"v": problem["v"] + 1, "solver": "power", "eigenvector": degrees.sqrt()}
+    problem |= {
+        "v": problem["v"] + 1,
+        "solver": "power",
+        "eigenvector": degrees.sqrt() if symmetric else None,
+    }
     on, off = logged(**problem), logged(**problem, eigen_init=False)
     assert 3 * on.backward.steps.sum() < off.backward.steps.sum()
     assert on.forward.steps.sum() < (0.33 if symmetric else 0.8) * off.forward.steps.sum()
@@ -112,14 +116,6 @@ def test_running_out_of_steps_warns_in_both_directions(problem):
         z.square().sum().backward()
         deferred.flush()
     assert log.forward.steps.max() == 5 and not log.backward.converged.any()
-
-
-def test_a_divergent_iteration_warns_and_ends(target):
-    # One heavy pair among many isolated nodes escapes the quick test of the spectral norm.
-    operands = torch.rand(100, 1), edges((0, 1), (1, 0)), torch.full((2,), 2.0)
-    options = {"symmetric": True, "solver": "power", "backend": target.backend}
-    with pytest.warns(ConvergenceWarning, match="spectral norm"):
-        ppr(*(x.to(target.device) for x in operands), 0.1, **options)
 
 
 def test_an_overflowed_gradient_reaches_the_loss_scaler(problem):

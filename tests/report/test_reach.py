@@ -18,6 +18,7 @@ pytestmark = pytest.mark.usefixtures("workplace")
 
 
 def test_the_influence_of_pagerank_is_a_row_of_its_dense_inverse(settings_with):
+    nodes, alpha = torch.arange(12), 0.2
     edges = to_undirected(torch.stack([nodes[:-1], nodes[1:]]))
     weight = 1 / edges[1].bincount()[edges[1]]
     matrix = np.zeros((12, 12))

@@ -106,14 +106,10 @@ def test_a_good_first_seed_does_not_save_a_trial_from_pruning(monkeypatch):
     assert list(trials().state) == [*["complete"] * 5, "pruned"]
 
 
-@pytest.mark.parametrize(
-    ("space", "error"),
-    [("gnn.als.heads: 5", "gnn.als.heads"), ("optim: {optimizer: sgd, momentum: -1}", "momentum")],
-)
-def test_a_failed_trial_is_recorded_and_the_study_goes_on(capsys, space, error):
-    tune("--trials 3", space)
+def test_a_failed_trial_is_recorded_and_the_study_goes_on(capsys):
+    tune("--trials 3", "optim: {optimizer: sgd, momentum: -1}")
     assert list(trials().state) == ["complete", "fail", "fail"]
-    assert error in trials().error[1] and "2 of 3 trials failed" in capsys.readouterr().out
+    assert "momentum" in trials().error[1] and "2 of 3 trials failed" in capsys.readouterr().out
 
 
 def test_a_trial_that_keeps_ending_its_job_is_dropped(monkeypatch, capsys):
@@ -221,3 +217,20 @@ def test_the_papers_space_has_its_ranges():
 @pytest.mark.parametrize("name", shipped_configs(["spaces"]))
 def test_every_shipped_space_draws_different_settings(name):
     assert len(drawn(name, 5).drop_duplicates()) == 5
+
+
+@pytest.mark.parametrize(
+    ("space", "message"),
+    [
+        ("gnn.dropout: {low: 0.1, high: 1.5}", r"gnn.dropout 1.5.*\[0, 1\)"),
+        ("gnn.als.alpha: {low: -0.5, high: 0.5}", "gnn.als.alpha -0.5"),
+        (
+            "gnn.dropout: [0.1]\nkind: {one_of: {a: {gnn.als.heads: [1, 5]}}}",
+            "heads 5.*must divide",
+        ),
+    ],
+)
+def test_an_impossible_value_is_refused_before_any_trial(space, message):
+    with pytest.raises(SystemExit, match=f"space.yaml: No trial can have .*{message}"):
+        tune("--trials 1", space)
+    assert not STUDY.exists()

@@ -1,18 +1,21 @@
 """Hands tensors to the compiled loops, and allocates what they fill."""
 
 import math
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from graphgps_ext.kernels.cpu import attention, products
+from graphgps_ext.kernels.cpu.interrupts import interruptibly
 from graphgps_ext.kernels.cpu.jit import Function
 from graphgps_ext.kernels.cpu.lanes import LANES
 from graphgps_ext.kernels.cpu.memory import arrays, empty_like
 from graphgps_ext.kernels.cpu.solve import solve
 from graphgps_ext.kernels.cpu.threads import run_threads, thread_count
 from graphgps_ext.kernels.interface import Backend, ScoreTerms
+from graphgps_ext.kernels.rescue import solve_or_rescue
 from graphgps_ext.kernels.structure import Rows, Structure
 from graphgps_ext.kernels.system import Plan, Report, SolveStats, System
 
@@ -79,10 +82,16 @@ class CpuBackend(Backend):
     def solve(
         self, graph: Structure, system: System, v: Tensor, plan: Plan, report: Report
     ) -> tuple[Tensor, SolveStats]:
-        z, stats = solve(graph, system, v, plan)
-        if not stats.converged.all():
-            report(stats)
-        return z, stats
+        return solve_or_rescue(attempt, graph, system, v, plan, report)
+
+
+def attempt(
+    graph: Structure, system: System, v: Tensor, plan: Plan, report: Report
+) -> tuple[Tensor, SolveStats]:
+    z, stats = interruptibly(partial(solve, graph, system, v, plan))
+    if not stats.converged.all():
+        report(stats)
+    return z, stats
 
 
 def launch(loop: Function, work: int, *operands: Any) -> None:

@@ -21,7 +21,9 @@ from graphgps_ext.kernels.system import Plan, SolveStats, System
 MOST_EDGES_TO_SHARE = 2**16
 
 
-def solve(graph: Structure, system: System, v: Tensor, plan: Plan) -> tuple[Tensor, SolveStats]:
+def solve(
+    graph: Structure, system: System, v: Tensor, plan: Plan, interrupted: np.ndarray
+) -> tuple[Tensor, SolveStats]:
     rows = arrays(graph.rows(system.transposed))
     graph_offsets = arrays(graph.graph_offsets)
     nodes, edges = int(np.diff(graph_offsets).max()), int(np.diff(rows[0][graph_offsets]).max())
@@ -43,6 +45,7 @@ def solve(graph: Structure, system: System, v: Tensor, plan: Plan) -> tuple[Tens
         method=int(plan.method),
         norm=int(system.norm),
         resume=False,
+        interrupted=interrupted,
         z=arrays(z),
         steps=arrays(steps),
         residual=arrays(residual),

@@ -51,6 +51,7 @@ class SolveJob(NamedTuple):
     method: int
     norm: int
     resume: bool  # start from z instead of zero
+    interrupted: ndarray  # [1], a flag that may be set at any time
     z: ndarray
     steps: ndarray
     residual: ndarray
@@ -71,7 +72,7 @@ def solve_tiles(
     """Threads that work alone share the counter. Each member of a team has its own."""
     spans, layout = job.spans, scratch.layout
     task, last_graph, last_weights, low, high = claim(counter), -1, (-1, -1), 0, 0
-    while task < len(job.budget) * len(spans):
+    while task < len(job.budget) * len(spans) and not is_interrupted(job, team):
         graph, k = divmod(task, len(spans))
         span = Span(spans[k, 0], spans[k, 1], spans[k, 2], spans[k, 3])
         first, stop = job.graph_offsets[graph], job.graph_offsets[graph + 1]
@@ -98,6 +99,12 @@ def solve_tiles(
         )
         solve_tile(tile, job, scratch, graph, span)
         task, last_graph, last_weights = claim(counter), graph, (span.head, span.heads)
+
+
+@helper
+def is_interrupted(job: SolveJob, team: Team) -> bool:
+    """The members of a team must agree on it."""
+    return any_lane(pooled(team, like(job.alpha, job.interrupted[0]), True) > 0)
 
 
 @helper
@@ -135,7 +142,7 @@ def solve_tile(tile: Tile, job: SolveJob, scratch: Scratch, graph: int, span: Sp
             y[i] = r[i]
         if passes == 0 and len(job.eigenvector):
             add_dominant_mode(tile, job.eigenvector, span, like(y, 1 / alpha - 1), y)
-        useful, used = run_pass(tile, vectors, method, pending, target, x_size, budget - steps)
+        useful, used = run_pass(job, tile, vectors, method, pending, target, x_size, budget - steps)
         for i in range(tile.low, tile.high):
             x[i] += where(useful, y[i], 0)
         steps, passes, previous = steps + used, passes + 1, r_norm
@@ -168,6 +175,7 @@ def add_dominant_mode(
 
 @helper
 def run_pass(
+    job: SolveJob,
     tile: Tile,
     vectors: Vectors,
     method: int,
@@ -185,6 +193,8 @@ def run_pass(
     while True:
         unmet = r_norm > AIM * target * maximum(x_size, y_size)
         active &= unmet & (r_norm <= limit) & (steps + cost <= budget)
+        if is_interrupted(job, tile.team):
+            return pending, budget
         if not any_lane(active):
             return pending & (r_norm <= at_start), steps
         if method == BICGSTAB:

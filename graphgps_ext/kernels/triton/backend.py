@@ -72,21 +72,27 @@ class TritonBackend(Backend):
         return solve(graph, system, v, plan, report)
 
     def solve_gradients(
-        self, graph: Structure, system: System, z: Tensor, v: Tensor | None, grad_v: Tensor
+        self,
+        graph: Structure,
+        weight: Tensor,
+        alpha: Tensor,
+        z: Tensor,
+        v: Tensor | None,
+        grad_v: Tensor,
     ) -> tuple[Tensor, Tensor | None]:
-        return step_gradients(graph, system.weight, z, v, system.alpha, grad_v, None)
+        return step_gradients(graph, weight, z, v, alpha, grad_v, None)
 
     def restart(
-        self, graph: Structure, weight: Tensor, x: Tensor, v: Tensor, alpha: Tensor, keep: bool
-    ) -> tuple[Tensor, Tensor | None]:
-        return product(graph, False, weight, x, alpha, v), v if keep else None
+        self, graph: Structure, weight: Tensor, x: Tensor, v: Tensor, alpha: Tensor
+    ) -> Tensor:
+        return product(graph, False, weight, x, alpha, v)
 
     def restart_gradients(
         self,
         graph: Structure,
         weight: Tensor,
         x: Tensor | None,
-        kept: Tensor | None,
+        v: Tensor | None,
         alpha: Tensor,
         grad: Tensor,
     ) -> tuple[Tensor | None, ...]:
@@ -95,7 +101,7 @@ class TritonBackend(Backend):
         if x is None:
             return None, grad_x, grad * alpha, None
         grad_v = grad.new_empty(grad.shape)
-        grad_weight, grad_alpha = step_gradients(graph, weight, x, kept, alpha, grad, grad_v)
+        grad_weight, grad_alpha = step_gradients(graph, weight, x, v, alpha, grad, grad_v)
         return grad_weight, grad_x, grad_v, grad_alpha
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor
 from torch.nn import Module
 from torch_geometric.data import Data
@@ -12,6 +13,7 @@ from graphgps_ext.graphgym import als, hoga
 from graphgps_ext.graphgym.widths import head_width
 from graphgps_ext.nn import HoGAGAT, HoGAGRAND, MultiLayerALS, SingleLayerALS
 from graphgps_ext.nn.hops import Sample
+from graphgps_ext.nn.sparse_input import sparse_if_faster
 from graphgps_ext.pipeline.labels import label_level
 
 
@@ -23,7 +25,19 @@ class NodeNetwork(Module):
         self.network, self.inputs = network, inputs
 
     def forward(self, batch: Data) -> tuple[Tensor, Tensor]:
-        return self.network(**{name: batch.get(name) for name in self.inputs}), batch.y
+        """As other networks do, it leaves its last hidden features in `batch.x`."""
+        inputs = {name: getattr(batch, name, None) for name in self.inputs}
+        inputs["x"] = sparse_if_faster(batch.x, is_private=True)
+        last: Any = (
+            self.network.convs[-1] if isinstance(self.network, HoGAGAT) else self.network.head
+        )
+        with last.register_forward_pre_hook(lambda _, given: keep_hidden(batch, given[0])):
+            return self.network(**inputs), batch.y
+
+
+def keep_hidden(batch: Data, hidden: Tensor) -> None:
+    if hidden.layout == torch.strided:  # A network of one layer has only its input.
+        batch.x = hidden
 
 
 def require_layer(name: str) -> None:
