@@ -1,5 +1,7 @@
 """What our layers are measured against, written as is usual in torch and PyG."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Callable
 

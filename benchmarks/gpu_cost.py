@@ -1,5 +1,7 @@
 """Estimate a GPU's time for the LRGB layer by counting. It needs no GPU, and measures none."""
 
+from __future__ import annotations
+
 import argparse
 import os
 from collections.abc import Callable

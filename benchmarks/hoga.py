@@ -32,7 +32,7 @@ class GATConvLayer(Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        pairs = zip(self.convs, self.parts, strict=True)
+        pairs = zip(self.convs, self.parts)
         return sum(conv(x, edges) * (heads / hop) for conv, (hop, edges, heads) in pairs)
 
 

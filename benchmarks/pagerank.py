@@ -55,7 +55,7 @@ class Problem:
 
 def csr_power(matrices: list[Tensor], v: Tensor) -> Tensor:
     heads = []
-    for matrix, values in zip(matrices, v.transpose(0, 1).contiguous(), strict=True):
+    for matrix, values in zip(matrices, v.transpose(0, 1).contiguous()):
         z = values
         for _ in range(POWER_STEPS):
             z = torch.addmm(values, matrix, z, beta=ALPHA, alpha=1 - ALPHA)

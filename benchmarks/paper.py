@@ -115,5 +115,5 @@ def accelerations(arguments: Namespace) -> Table:
     for name, seconds in curves.items():
         yield name, *map(duration, seconds)
     for baseline in NAIVE, PLAIN:
-        pairs = zip(curves[ALL], curves[baseline], strict=True)
+        pairs = zip(curves[ALL], curves[baseline])
         yield f"**cut against {baseline}**", *(f"{1 - ours / theirs:.1%}" for ours, theirs in pairs)

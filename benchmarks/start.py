@@ -20,4 +20,4 @@ def measure(arguments: Namespace) -> Table:
     run = partial(subprocess.run, check=True, capture_output=True)
     starts = (partial(run, [sys.executable, *words]) for words in COMMANDS.values())
     yield "Start", "Time"
-    yield from zip(COMMANDS, map(duration, median_seconds(arguments.rounds, *starts)), strict=True)
+    yield from zip(COMMANDS, map(duration, median_seconds(arguments.rounds, *starts)))

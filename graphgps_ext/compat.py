@@ -1,12 +1,57 @@
 """What differs between the versions of torch and PyG that we support."""
 
+from __future__ import annotations
+
+import platform
+import re
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from importlib.metadata import version
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
+from graphgps_ext.errors import InputError
+
+F = TypeVar("F", bound=Callable[..., Any])
 _functorch: Any = getattr(torch._C, "_functorch", None) if hasattr(torch, "func") else None
+
+
+def has(package: str, least: str) -> bool:
+    """Whether that version or a later one is installed."""
+
+    def numbers(text: str) -> list[int]:
+        return [int(number) for number in re.findall(r"\d+", text)]
+
+    try:
+        return numbers(version(package)) >= numbers(least)
+    except ModuleNotFoundError:
+        return False
+
+
+def require(purpose: str, versions: dict[str, str]) -> None:
+    if lacking := [f"{name}>={least}" for name, least in versions.items() if not has(name, least)]:
+        raise InputError(f"{purpose} needs {' and '.join(lacking)}.")
+
+
+HOOK_SEES_KEYWORDS: dict[str, Any] = {"with_kwargs": True} if has("torch", "2.0") else {}
+
+
+def uncompiled(function: F) -> F:
+    """Hides a function from `torch.compile`."""
+    return torch.compiler.disable(function) if hasattr(torch, "compiler") else function
+
+
+def as_coo(tensor: Tensor) -> Tensor:
+    """Coalesced. Torch 1 cannot convert a tensor that has this layout already."""
+    return (tensor if tensor.is_sparse else tensor.to_sparse_coo()).coalesce()
+
+
+def cpu_name() -> str | None:
+    if hasattr(torch.cpu, "get_capabilities"):
+        return torch.cpu.get_capabilities().get("cpu_name")
+    return platform.processor() or None
 
 
 def in_func_transform() -> bool:

@@ -77,7 +77,7 @@ def read_settings(path: Path) -> dict[str, Any]:
 def merge_overrides(config: CfgNode, overrides: Sequence[str]) -> None:
     if len(overrides) % 2:
         raise InputError(f"Overrides come in pairs of key and value, unlike: {' '.join(overrides)}")
-    for key, value in zip(overrides[::2], overrides[1::2], strict=True):
+    for key, value in zip(overrides[::2], overrides[1::2]):
         assign(config, key, value, "the command line")
 
 

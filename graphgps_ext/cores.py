@@ -6,3 +6,18 @@ import os
 def usable_cores() -> int:
     """A config's threads and workers would crowd a smaller allocation."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def default_threads(otherwise: int) -> int:
+    """What `num_threads` is where no config gives it."""
+    outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    return int(outermost) if outermost.isdecimal() and int(outermost) else otherwise
+
+
+def spin_briefly() -> None:
+    """By default an idle thread spins for milliseconds, on a core that another job may need.
+
+    This has an effect only before torch is imported.
+    """
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "2000")

@@ -1,5 +1,7 @@
 """Writing files so that a kill or a full disk leaves the old content whole."""
 
+from __future__ import annotations
+
 import errno
 import os
 import uuid

@@ -3,14 +3,16 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-WARNING = signal.SIGUSR1  # What we ask SLURM to send before the time limit.
-STOPS = (WARNING, signal.SIGTERM, signal.SIGINT)
+# What we ask SLURM to send before the time limit. Windows has neither.
+WARNING = getattr(signal, "SIGUSR1", signal.SIGTERM)
+STOPS = {WARNING, signal.SIGTERM, signal.SIGINT}
 PARENT = "GRAPHGPS_EXT_PARENT"
 
 
@@ -50,7 +52,8 @@ def follow_parent() -> None:
             time.sleep(0.2)
         os.kill(os.getpid(), signal.SIGTERM)
 
-    if parent := os.environ.pop(PARENT, None):
+    # On Windows a launcher stands between the two, and the number outlives the parent.
+    if (parent := os.environ.pop(PARENT, None)) and sys.platform != "win32":
         threading.Thread(target=watch, args=[int(parent)], daemon=True).start()
 
 

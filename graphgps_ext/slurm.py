@@ -1,12 +1,18 @@
 """The SLURM job that this process belongs to, if any."""
 
+from __future__ import annotations
+
 import os
+import re
 import signal
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
-from graphgps_ext.signals import Stopped
+from graphgps_ext.signals import WARNING, Stopped
+
+LAST_MINUTES = re.compile(r"[0-4]:\d\d")
 
 
 def job_id() -> str | None:
@@ -21,9 +27,33 @@ def restart_count() -> int:
 
 
 def step_shape() -> tuple[int, int]:
-    """The numbers of tasks and nodes that srun has started."""
+    """The numbers of tasks and nodes in which srun has started this command."""
+    if is_typed_in_a_shell():
+        return 1, 1
     tasks, nodes = (int(os.environ.get(f"SLURM_STEP_NUM_{n}", 1)) for n in ("TASKS", "NODES"))
     return tasks, nodes
+
+
+def is_typed_in_a_shell() -> bool:
+    """That of `srun --pty`. A further srun in it inherits the variable, but not the terminal."""
+    if "SLURM_PTY_PORT" not in os.environ or os.environ.get("SLURM_TASK_PID") == str(os.getpid()):
+        return False
+    try:
+        Path("/dev/tty").open().close()
+    except OSError:
+        return False
+    return True
+
+
+def status(job: str, *options: str) -> dict[str, str]:
+    """Empty, if SLURM has forgotten the job."""
+    fields = "State", "Reason", "TimeLeft", "PreemptTime"
+    columns = ",".join(f"{field}:|" for field in fields)
+    query = ["squeue", "--noheader", "--states=all", f"--Format={columns}", f"--jobs={job}"]
+    lines = subprocess.run(
+        [*query, *options], stdout=subprocess.PIPE, text=True
+    ).stdout.splitlines()
+    return dict(zip(fields, lines[-1].split("|"))) if lines else {}
 
 
 @contextmanager
@@ -33,17 +63,22 @@ def requeuing(limit: int) -> Iterator[None]:
         yield
     except Stopped as stop:
         if (job := job_id()) and stop.signal != signal.SIGINT:
-            requeue(job, limit)
+            requeue(job, limit, is_warned=stop.signal == WARNING)
         raise
 
 
-def requeue(job: str, limit: int) -> None:
+def requeue(job: str, limit: int, is_warned: bool) -> None:
     try:
-        query = ["squeue", "--noheader", "--states=all", "--format=%T %r", f"--jobs={job}"]
-        state = subprocess.run(query, stdout=subprocess.PIPE, text=True).stdout.split()
-        if not {"RUNNING", "TimeLimit"} & {*state}:
-            print(f"Job {job} was cancelled, or SLURM requeues it itself.", flush=True)
-            return
+        now = status(job)
+        if now.get("Reason") != "TimeLimit":
+            if now.get("State") != "RUNNING":
+                print(f"Job {job} was cancelled, or SLURM requeues it itself.", flush=True)
+                return
+            # Others send SIGTERM too, such as `timeout`.
+            is_ending = LAST_MINUTES.fullmatch(now["TimeLeft"]) or now["PreemptTime"][:1].isdigit()
+            if not (is_warned or is_ending):
+                print(f"Job {job} has time left, so it is not requeued.", flush=True)
+                return
         if restart_count() >= limit:
             print(f"Job {job} is not requeued: the limit is {limit} times.", flush=True)
             return

@@ -7,10 +7,15 @@ from hypothesis import HealthCheck, settings
 from support.targets import INTERPRETED, TARGETS
 from torch_geometric.graphgym.config import cfg, set_cfg
 
+from graphgps_ext.compat import has
 from graphgps_ext.config_files import merge_overrides
 from graphgps_ext.kernels import deferred
 from graphgps_ext.pipeline.configure import reset_config
 from graphgps_ext.pipeline.settings import current_settings
+
+# These import what older libraries lack.
+collect_ignore = [] if has("torch", "2.2") else ["nn/test_higher_derivatives.py"]
+collect_ignore += [] if has("torch-geometric", "2.3") else ["nn/test_as_pyg_layer.py"]
 
 settings.register_profile(
     "seeded",

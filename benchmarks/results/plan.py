@@ -1,5 +1,7 @@
 """Every experiment and search of docs/results.md, beside the published figures."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
@@ -21,7 +23,7 @@ class Experiment:
     def varies_splits(self) -> bool:
         return self.name.startswith(("minesweeper", "tolokers"))
 
-    def variant(self, tag: str, overrides: str) -> "Experiment":
+    def variant(self, tag: str, overrides: str) -> Experiment:
         overrides = f"{self.overrides} {overrides}".strip()
         return replace(self, overrides=overrides, tag=f"{self.tag}-{tag}".strip("-"))
 

@@ -1,5 +1,7 @@
 """Run the experiments of docs/results.md. Run it again to go on after an interruption."""
 
+from __future__ import annotations
+
 import argparse
 import io
 import multiprocessing

@@ -89,7 +89,7 @@ def cost_rows(device: torch.device, backend: str) -> list[list[Any]]:
     steps = [training_step(layer, batch, device, torch.float32) for layer in timed.values()]
     seconds = median_seconds(3 if device == CPU else 15, *steps)
     peaks = [peak_bytes(step, device) for step in steps]
-    return [list(row) for row in zip(timed, seconds, peaks, strict=True)]
+    return [list(row) for row in zip(timed, seconds, peaks)]
 
 
 def main(task: str, device: str, **arguments: Any) -> Any:

@@ -1,5 +1,7 @@
 """The report of `graphgps-ext check`. It leaves the GPU to its child processes."""
 
+from __future__ import annotations
+
 import platform
 import time
 from importlib.metadata import PackageNotFoundError, version
@@ -72,7 +74,7 @@ def describe(device: torch.device) -> str:
 
 def print_results(errors: list[list[Any]], costs: list[list[Any]]) -> bool:
     right = [max(output, gradients) <= bound for *_, output, gradients, bound in errors]
-    rows = [[*row, "ok" if ok else "WRONG"] for row, ok in zip(errors, right, strict=True)]
+    rows = [[*row, "ok" if ok else "WRONG"] for row, ok in zip(errors, right)]
     header = "Error against float64", "Case", "Output", "Gradients", "Bound", ""
     print(tabulate(rows, header, "github", floatfmt=".1e"), end="\n\n")
 

@@ -1,5 +1,7 @@
 """Time and peak memory of a piece of work."""
 
+from __future__ import annotations
+
 import gc
 import re
 import statistics
@@ -19,7 +21,7 @@ def median_seconds(rounds: int, *contenders: Work) -> list[float]:
     for contender in contenders:
         seconds_of(contender)  # This compiles.
     seconds = [[seconds_of(contender) for contender in contenders] for _ in range(rounds)]
-    return list(map(statistics.median, zip(*seconds, strict=True)))
+    return list(map(statistics.median, zip(*seconds)))
 
 
 def seconds_of(work: Work) -> float:

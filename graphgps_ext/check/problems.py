@@ -115,7 +115,7 @@ def errors(found: list[Tensor], expected: list[Tensor]) -> tuple[float, float]:
     deferred.flush()
     found, expected = ([x.detach().cpu().double() for x in side] for side in (found, expected))
     sizes = torch.stack([x.norm() for x in expected])
-    gaps = torch.stack([(a - b).norm() for a, b in zip(found, expected, strict=True)])
+    gaps = torch.stack([(a - b).norm() for a, b in zip(found, expected)])
     # A gradient that nearly cancels is measured against a share of the largest.
     ratios = (gaps / sizes.clamp(min=0.01 * sizes[1:].max())).nan_to_num(torch.inf, torch.inf)
     return float(ratios[0]), float(ratios[1:].max())

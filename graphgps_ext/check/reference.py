@@ -1,5 +1,7 @@
 """The layers of `problems.py` from their formulas, on dense matrices and with no back end."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import torch
@@ -44,8 +46,8 @@ def als(layer: Any, data: Data) -> Tensor:
     alpha, identity = layer.alpha, torch.eye(nodes)
     columns = [
         torch.linalg.solve(identity - (1 - restart) * matrix, restart * value)
-        for matrix, restarts, values in zip(matrices, alpha, first.permute(1, 2, 0), strict=True)
-        for restart, value in zip(restarts, values, strict=True)
+        for matrix, restarts, values in zip(matrices, alpha, first.permute(1, 2, 0))
+        for restart, value in zip(restarts, values)
     ]
     z = torch.stack(columns, dim=1).unflatten(1, shape)
     for value in others:
@@ -56,7 +58,7 @@ def als(layer: Any, data: Data) -> Tensor:
 def hoga(layer: Any, data: Data) -> Tensor:
     """With one head."""
     out, attend = layer.bias, layer.attend
-    for hop, (linear, scorer) in enumerate(zip(attend.values, attend.scorers, strict=True), 1):
+    for hop, (linear, scorer) in enumerate(zip(attend.values, attend.scorers), 1):
         pairs = data.edge_index if hop == 1 else data.khop_edge_index[:, data.khop_hop == hop]
         edges, features = with_loops(pairs, data.edge_attr if hop == 1 else None, data.num_nodes)
         value = linear(data.x)

@@ -1,5 +1,7 @@
 """The `graphgps-ext` command."""
 
+from __future__ import annotations
+
 import argparse
 import sys
 import warnings
@@ -8,15 +10,23 @@ from pathlib import Path
 
 from graphgps_ext import __version__
 from graphgps_ext.cli import lrgb, report, tune
+from graphgps_ext.cores import spin_briefly
 from graphgps_ext.errors import InputError, WrongResultError, naming_sizes
 from graphgps_ext.signals import follow_parent
 
 CONFIG = "a YAML file, or the name of a shipped one"
 OVERRIDES = "Pairs such as 'dataset.dir data' override the config."
+FOR_TRAINING = {
+    "torch": "1.13",
+    "torch-geometric": "2.2",
+    "pytorch-lightning": "2.2",
+    "torchmetrics": "1.0",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     follow_parent()
+    spin_briefly()
     # Loading PyG causes it, and a user can do nothing about it.
     warnings.filterwarnings("ignore", message="`torch.jit.script` is deprecated")
     parser = build_parser()
@@ -43,6 +53,10 @@ def run(arguments: argparse.Namespace, overrides: list[str]) -> None:
         if not check(arguments.device):
             sys.exit(1)
         return
+    if arguments.command != "report":
+        from graphgps_ext.compat import require
+
+        require(f"`{arguments.command}`", FOR_TRAINING)
     if "runs_it" in arguments:
         arguments.runs_it(arguments, overrides)
         return

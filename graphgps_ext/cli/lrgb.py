@@ -1,7 +1,6 @@
 """The arguments of `graphgps-ext lrgb`, which `run_lrgb.sh` passes on."""
 
 import argparse
-import itertools
 import re
 from pathlib import Path
 
@@ -113,7 +112,7 @@ def check_combination(
 
 def check_option_values(extra: list[str]) -> None:
     """Whether an unknown option takes the next word cannot be told."""
-    for option, following in itertools.pairwise([*extra, "--"]):
+    for option, following in zip(extra, [*extra[1:], "--"]):
         is_short = re.match("-[a-zA-Z]", option)
         if is_short or (re.fullmatch("--[^=]+", option) and not following.startswith("--")):
             raise InputError(

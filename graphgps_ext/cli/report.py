@@ -54,7 +54,7 @@ def run_reach(arguments: argparse.Namespace, overrides: list[str]) -> None:
     check_target(arguments.out, arguments.overwrite)
     runs = list(dict.fromkeys(run.resolve() for run in arguments.run))
     models = {}
-    for name, run in zip(distinct_names(runs, depth=2), runs, strict=True):
+    for name, run in zip(distinct_names(runs, depth=2), runs):
         models[name] = reach = measure_reach(run, arguments.nodes, overrides)
         print(f"{name}: influence comes from a mean distance of {reach.mean_distance:.2f} hops")
     save(draw_reach(models), arguments.out, arguments.overwrite)

@@ -1,5 +1,12 @@
 """The benchmark catalogue, generated sets, the user's own files, splits and the disk cache."""
 
-from graphgps_ext.datasets.catalogue import load_benchmark
+from typing import Any
 
-__all__ = ["load_benchmark"]
+
+def __getattr__(name: str) -> Any:
+    """Loaded late, since a host needs only the cache, and its PyG may lack our data sets."""
+    if name != "load_benchmark":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from graphgps_ext.datasets.catalogue import load_benchmark
+
+    return load_benchmark

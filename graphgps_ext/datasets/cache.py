@@ -4,6 +4,8 @@ A file holds the records, their int64 offsets, and a footer: the number of recor
 that precedes the footer, and a mark with the format's version.
 """
 
+from __future__ import annotations
+
 import mmap
 import struct
 import sys
@@ -17,6 +19,7 @@ from filelock import FileLock, Timeout
 
 from graphgps_ext.errors import InputError
 from graphgps_ext.files import drafting
+from graphgps_ext.locking import stale_hint
 
 MARK = b"graphgps_ext cache 1"
 FOOTER = struct.Struct(f"<QI{len(MARK)}s")
@@ -79,7 +82,8 @@ def build_once(path: Path, count: int, produce: Callable[[], Iterable[bytes]]) -
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        print(f"Waiting for another job to write {path}", file=sys.stderr)
+        hint = stale_hint(path.with_suffix(".lock"))
+        print(f"Waiting for another job to write {path}. {hint}", file=sys.stderr)
         lock.acquire()
     try:
         if (records := read_intact(path, count)) is not None:

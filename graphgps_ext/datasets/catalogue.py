@@ -1,5 +1,7 @@
 """The data sets of the papers and of LRGB, under the names and folders that GraphGPS uses."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,24 +16,24 @@ from graphgps_ext.errors import InputError, suggestion
 
 
 class Family(NamedTuple):
-    dataset: type
+    dataset: type | None  # An old PyG lacks some.
     names: tuple[str, ...]
     folder: str
 
 
-def _pyg(dataset: type, *names: str) -> tuple[str, Family]:
-    return f"PyG-{dataset.__name__}", Family(dataset, names, dataset.__name__)
+def _pyg(kind: str, *names: str) -> tuple[str, Family]:
+    return f"PyG-{kind}", Family(getattr(datasets, kind, None), names, kind)
 
 
 FAMILIES = dict(
     [
-        _pyg(datasets.Planetoid, "Cora", "CiteSeer", "PubMed"),
-        _pyg(datasets.Amazon, "Computers", "Photo"),
-        _pyg(datasets.Coauthor, "CS", "Physics"),
-        _pyg(datasets.WikiCS, "WikiCS"),
-        _pyg(datasets.Actor, "Actor"),
+        _pyg("Planetoid", "Cora", "CiteSeer", "PubMed"),
+        _pyg("Amazon", "Computers", "Photo"),
+        _pyg("Coauthor", "CS", "Physics"),
+        _pyg("WikiCS", "WikiCS"),
+        _pyg("Actor", "Actor"),
         _pyg(
-            datasets.HeterophilousGraphDataset,
+            "HeterophilousGraphDataset",
             *("Roman-empire", "Amazon-ratings", "Minesweeper", "Tolokers", "Questions"),
         ),
         ("OGB", Family(OGBNodeDataset, ("ogbn-arxiv", "ogbn-products"), "")),
@@ -62,6 +64,8 @@ def load_benchmark(format_name: str, name: str, directory: str) -> Any:
         if (format_name, name) in lrgb.TASKS:
             return lrgb.LRGB(root / "LRGBDataset", lrgb.TASKS[format_name, name])
         family = next(family for family in FAMILIES.values() if name in family.names)
+        if family.dataset is None:
+            raise InputError(f"{name} needs torch-geometric>=2.3.")
         options: dict[str, Any] = {"name": name} if len(family.names) > 1 else {}
         if name == "WikiCS":
             options["is_undirected"] = True

@@ -1,5 +1,7 @@
 """A graph's k-hop sample in the cache: each pair once, as two small local ids."""
 
+from __future__ import annotations
+
 import zlib
 from dataclasses import dataclass
 

@@ -1,6 +1,5 @@
 """The Long Range Graph Benchmark, through PyG."""
 
-import itertools
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -58,4 +57,4 @@ class LRGB(ConcatDataset[Data]):
 
     def __init__(self, root: Path, name: str) -> None:
         super().__init__([with_plain_errors(Part)(str(root), name, split) for split in SPLITS])
-        self.split_idxs = [range(*ends) for ends in itertools.pairwise([0, *self.cumulative_sizes])]
+        self.split_idxs = list(map(range, [0, *self.cumulative_sizes], self.cumulative_sizes))

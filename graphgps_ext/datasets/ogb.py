@@ -59,6 +59,6 @@ class OGBNodeDataset(InMemoryDataset):
         )
         x, edge_index = torch.tensor(raw["node_feat"]).float(), torch.tensor(raw["edge_index"])
         graph = Data(x=x, edge_index=edge_index, y=labels)
-        for split, nodes in zip(SPLIT_FILES, splits, strict=True):
+        for split, nodes in zip(SPLIT_FILES, splits):
             graph[f"{split}_mask"] = index_to_mask(nodes, len(x))
         self.save([graph], self.processed_paths[0])

@@ -1,5 +1,7 @@
 """Positional encodings in the cache, as float32. They are attached under GraphGPS's names."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Any data set, with attributes that are computed once and attached when a graph is fetched."""
 
+from __future__ import annotations
+
 import copy
 import hashlib
 import sys
@@ -13,6 +15,7 @@ from torch import Tensor
 from torch_geometric.data import Data, Dataset, InMemoryDataset
 from tqdm import tqdm
 
+from graphgps_ext.compat import as_coo
 from graphgps_ext.datasets.cache import cached_records
 from graphgps_ext.errors import InputError
 
@@ -108,7 +111,7 @@ def dense_parts(tensor: Tensor | None) -> list[Tensor]:
         return []
     if tensor.layout == torch.strided:
         return [tensor.detach().cpu().contiguous()]
-    entries = tensor.to_sparse_coo().coalesce()
+    entries = as_coo(tensor)
     return dense_parts(entries.indices()) + dense_parts(entries.values())
 
 

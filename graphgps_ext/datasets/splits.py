@@ -37,7 +37,7 @@ def standard_of_graphs(graphs: Sized, index: int) -> dict[str, Tensor]:
 
 
 def random(count: int, shares: Sequence[float], seed: int, index: int) -> dict[str, Tensor]:
-    numbers = len(shares) == 3 and all(isinstance(share, int | float) for share in shares)
+    numbers = len(shares) == 3 and all(isinstance(share, (int, float)) for share in shares)
     if not numbers or min(shares) <= 0 or abs(sum(shares) - 1) > 1e-6:
         raise InputError(
             f"dataset.split must be three positive shares that sum to 1, not {shares}."
@@ -92,7 +92,7 @@ def choose(
     if not 0 <= index < count:
         raise InputError(f"There is no split {index}: {source} has {count}, numbered from 0.")
     chosen = (rows[index % len(rows)].bool() for rows in candidates)
-    masks = dict(zip(SPLITS, chosen, strict=True))
+    masks = dict(zip(SPLITS, chosen))
     for split, mask in masks.items():
         if not mask.any():
             raise InputError(f"The {split} part of {source} is empty.")

@@ -1,5 +1,6 @@
-"""Registered layers in the three shapes that GraphGym's and GraphGPS's networks expect."""
+"""Registered layers in the shapes that GraphGym's and GraphGPS's networks expect."""
 
+import warnings
 from typing import Any
 
 from torch import Tensor
@@ -46,17 +47,51 @@ class ResidualBlock(Adapter):
         dim_out: int,
         dropout: float = 0.0,
         residual: bool = True,
-        **_: Any,
+        **others: Any,
     ) -> None:
         super().__init__(name, dim_in, dim_out)
+        if others.get("ffn"):
+            warnings.warn(
+                f"gnn.ffn is ignored: a block of '{name}' has no feed-forward part.", stacklevel=1
+            )
         self.act = register.act_dict[cfg.gnn.act]()
         self.dropout = Dropout(dropout)
         self.residual = residual
 
     def forward(self, batch: Data) -> Data:
-        out = self.dropout(self.act(self.convolve(batch.x, batch)))
-        batch.x = batch.x + out if self.residual else out
+        batch.x = self.features(batch)
         return batch
+
+    def features(self, batch: Data) -> Tensor:
+        out = self.dropout(self.act(self.convolve(batch.x, batch)))
+        return batch.x + out if self.residual else out
+
+
+class SpatialBlock(ResidualBlock):
+    """For `build_spatial_layer`, whose caller may want features to mix with others."""
+
+    def __init__(
+        self,
+        name: str,
+        layer_config: LayerConfig,
+        with_node_residual: bool = True,
+        overwrite_x: bool = True,
+        **_: Any,
+    ) -> None:
+        dim_in, dim_out = layer_config.dim_in, layer_config.dim_out
+        residual = with_node_residual and dim_in == dim_out
+        super().__init__(name, dim_in, dim_out, layer_config.dropout, residual)
+        self.overwrite_x = overwrite_x
+
+    def forward(self, batch: Data) -> Any:
+        return super().forward(batch) if self.overwrite_x else self.features(batch)
+
+
+def looked_up(name: str, *args: Any, **kwargs: Any) -> Adapter:
+    """What `layer_dict` holds. A network that names the widths expects a whole block."""
+    if "in_dim" in kwargs:
+        return ResidualBlock(name, kwargs.pop("in_dim"), kwargs.pop("out_dim"), **kwargs)
+    return GraphGymLayer(name, *args, **kwargs)
 
 
 class LocalModel(Adapter):

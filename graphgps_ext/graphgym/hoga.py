@@ -1,5 +1,7 @@
 """The options under `gnn.hoga` and `gnn.khop`, and the layer and transform that they describe."""
 
+from __future__ import annotations
+
 from dataclasses import asdict
 from typing import Any
 

@@ -1,5 +1,7 @@
 """What registering a layer, and so `import graphgps_ext`, adds to GraphGym."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Callable, Mapping
 from functools import cache, partial, wraps
@@ -15,8 +17,8 @@ from yacs.config import CfgNode
 
 from graphgps_ext.errors import InputError
 from graphgps_ext.graphgym import als, hoga
-from graphgps_ext.graphgym.adapters import GraphGymLayer
-from graphgps_ext.graphgym.precomputation import load_precomputed
+from graphgps_ext.graphgym.adapters import looked_up
+from graphgps_ext.graphgym.precomputation import load_precomputed, stands_aside
 from graphgps_ext.graphgym.registry import (
     LAYERS,
     Diagnostics,
@@ -25,6 +27,7 @@ from graphgps_ext.graphgym.registry import (
     call_plainly,
     registered_name,
 )
+from graphgps_ext.graphgym.tracking import check_tracking
 
 
 def register_layer(
@@ -55,7 +58,7 @@ def register_layer(
         if not isinstance(cfg.gnn.get(group, {}), dict):
             raise InputError(f"gnn.{group} is a config key, and cannot be a group of options too.")
     LAYERS[name] = LayerKind(build, call, options, precompute, diagnostics)
-    register.layer_dict[name] = partial(GraphGymLayer, name)
+    register.layer_dict[name] = partial(looked_up, name)
     add_options(cfg)  # GraphGym filled it when it was imported, and may not do so again.
 
 
@@ -91,7 +94,12 @@ def put_loader_first() -> None:
 
 
 def load(*_: str) -> Any:
-    # A host's network may look the config's own spelling up, and data is loaded before it.
-    if name := registered_name(cfg.gnn.layer_type):
-        register.layer_dict[cfg.gnn.layer_type] = register.layer_dict[name]
+    """Every host loads its data after its config, and before it builds a model or logs."""
+    # A host's network may look the config's own spelling up.
+    for spelling in cfg.gnn.layer_type, cfg.get("gt", {}).get("layer_type"):
+        if name := registered_name(spelling):
+            register.layer_dict[spelling] = register.layer_dict[name]
+    if stands_aside():
+        return None
+    check_tracking()
     return load_precomputed()

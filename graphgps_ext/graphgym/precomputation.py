@@ -1,5 +1,7 @@
 """Giving the selected layers what they need precomputed, whichever loader supplies the graphs."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -29,9 +31,13 @@ def standing_aside() -> Iterator[None]:
         _standing_aside.reset(token)
 
 
+def stands_aside() -> bool:
+    return _standing_aside.get()
+
+
 def load_precomputed() -> Sequence[Data] | None:
     """What the other loaders return, completed. None where there is nothing to add."""
-    if _standing_aside.get() or not selected_transforms():
+    if not selected_transforms():
         return None
     with standing_aside():
         graphs = load_dataset()

@@ -1,5 +1,7 @@
 """The registered layers. Nothing outside their own modules knows them by name."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -57,16 +59,19 @@ def registered_name(spelling: object) -> str | None:
     return name if name in LAYERS else None
 
 
+def selections() -> list[tuple[str, str]]:
+    """The config keys that name a registered layer, each with that layer. One may name several."""
+    names = [("gnn.layer_type", cfg.gnn.layer_type)]
+    names += [("gt.layer_type", x) for x in cfg.get("gt", {}).get("layer_type", "").split("+")]
+    return [(key, name) for key, given in names if (name := registered_name(given))]
+
+
 def selected_layers() -> dict[str, str]:
-    """The config keys that name a registered layer, each with that layer."""
-    names = {"gnn.layer_type": cfg.gnn.layer_type}
-    if "layer_type" in cfg.get("gt", {}):
-        names["gt.layer_type"] = cfg.gt.layer_type.split("+")[0]
-    return {key: name for key, given in names.items() if (name := registered_name(given))}
+    return dict(selections())
 
 
 def selected_transforms() -> list[Transform]:
     """What the selected layers need done to each graph in advance."""
-    kinds = (LAYERS[name] for name in dict.fromkeys(selected_layers().values()))
+    kinds = (LAYERS[name] for name in dict.fromkeys(name for _, name in selections()))
     transforms = (kind.precompute() for kind in kinds if kind.precompute)
     return [transform for transform in transforms if transform is not None]

@@ -1,5 +1,7 @@
 """Widths that layers take from the config."""
 
+from __future__ import annotations
+
 from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.errors import InputError

@@ -1,12 +1,15 @@
 """Opening the closed if-chains with which a host chooses its layers.
 
-Forks rename packages and classes, so both places are found by their shape:
+Forks rename packages and classes, so each place is found by its shape:
 
-- a registered network with a method `build_conv_model(name)`;
-- a module class, known to a registered network's file, that takes `local_gnn_type`.
+- a registered network with a method `build_conv_model(name)` or `build_spatial_layer(name, ...)`;
+- a module class, known to a registered network's file, that takes `local_gnn_type`;
+- such a class that takes `model_types` or `model_type`, and builds modules of the second shape.
 
 Any layer name but ours passes through untouched.
 """
+
+from __future__ import annotations
 
 import inspect
 import sys
@@ -18,11 +21,15 @@ from torch.nn import Module
 from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import cfg
 
+from graphgps_ext.compat import HOOK_SEES_KEYWORDS
 from graphgps_ext.errors import InputError
-from graphgps_ext.graphgym.adapters import LocalModel, ResidualBlock
+from graphgps_ext.graphgym.adapters import LocalModel, ResidualBlock, SpatialBlock
 from graphgps_ext.graphgym.registry import registered_name
 
 GLOBAL_MODELS = ("None", "Transformer", "BiasedTransformer", "Performer", "BigBird")
+BUILDERS = {"build_conv_model": ResidualBlock, "build_spatial_layer": SpatialBlock}
+BRANCHES = {"model_types", "model_type"}
+PLACEHOLDER = "GCN"
 
 
 def attach_when_configured() -> None:
@@ -33,24 +40,28 @@ def attach_when_configured() -> None:
 
 def attach() -> None:
     for network in register.network_dict.values():
-        if hasattr(network, "build_conv_model"):
-            _wrap(network, "build_conv_model", _with_our_blocks)
-        for layer in gps_layers(network):
+        for method, block in BUILDERS.items():
+            if hasattr(network, method):
+                _wrap(network, method, partial(_with_our_blocks, block))
+        for layer in layers_taking(network, {"local_gnn_type"}):
             _wrap(layer, "__init__", _with_our_local_models)
+        for layer in layers_taking(network, BRANCHES):
+            _wrap(layer, "__init__", _with_our_branches)
 
 
 def is_understood(network: Any) -> bool:
-    return hasattr(network, "build_conv_model") or bool(gps_layers(network))
+    has_builder = any(hasattr(network, method) for method in BUILDERS)
+    return has_builder or bool(layers_taking(network, {"local_gnn_type", *BRANCHES}))
 
 
-def gps_layers(network: Any) -> list[type]:
+def layers_taking(network: Any, parameters: set[str]) -> list[type]:
     home = sys.modules.get(getattr(network, "__module__", ""))
     return [
         value
         for value in getattr(home, "__dict__", {}).values()
         if inspect.isclass(value)
-        and issubclass(value, Module)
-        and "local_gnn_type" in inspect.signature(value.__init__).parameters
+        and Module in value.__mro__
+        and not parameters.isdisjoint(inspect.signature(value.__init__).parameters)
     ]
 
 
@@ -59,18 +70,18 @@ def _wrap(owner: type, name: str, wrapper: Callable[[Any], Any]) -> None:
     if not getattr(method, "attached", False):
         wrapped: Any = wraps(method)(wrapper(method))
         wrapped.attached = True
-        static = isinstance(inspect.getattr_static(owner, name), staticmethod | classmethod)
+        static = isinstance(inspect.getattr_static(owner, name), (staticmethod, classmethod))
         setattr(owner, name, staticmethod(wrapped) if static else wrapped)
 
 
-def _with_our_blocks(choose: Callable[..., Any]) -> Callable[..., Any]:
-    def build_conv_model(*args: Any, **kwargs: Any) -> Any:
+def _with_our_blocks(block: type, choose: Callable[..., Any]) -> Callable[..., Any]:
+    def build(*args: Any, **kwargs: Any) -> Any:
         for value in *args, *kwargs.values():
             if isinstance(value, str) and (name := registered_name(value)):
-                return partial(ResidualBlock, name)
+                return partial(block, name)
         return choose(*args, **kwargs)
 
-    return build_conv_model
+    return build
 
 
 def _with_our_local_models(initialise: Callable[..., None]) -> Callable[..., None]:
@@ -86,18 +97,47 @@ def _with_our_local_models(initialise: Callable[..., None]) -> Callable[..., Non
             if str(arguments.get("global_model_type", "")).lower() == spelling.lower():
                 arguments["global_model_type"] = spelling
         initialise(*call.args, **call.kwargs)
-        if not hasattr(layer, "local_model"):
-            raise InputError(
-                f"This host is not understood: its {type(layer).__name__} takes local_gnn_type, "
-                "but has no attribute local_model to put a layer in."
-            )
-        layer.local_model = LocalModel(name, arguments.get("dim_h") or cfg.gnn.dim_inner)
-        vars(layer).update(local_gnn_type=given, local_gnn_with_edge_attr=False)
-        layer.register_forward_pre_hook(_lend_batch, with_kwargs=True)
+        _fill(layer, given, name, arguments.get("dim_h"))
         return None
 
     return init
 
 
-def _lend_batch(layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+def _with_our_branches(initialise: Callable[..., None]) -> Callable[..., None]:
+    """The host builds its frame around one of its own layers, which ours then replaces."""
+
+    def init(layer: Module, *args: Any, **kwargs: Any) -> None:
+        call = inspect.signature(initialise).bind(layer, *args, **kwargs)
+        key = min(BRANCHES & call.arguments.keys(), default="")
+        given = call.arguments.get(key)
+        names = given if isinstance(given, list) else [given]
+        if not any(map(registered_name, names)):
+            return initialise(layer, *args, **kwargs)
+
+        known = [PLACEHOLDER if registered_name(name) else str(name) for name in names]
+        call.arguments[key] = known if names is given else known[0]
+        initialise(*call.args, **call.kwargs)
+        setattr(layer, key, given)
+        frames = [m for m in layer.modules() if getattr(m, "local_gnn_type", "") == PLACEHOLDER]
+        wanted = [name for name, own in zip(names, known) if own.split("__")[0] == PLACEHOLDER]
+        for frame, spelling in zip(frames, wanted):
+            if name := registered_name(spelling):
+                _fill(frame, spelling, name, call.arguments.get("dim_h"))
+        return None
+
+    return init
+
+
+def _fill(layer: Module, spelling: object, name: str, width: int | None) -> None:
+    if not hasattr(layer, "local_model"):
+        raise InputError(
+            f"This host is not understood: its {type(layer).__name__} takes local_gnn_type, "
+            "but has no attribute local_model to put a layer in."
+        )
+    layer.local_model = LocalModel(name, width or cfg.gnn.dim_inner)
+    vars(layer).update(local_gnn_type=spelling, local_gnn_with_edge_attr=False)
+    layer.register_forward_pre_hook(_lend_batch, **HOOK_SEES_KEYWORDS)
+
+
+def _lend_batch(layer: Any, args: tuple[Any, ...], kwargs: Any = None) -> None:
     layer.local_model.lent_batch = args[0] if args else kwargs["batch"]

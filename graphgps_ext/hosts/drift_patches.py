@@ -15,8 +15,8 @@ import torch
 from torch.optim.lr_scheduler import ReduceLROnPlateau
 from torch_geometric.data import InMemoryDataset
 
+from graphgps_ext.compat import has
 from graphgps_ext.datasets.ogb import keep_ogb_offline
-from graphgps_ext.datasets.user_files.saved import DATA_CLASSES
 from graphgps_ext.hosts import scatter
 
 
@@ -25,7 +25,12 @@ def patch_before_import() -> None:
     # PyG is imported by now, so it does not take the stand-in for the compiled package.
     if find_spec("torch_scatter") is None:
         sys.modules["torch_scatter"] = scatter
-    torch.serialization.add_safe_globals(DATA_CLASSES)
+    if has("torch", "2.6"):
+        from graphgps_ext.datasets.user_files.saved import DATA_CLASSES
+
+        torch.serialization.add_safe_globals(DATA_CLASSES)
+    if not torch.cuda.is_available():  # Some hosts wait for a GPU whatever their device.
+        torch.cuda.synchronize = lambda device=None: None
     accept_verbose_scheduler()
     if find_spec("sklearn") is not None:
         accept_squared_error()

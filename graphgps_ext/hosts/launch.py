@@ -5,7 +5,7 @@ import runpy
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from importlib.util import find_spec
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 from urllib.error import URLError
@@ -15,6 +15,7 @@ from torch_geometric.graphgym.config import assert_cfg, cfg
 from yacs.config import CfgNode
 
 from graphgps_ext.config_files import find_config, merge_config
+from graphgps_ext.cores import default_threads
 from graphgps_ext.errors import InputError, blaming, check_choice
 from graphgps_ext.graphgym import register_plugin
 from graphgps_ext.graphgym.adapters import Adapter
@@ -24,8 +25,8 @@ from graphgps_ext.hosts.drift_patches import patch_after_import, patch_before_im
 
 HOST_EXTRA = ("performer_pytorch", "tensorboardX", "distutils", "rdkit", "sklearn")
 SHAPES = (
-    "Layers attach to a network with a method build_conv_model, to one made of layers that take "
-    "local_gnn_type, and to any that looks them up in GraphGym's layer_dict."
+    "Layers attach to a network with a method build_conv_model or build_spatial_layer, to one made "
+    "of layers that take local_gnn_type or model_types, and to any that looks in layer_dict."
 )
 
 
@@ -53,7 +54,16 @@ def run_host(main: Path, arguments: Sequence[str]) -> None:
         remedy = "Install it."
         if (error.name or "").split(".")[0] in HOST_EXTRA:
             remedy = 'In the graphgps_ext folder, run: pip install ".[host]"'
+        if error.name == "mamba_ssm":
+            remedy = "That needs CUDA, so this host cannot run on a CPU."
         raise InputError(f"The host needs the module '{error.name}'. {remedy}") from error
+    except ImportError as error:
+        if not (error.name or "").startswith("torch_geometric"):
+            raise
+        raise InputError(
+            f"The host was written for another PyG than {version('torch-geometric')} "
+            f"({error.msg.split(' (')[0]}). Run it in the environment that its README prescribes."
+        ) from error
     except URLError as error:
         raise InputError(
             f"The host found no {cfg.dataset.format} data named '{cfg.dataset.name}' under "
@@ -66,11 +76,10 @@ def load_config(settings: CfgNode, arguments: Namespace) -> None:
     """GraphGym's `load_cfg`, with plain errors. The host's imports are complete by now."""
     patch_after_import()
     path = find_config(arguments.cfg_file)
+    settings.num_threads = default_threads(settings.num_threads)
     merge_config(settings, path, arguments.opts)
     with blaming(path):
         check_choice("model.type", settings.model.type, register.network_dict)
-        if settings.get("wandb", {}).get("use") and find_spec("wandb") is None:
-            raise InputError("wandb is not installed. Install it, or pass: wandb.use False")
     assert_cfg(settings)
 
 

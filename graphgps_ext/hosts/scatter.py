@@ -1,5 +1,7 @@
 """The part of `torch_scatter` that hosts import, on PyG's `scatter`. PyPI has no wheel of it."""
 
+from __future__ import annotations
+
 from functools import partial
 
 import torch

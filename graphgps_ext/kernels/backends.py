@@ -1,16 +1,18 @@
 """Choosing a back end, and sharing a batch's structure among the layers that use it."""
 
+from __future__ import annotations
+
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from importlib.util import find_spec
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from graphgps_ext.compat import has, require, uncompiled
 from graphgps_ext.errors import InputError, check_choice
 from graphgps_ext.kernels import trial
 from graphgps_ext.kernels.cache import derived_from_input
@@ -19,6 +21,7 @@ from graphgps_ext.kernels.interface import Backend
 from graphgps_ext.kernels.portable import PORTABLE
 
 BACKENDS = ("auto", "cpu", "triton", "portable")
+OLDEST_TRITON = "3.6"
 _fixed: list[str] = []
 
 
@@ -42,7 +45,9 @@ def choose(device: torch.device, again: bool = False) -> Choice:
 def triton_obstacle(device: torch.device) -> str:
     if device.type != "cuda" or torch.version.hip:
         return "this is no NVIDIA GPU"
-    return "" if find_spec("triton") else "Triton is not installed"
+    return (
+        "" if has("triton", OLDEST_TRITON) else f"Triton {OLDEST_TRITON} or later is not installed"
+    )
 
 
 @cache
@@ -78,14 +83,13 @@ def select_backend(name: str, device: torch.device) -> Backend:
         from graphgps_ext.kernels.cpu import CPU
 
         return CPU
-    try:
-        from graphgps_ext.kernels.triton import TRITON
-    except ModuleNotFoundError as error:
-        raise InputError(f"The 'triton' back end needs '{error.name}'. Install it.") from error
+    require("The 'triton' back end", {"triton": OLDEST_TRITON})
+    from graphgps_ext.kernels.triton import TRITON
+
     return TRITON
 
 
-@torch.compiler.disable
+@uncompiled
 def shared_graph(
     edge_index: Tensor,
     num_nodes: int,

@@ -1,5 +1,8 @@
 """Sharing what is derived from a batch's index tensors among all the layers that see them."""
 
+from __future__ import annotations
+
+import weakref
 import zlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
@@ -7,9 +10,9 @@ from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
-from torch.utils.weak import WeakIdKeyDictionary, WeakIdRef
 
 from graphgps_ext import compat
+from graphgps_ext.compat import uncompiled
 from graphgps_ext.errors import InputError
 from graphgps_ext.kernels import deferred
 
@@ -17,21 +20,22 @@ T = TypeVar("T")
 # On a CPU, a checksum stands in for the copy of a tensor with more entries.
 LARGEST_COPY = 2**24
 
-_entries = WeakIdKeyDictionary()
+_entries: dict[int, dict[Hashable, Any]] = {}  # by id, since tensors compare entry by entry
 
 
 class _Version:
     """Tells whether a tensor is still the one it was, and no operation of torch has changed it."""
 
     def __init__(self, tensor: Tensor) -> None:
-        self.reference, self.version = WeakIdRef(tensor), self.of(tensor)
+        self.reference, self.version = weakref.ref(tensor), self.of(tensor)
 
     @staticmethod
     def of(tensor: Tensor) -> int | None:
         return None if tensor.is_inference() else tensor._version
 
     def matches(self, tensor: Tensor) -> bool:
-        return self.reference() is tensor and self.version == self.of(tensor)
+        # Python hands out the same reference again. Following it could revive a dead tensor.
+        return weakref.ref(tensor) is self.reference and self.version == self.of(tensor)
 
 
 class _Snapshot(_Version):
@@ -39,7 +43,10 @@ class _Snapshot(_Version):
 
     def __init__(self, tensor: Tensor) -> None:
         super().__init__(tensor)
-        self.form, self.is_large = form_of(tensor), tensor.is_cpu and tensor.numel() > LARGEST_COPY
+        self.form, self.is_large = (
+            form_of(tensor),
+            tensor.device.type == "cpu" and tensor.numel() > LARGEST_COPY,
+        )
         self.content: Any = checksum(tensor) if self.is_large else tensor.clone()
 
     def matches(self, tensor: Tensor) -> bool:
@@ -47,7 +54,7 @@ class _Snapshot(_Version):
             return False
         if self.is_large:
             return checksum(tensor) == self.content
-        if tensor.is_cpu or self.version is None:
+        if tensor.device.type == "cpu" or self.version is None:
             return torch.equal(self.content, tensor)
         deferred.post(self.refuse_if_edited, (self.content != tensor).any())
         return True
@@ -76,7 +83,7 @@ def building() -> Iterator[None]:
         yield
 
 
-@torch.compiler.disable
+@uncompiled
 def derived(tensors: Sequence[Tensor], key: Hashable, build: Callable[[], T]) -> T:
     """`build()`, remembered for as long as `tensors` live unchanged. It must not refer to them.
 
@@ -85,7 +92,7 @@ def derived(tensors: Sequence[Tensor], key: Hashable, build: Callable[[], T]) ->
     return _remembered(_Version, tensors, key, build)
 
 
-@torch.compiler.disable
+@uncompiled
 def derived_from_input(tensors: Sequence[Tensor], key: Hashable, build: Callable[..., T]) -> T:
     """The same for a user's tensors, which are compared with a copy. `build` is given them."""
     plain = [compat.unwrapped(tensor) for tensor in tensors]
@@ -96,7 +103,9 @@ def derived_from_input(tensors: Sequence[Tensor], key: Hashable, build: Callable
 def _remembered(
     mark: type[_Version], tensors: Sequence[Tensor], key: Hashable, build: Callable[[], T]
 ) -> T:
-    entries = _entries.setdefault(tensors[0], {})
+    if (owner := id(tensors[0])) not in _entries:
+        weakref.finalize(tensors[0], _entries.pop, owner, None)
+    entries = _entries.setdefault(owner, {})
     marks, value = entries.get((key, len(tensors)), (None, None))
     if marks is None or not all(map(mark.matches, marks, tensors)):
         with building():

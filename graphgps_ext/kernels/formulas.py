@@ -3,6 +3,8 @@
 Second derivatives and `torch.func` take these. They keep tensors of size edges × channels.
 """
 
+from __future__ import annotations
+
 import torch
 from torch import Tensor
 from torch.nn.functional import leaky_relu

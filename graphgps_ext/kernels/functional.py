@@ -3,12 +3,14 @@
 A backward pass that is itself to be differentiated, and all under `torch.func`, takes `formulas`.
 """
 
+from __future__ import annotations
+
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from graphgps_ext.compat import in_func_transform
+from graphgps_ext.compat import in_func_transform, uncompiled
 from graphgps_ext.kernels import formulas
 from graphgps_ext.kernels.graph import SparseGraph
 from graphgps_ext.kernels.interface import Backend, ScoreTerms
@@ -24,13 +26,13 @@ def is_first_order() -> bool:
     return not (torch.is_grad_enabled() or in_func_transform())
 
 
-@torch.compiler.disable
+@uncompiled
 def propagate(graph: SparseGraph, weight: Tensor, x: Tensor) -> Tensor:
     """A x, where A[i, j] is the weight of edge j → i."""
     return (formulas.product if in_func_transform() else _Propagate.apply)(graph, weight, x)
 
 
-@torch.compiler.disable
+@uncompiled
 def edge_scores(graph: SparseGraph, terms: ScoreTerms, projection: Tensor | None = None) -> Tensor:
     """One score per edge and head, without keeping anything new of size edges × channels.
 
@@ -41,7 +43,7 @@ def edge_scores(graph: SparseGraph, terms: ScoreTerms, projection: Tensor | None
     return _Scores.apply(graph, projection, *terms)
 
 
-@torch.compiler.disable
+@uncompiled
 def restart_step(graph: SparseGraph, weight: Tensor, x: Tensor, v: Tensor, alpha: Tensor) -> Tensor:
     """(1 - α) A x + α v."""
     if in_func_transform():
@@ -49,7 +51,7 @@ def restart_step(graph: SparseGraph, weight: Tensor, x: Tensor, v: Tensor, alpha
     return _RestartStep.apply(graph, weight, x, v, alpha)
 
 
-@torch.compiler.disable
+@uncompiled
 def normalise(graph: SparseGraph, scores: Tensor, symmetric: bool = False) -> tuple[Tensor, Tensor]:
     """Edge weights from scores, and each node's log-sum-exp L, which is not differentiable.
 
@@ -60,7 +62,7 @@ def normalise(graph: SparseGraph, scores: Tensor, symmetric: bool = False) -> tu
     return _Normalise.apply(graph, scores, symmetric)[:2]
 
 
-@torch.compiler.disable
+@uncompiled
 def symmetrise(graph: SparseGraph, scores: Tensor) -> Tensor:
     """The mean of each edge's score and its opposite's."""
     return (formulas.symmetrise if in_func_transform() else _Symmetrise.apply)(graph, scores)

@@ -1,5 +1,7 @@
 """A structure together with the back end that works on it."""
 
+from __future__ import annotations
+
 from torch import Tensor
 
 from graphgps_ext.kernels.interface import Backend

@@ -1,5 +1,7 @@
 """Checks of edge lists and batch vectors, with a single wait for the device."""
 
+from __future__ import annotations
+
 import torch
 from torch import Tensor
 

@@ -1,5 +1,7 @@
 """What a back end provides. `tests/kernels/test_contract.py` holds each one to it."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 

@@ -36,9 +36,7 @@ def solve_or_rescue(
         rest = torch.where(at_nodes, v, 0).to(dtype)  # Systems of zeros cost nothing.
         new_z, new_stats = solve(graph, retyped, rest, next_plan, reports.append)
         z = torch.where(at_nodes, new_z.to(z.dtype), z)
-        stats = SolveStats(
-            *(torch.where(failed, a, b) for a, b in zip(new_stats, stats, strict=True))
-        )
+        stats = SolveStats(*(torch.where(failed, a, b) for a, b in zip(new_stats, stats)))
     if reports and not stats.converged.all():
         report(stats)
     return z, stats

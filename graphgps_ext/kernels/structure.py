@@ -1,5 +1,7 @@
 """The checked sparse structure of a batch of graphs."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -27,10 +29,10 @@ class Builder(Protocol):
 
     def group(self, ends: Tensor, other_ends: Tensor, num_nodes: int) -> Rows: ...
 
-    def survey(self, graph: "Structure", starts: Tensor) -> Tensor | None: ...
+    def survey(self, graph: Structure, starts: Tensor) -> Tensor | None: ...
 
 
-def view(build: Callable[[Any], T]) -> "cached_property[T]":
+def view(build: Callable[[Any], T]) -> cached_property[T]:
     """Built on first use."""
     return cached_property(building()(build))
 

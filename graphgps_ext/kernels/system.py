@@ -15,6 +15,8 @@ The rules are these. The kernels restate them in their own languages, with the c
 - A system whose values are not finite takes no steps, and comes out NaN.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum

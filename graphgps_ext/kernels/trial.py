@@ -4,6 +4,8 @@ It runs in a child process: an illegal access would poison this one's CUDA conte
 that hangs cannot be interrupted.
 """
 
+from __future__ import annotations
+
 import hashlib
 import json
 import os

@@ -1,5 +1,7 @@
 """The ALS layer."""
 
+from __future__ import annotations
+
 import warnings
 from typing import Any
 

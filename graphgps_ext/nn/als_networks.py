@@ -1,5 +1,7 @@
 """The two node-classification networks of the ALS paper."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from torch import Tensor

@@ -1,18 +1,23 @@
 """Graph attention: from node and edge features to edge weights."""
 
+from __future__ import annotations
+
+from typing import Optional
+
 import torch
 from torch import Tensor
 from torch.nn import Module, Parameter
 from torch_geometric.nn import Linear
 from torch_geometric.nn.inits import glorot, zeros
 
+from graphgps_ext.compat import uncompiled
 from graphgps_ext.errors import InputError
 from graphgps_ext.kernels import SparseGraph
 from graphgps_ext.kernels.functional import normalise, symmetrise, working_dtype
 from graphgps_ext.kernels.interface import ScoreTerms
 from graphgps_ext.nn.sparse_input import project, weight_for
 
-Scoring = tuple[ScoreTerms, Tensor | None]  # The arguments of `edge_scores`.
+Scoring = tuple[ScoreTerms, Optional[Tensor]]  # The arguments of `edge_scores`.
 
 
 class EdgeScorer(Module):
@@ -81,7 +86,7 @@ class GATScorer(Module):
         return ScoreTerms(target, source, edge, key.new_ones(len(vectors), 1)), None
 
 
-@torch.compiler.disable
+@uncompiled
 def attention_weights(
     graph: SparseGraph, scores: Tensor, symmetric: bool, dropout: float
 ) -> tuple[Tensor, Tensor | None]:
@@ -129,7 +134,7 @@ def edge_features(
     return with_loop_features(edge_attr, graph) if graph.has_added_loops else edge_attr
 
 
-@torch.compiler.disable
+@uncompiled
 def with_loop_features(edge_attr: Tensor, graph: SparseGraph) -> Tensor:
     if graph.kept is not None:
         edge_attr = edge_attr.index_select(0, graph.kept)

@@ -1,5 +1,7 @@
 """GRAND's diffusion along multi-hop attention."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 
 import torch

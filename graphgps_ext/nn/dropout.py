@@ -4,17 +4,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from graphgps_ext.compat import as_coo
+
 
 def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
     if not (rate and training):
         return x
     if x.layout != torch.strided:
-        x = x.to_sparse_coo().coalesce()
+        x = as_coo(x)
         kept = dropout(x.values(), rate, training)
         return torch.sparse_coo_tensor(
             x.indices(), kept, x.shape, is_coalesced=True, check_invariants=False
         )
-    if not x.is_cpu or rate == 1:
+    if x.device.type != "cpu" or rate == 1:
         return functional.dropout(x, rate)
     return x * torch.rand(x.shape).ge_(rate).div_(1 - rate).to(x.dtype)
 

@@ -1,5 +1,7 @@
 """The HoGA layer, and its form for any single-hop layer."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Sequence
 from typing import Any
@@ -236,7 +238,7 @@ class HoGALift(Module):
         hops = [(edge_index,), *shared_hops(sample, edge_index, len(x), len(self.beta))]
         parts = [
             beta / len(samples) * convolve(conv, edges)
-            for conv, beta, samples in zip(self.convs, self.beta, hops, strict=True)
+            for conv, beta, samples in zip(self.convs, self.beta, hops)
             for edges in samples
         ]
         return sum(parts[1:], parts[0])

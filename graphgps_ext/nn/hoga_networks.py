@@ -1,5 +1,7 @@
 """The two node-classification networks of the HoGA paper. They are called like `HoGAConv`."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from torch import Tensor

@@ -1,5 +1,7 @@
 """Attention over each hop of a sampled graph, which HoGA's layer and its diffusion share."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -82,13 +84,11 @@ class HopAttention(Module):
         offsets = score_offsets(given, graphs[0][0], working_dtype(x))
 
         attended: list[Attended] = []
-        for samples, linear, scorer, beta in zip(
-            graphs, self.values, self.scorers, self.beta, strict=True
-        ):
+        for samples, linear, scorer, beta in zip(graphs, self.values, self.scorers, self.beta):
             value = project(linear, x).to(working_dtype(x)).unflatten(1, self.shape)
             all_terms, projection = scorer(x, value, edge_attr)
             shares = deal_heads(value, all_terms, len(samples))
-            for hand, (graph, (values, terms)) in enumerate(zip(samples, shares, strict=True)):
+            for hand, (graph, (values, terms)) in enumerate(zip(samples, shares)):
                 scores = edge_scores(graph, terms, projection)
                 weight, _ = normalise(
                     graph, scores if offsets is None or attended else scores + offsets

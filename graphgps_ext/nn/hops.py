@@ -1,5 +1,7 @@
 """A batch's k-hop sample, checked and divided by hop and sample."""
 
+from __future__ import annotations
+
 import math
 import warnings
 from collections.abc import Sequence
@@ -81,16 +83,14 @@ def own_sample(sampler: KHopSample, edge_index: Tensor, num_nodes: int) -> Sampl
         by_block = ends[:, of_edge.argsort(stable=True)]
         by_block = by_block.split(of_edge.bincount(minlength=len(sizes)).tolist(), dim=1)
         parts, first = [no_sample(ends)], 0
-        for size, own in zip(sizes.tolist(), by_block, strict=True):
+        for size, own in zip(sizes.tolist(), by_block):
             if size > 2:
                 graph = sampler(Data(edge_index=own - first, num_nodes=size))
                 parts.append(
                     Sample(graph.khop_edge_index + first, graph.khop_hop, graph.khop_sample)
                 )
             first += size
-        return Sample(
-            *(torch.cat(part, dim=-1).to(edges.device) for part in zip(*parts, strict=True))
-        )
+        return Sample(*(torch.cat(part, dim=-1).to(edges.device) for part in zip(*parts)))
 
     return derived_from_input([edge_index], (repr(sampler), num_nodes), draw)
 

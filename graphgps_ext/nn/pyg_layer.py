@@ -1,20 +1,22 @@
 """What makes a layer one of PyG's: its forms of input, its extra output, and its explainers."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Union
 
 import torch
 from torch import Tensor
 from torch_geometric.nn import MessagePassing
-from torch_geometric.utils import to_edge_index
 
+from graphgps_ext.compat import as_coo, uncompiled
 from graphgps_ext.errors import InputError
 from graphgps_ext.kernels import SparseGraph, deferred
 from graphgps_ext.kernels.cache import derived
 from graphgps_ext.kernels.indices import check_edge_shape, check_range
 
-Features = Tensor | tuple[Tensor, Tensor]
+Features = Union[Tensor, tuple[Tensor, Tensor]]
 
 
 class Inputs(NamedTuple):
@@ -42,7 +44,7 @@ class PyGLayer(MessagePassing):
 
     def explainers_mask(self, graph: SparseGraph) -> Tensor | None:
         """A factor [E, 1] for the message on each edge of `graph`. Added loops get 1."""
-        if not self.explain or self._edge_mask is None:
+        if not self._explain or self._edge_mask is None:
             return None
         mask = self._edge_mask.sigmoid() if self._apply_sigmoid else self._edge_mask
         check_later((mask >= 0) & (mask <= 1), "An explainer's edge mask must lie in [0, 1].")
@@ -85,7 +87,7 @@ def read_inputs(
     return given if sources is targets else joined(given, targets)
 
 
-@torch.compiler.disable
+@uncompiled
 def read_adjacency(adjacency: Any, shape: list[int]) -> tuple[Tensor, Tensor]:
     """As everywhere in PyG it is transposed: a row is a target."""
     if not (isinstance(adjacency, Tensor) or hasattr(adjacency, "coo")):
@@ -94,15 +96,18 @@ def read_adjacency(adjacency: Any, shape: list[int]) -> tuple[Tensor, Tensor]:
         raise InputError(
             f"The adjacency must have the shape [targets, sources] = {shape}, not {found}."
         )
-    indices, values = to_edge_index(adjacency)
-    edge_index = indices.flip(0)
-    if isinstance(adjacency, Tensor):  # With the same tensor again, layers share the structure.
-        earlier = derived([adjacency], read_adjacency, edge_index.clone)
-        edge_index = earlier if torch.equal(earlier, edge_index) else edge_index
-    return edge_index, values
+    if not isinstance(adjacency, Tensor):  # It is torch_sparse's.
+        target, source, values = adjacency.coo()
+        ones = torch.ones(len(source), device=source.device)
+        return torch.stack([source, target]), ones if values is None else values
+    entries = as_coo(adjacency)
+    edge_index = entries.indices().flip(0).long()
+    # With the same tensor again, layers share the structure.
+    earlier = derived([adjacency], read_adjacency, edge_index.clone)
+    return earlier if torch.equal(earlier, edge_index) else edge_index, entries.values()
 
 
-@torch.compiler.disable
+@uncompiled
 def joined(given: Inputs, targets: Tensor) -> Inputs:
     sources, edge_index = given.x, given.edge_index
     if sources.shape[1:] != targets.shape[1:]:
@@ -111,7 +116,7 @@ def joined(given: Inputs, targets: Tensor) -> Inputs:
             f"not {sources.size(1)} and {targets.size(1)}. Project them to one width first."
         )
     check_edge_shape(edge_index, len(sources) + len(targets))
-    for ends, nodes in zip(edge_index, (sources, targets), strict=True):
+    for ends, nodes in zip(edge_index, (sources, targets)):
         check_range(torch.stack(ends.aminmax()).tolist() if len(ends) else [], len(nodes))
     shifted = torch.stack([edge_index[0].long(), edge_index[1].long() + len(sources)])
     return given._replace(x=torch.cat([sources, targets]), edge_index=shifted, sources=len(sources))
@@ -152,7 +157,7 @@ def score_offsets(given: Inputs, graph: SparseGraph, dtype: torch.dtype) -> Tens
     return logs[:, None]
 
 
-@torch.compiler.disable
+@uncompiled
 def check_later(holds: Tensor, message: str) -> None:
     """At once on a CPU. On a GPU, a training step does not wait for it."""
 

@@ -22,7 +22,12 @@ def sparse_if_faster(x: Tensor, is_private: bool = False) -> Tensor:
 
     Edits through NumPy or `.data` leave no trace, so each call reads `x`, unless it `is_private`.
     """
-    if x.layout != torch.strided or x.requires_grad or not x.is_cpu or in_func_transform():
+    if (
+        x.layout != torch.strided
+        or x.requires_grad
+        or x.device.type != "cpu"
+        or in_func_transform()
+    ):
         return x
 
     def convert() -> list[Tensor]:

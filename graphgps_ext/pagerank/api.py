@@ -1,11 +1,13 @@
 """The public function."""
 
+from __future__ import annotations
+
 import warnings
 from functools import partial
 
-import torch
 from torch import Tensor
 
+from graphgps_ext.compat import uncompiled
 from graphgps_ext.kernels import deferred, shared_graph
 from graphgps_ext.kernels.functional import working_dtype
 from graphgps_ext.pagerank.checks import SPARE, alpha_per_channel, check_shapes, check_values
@@ -14,7 +16,7 @@ from graphgps_ext.pagerank.log import SolveLog
 from graphgps_ext.pagerank.settings import DEFAULT_MAX_ITER, SolverSettings
 
 
-@torch.compiler.disable
+@uncompiled
 def ppr(
     v: Tensor,
     edge_index: Tensor,

@@ -4,6 +4,8 @@ The bound, residual / alpha, needs a matrix that does not expand. If its norm is
 divisor is alpha - (1 - alpha) e. So the slack for rounded weights has to shrink with alpha.
 """
 
+from __future__ import annotations
+
 import warnings
 
 import torch

@@ -1,21 +1,23 @@
 """The solve as an autograd function whose backward pass is one more solve."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Optional
 
 import torch
 from torch import Tensor
 
-from graphgps_ext.compat import in_func_transform
+from graphgps_ext.compat import in_func_transform, uncompiled
 from graphgps_ext.kernels import SparseGraph, deferred, formulas
 from graphgps_ext.kernels.functional import is_first_order
 from graphgps_ext.kernels.system import Plan, System
 from graphgps_ext.pagerank.log import SolveLog, as_one_graph, report_backward, report_forward
 from graphgps_ext.pagerank.settings import SolverSettings
 
-Check = Callable[[Tensor, Tensor, Tensor | None], None]  # of the weights, alpha and eigenvector
+Check = Callable[[Tensor, Tensor, Optional[Tensor]], None]  # of the weights, alpha and eigenvector
 
 
 class Operator(NamedTuple):
@@ -33,7 +35,7 @@ class Operator(NamedTuple):
         function = _Transformable if in_func_transform() else _PageRank
         return function.apply(Opaque(self), v, weight, alpha, mode)
 
-    def adjoint(self) -> "Operator":
+    def adjoint(self) -> Operator:
         log = SolveLog() if self.is_derivative else self.log
         return self._replace(
             log=log, check=None, transposed=not self.transposed, is_derivative=True
@@ -66,7 +68,7 @@ class Opaque:
         self.operator = operator
 
 
-@torch.compiler.disable
+@uncompiled
 def solve_pagerank(
     graph: SparseGraph,
     v: Tensor,

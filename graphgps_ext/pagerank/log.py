@@ -1,5 +1,7 @@
 """Telling the user how a solve went."""
 
+from __future__ import annotations
+
 import warnings
 from dataclasses import dataclass
 

@@ -1,5 +1,7 @@
 """The solver's options, and the plan that they come to."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import torch

@@ -3,6 +3,8 @@
 By Schur's test, any positive u with A u ≤ c u and Aᵀ u ≤ c u shows that the norm is at most c.
 """
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Iterator
 

@@ -11,7 +11,7 @@ from torch_geometric.graphgym.config import assert_cfg, cfg, set_cfg
 from yacs.config import CfgNode
 
 from graphgps_ext.config_files import UnknownKeyError, flatten, merge_config, merge_overrides
-from graphgps_ext.cores import usable_cores
+from graphgps_ext.cores import default_threads, usable_cores
 from graphgps_ext.errors import InputError, check_at_least, check_choice, check_dropout
 from graphgps_ext.graphgym.registry import selected_layers
 from graphgps_ext.pipeline.host_hints import USE_A_HOST, check_built_in
@@ -67,6 +67,7 @@ def reset_config() -> None:
     register_builtins()
     cfg.clear()
     set_cfg(cfg)
+    cfg.num_threads = default_threads(cfg.num_threads)
 
 
 def configure(path: Path, overrides: Sequence[str]) -> None:

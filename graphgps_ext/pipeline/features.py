@@ -25,7 +25,7 @@ def check_features(graphs: Sequence[Data]) -> None:
     categories = {"Atom": get_atom_feature_dims(), "Bond": get_bond_feature_dims()}
     widths = {name: len(values) for name, values in categories.items()}
     widths |= {name: len(mean) for name, (mean, _) in STATISTICS.items()}
-    parts = zip(("node", "edge"), ("x", "edge_attr"), feature_widths(graphs[0]), strict=True)
+    parts = zip(("node", "edge"), ("x", "edge_attr"), feature_widths(graphs[0]))
     for part, attribute, width in parts:
         if not cfg.dataset[f"{part}_encoder"]:
             continue

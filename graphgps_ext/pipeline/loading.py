@@ -1,5 +1,7 @@
 """The graphs that `cfg.dataset` describes, ready for the model, and their splits."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,8 +15,8 @@ from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import cfg
 from torch_geometric.utils import to_undirected
 
-from graphgps_ext.datasets import load_benchmark, lrgb, splits
-from graphgps_ext.datasets.catalogue import identify
+from graphgps_ext.datasets import lrgb, splits
+from graphgps_ext.datasets.catalogue import identify, load_benchmark
 from graphgps_ext.datasets.precomputed import precompute
 from graphgps_ext.datasets.user_files import Columns, Schema, load_user_files
 from graphgps_ext.errors import InputError, check_choice

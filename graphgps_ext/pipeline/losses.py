@@ -1,5 +1,7 @@
 """The losses that GraphGym's `compute_loss` lacks."""
 
+from __future__ import annotations
+
 import torch
 from torch import Tensor
 from torch.nn import functional

@@ -40,6 +40,7 @@ SHARED_WITH_HOSTS: dict[str, Any] = {
 }
 
 OURS: dict[str, Any] = {
+    "devices": 1,  # An old PyG has None.
     "num_nodes": 1,
     "precision": "32",
     "share": {"dim_edge": 0},

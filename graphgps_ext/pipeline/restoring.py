@@ -1,5 +1,7 @@
 """From a finished run's checkpoint back to its model and its data."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple

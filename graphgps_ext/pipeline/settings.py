@@ -1,5 +1,7 @@
 """The config as plain values. Code above the pipeline gets these, and never sees `cfg`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal

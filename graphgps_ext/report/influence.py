@@ -69,7 +69,7 @@ def influence_by_hop(
     features, outputs = traced(model, settings, Batch.from_data_list([copy.copy(graph)]))
     for target in targets:
         (gradient,) = torch.autograd.grad(outputs[target].norm(), features, retain_graph=True)
-        influence = gradient.double().abs().sum(1).cpu().numpy()
+        influence = gradient.cpu().double().abs().sum(1).numpy()
         distance = shortest_path(links, directed=False, unweighted=True, indices=target)
         connected = np.isfinite(distance)
         if (total := influence[connected].sum()) > 0:

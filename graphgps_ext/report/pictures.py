@@ -56,7 +56,7 @@ def draw_curves(tasks: Sequence[Sequence[Experiment]]) -> Figure:
     if not shown:
         raise InputError("No run has finished, so there are no curves to draw.")
     figure, grid = panels(len(shown), 2)
-    for (left, right), task in zip(grid, shown, strict=True):
+    for (left, right), task in zip(grid, shown):
         for number, experiment in enumerate(task):
             draw_band(left, experiment, "train", "loss", number)
             draw_band(right, experiment, "val", experiment.metric, number)

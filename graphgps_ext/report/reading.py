@@ -1,8 +1,10 @@
 """Finding result folders, whether `train` or a host wrote them, and reading their runs."""
 
+from __future__ import annotations
+
+import glob
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from glob import glob
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -48,7 +50,7 @@ class Experiment:
 def read_experiments(folders: Sequence[Path], metric: str | None = None) -> list[Experiment]:
     paths = list(dict.fromkeys(path.resolve() for folder in folders for path in find(folder)))
     names = distinct_names(paths)
-    return [read_experiment(path, name, metric) for path, name in zip(paths, names, strict=True)]
+    return [read_experiment(path, name, metric) for path, name in zip(paths, names)]
 
 
 def distinct_names(paths: Sequence[Path], depth: int = 1) -> list[str]:
@@ -72,8 +74,8 @@ def find(folder: Path) -> list[Path]:
 
 
 def experiments_in(folder: Path) -> Iterator[Path]:
-    names = glob("**/config.yaml", root_dir=folder, recursive=True)  # noqa: PTH207, follows links
-    for config in sorted(folder / name for name in names):
+    pattern = f"{glob.escape(str(folder))}/**/config.yaml"
+    for config in sorted(map(Path, glob.glob(pattern, recursive=True))):  # noqa: PTH207, follows links
         runs = ExperimentFolder(config.parent).runs()
         if runs and not RunFolder(config.parent).started:
             yield config.parent

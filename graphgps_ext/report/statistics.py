@@ -1,5 +1,7 @@
 """Means, and a paired test between two models."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -14,7 +16,7 @@ class Mean(NamedTuple):
     std: float
 
     @classmethod
-    def of(cls, values: Sequence[float]) -> "Mean":
+    def of(cls, values: Sequence[float]) -> Mean:
         return cls(float(np.mean(values)), float(np.std(values)))
 
     def text(self, percent: bool) -> str:

@@ -1,5 +1,7 @@
 """`graphgps-ext report`: a row for each experiment, or for each run."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path

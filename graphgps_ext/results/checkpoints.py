@@ -1,5 +1,7 @@
 """A run's checkpoint files. `docs/train.md` describes their format."""
 
+from __future__ import annotations
+
 import io
 import zipfile
 from collections.abc import Callable

@@ -7,21 +7,21 @@ from filelock import FileLock, Timeout
 
 from graphgps_ext.errors import InputError
 from graphgps_ext.files import writing
+from graphgps_ext.locking import WaitingLock, stale_hint
 from graphgps_ext.results.folders import ExperimentFolder, RunFolder
 
 
 @contextmanager
 def locked(folder: ExperimentFolder, name: str, wait: bool = False) -> Iterator[None]:
-    """The system drops the lock when its process ends, so none is ever stale."""
     path = folder.path / ".locks" / name
-    lock = FileLock(path, blocking=wait)
+    lock = WaitingLock(path) if wait else FileLock(path, timeout=0)
     with writing(path):
         try:
             lock.acquire()
         except Timeout:
             raise InputError(
                 f"Another job is writing {folder.path / name}. Let it end, or choose another "
-                "seed, name_tag or out_dir."
+                f"seed, name_tag or out_dir. {stale_hint(path)}"
             ) from None
     try:
         yield

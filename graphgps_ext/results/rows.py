@@ -18,7 +18,7 @@ def mean_row(rows: Sequence[Row], digits: int) -> Row:
     keys = [key for key in rows[0] if key != "epoch" and all(key in row for row in rows)]
     table = np.array([[row[key] for key in keys] for row in rows], dtype=float)
     merged = {"epoch": rows[0]["epoch"]}
-    for key, mean, std in zip(keys, table.mean(0).tolist(), table.std(0).tolist(), strict=True):
+    for key, mean, std in zip(keys, table.mean(0).tolist(), table.std(0).tolist()):
         merged[key] = round(mean, digits + 3 * (key == "lr"))
         merged[f"{key}_std"] = round(std, digits)
     return merged

@@ -8,6 +8,7 @@ from pathlib import Path
 from graphgps_ext import slurm
 from graphgps_ext.config_files import find_config
 from graphgps_ext.errors import InputError, blaming
+from graphgps_ext.graphgym.tracking import check_tracking
 from graphgps_ext.pipeline.configure import (
     Run,
     check_and_complete,
@@ -22,7 +23,6 @@ from graphgps_ext.results.folders import ExperimentFolder, RunFolder, Score
 from graphgps_ext.results.locks import whole
 from graphgps_ext.results.ownership import Claim
 from graphgps_ext.runner.fit import describe, fit
-from graphgps_ext.runner.recording.wandb_log import check_tracking
 from graphgps_ext.runner.training.processes import Processes
 from graphgps_ext.signals import WARNING, StopRequest, handling
 
@@ -43,9 +43,8 @@ def train(
         with blaming(path):
             check_and_complete()
             select_device()
+            check_tracking()
             settings = current_settings()
-            if settings.wandb:
-                check_tracking()
             processes, runs = Processes(settings.hardware), plan_runs(repeat)
             claim = claim_runs(path, runs, overwrite)
             data, splits, schema = load(runs)
@@ -60,7 +59,7 @@ def train(
             if settings.saving.auto_resume and settings.saving.enabled:
                 stack.enter_context(slurm.requeuing(max_requeues))
             processes.by_leader(lambda: stack.enter_context(claim.held()))
-            for run, masks in zip(runs, splits, strict=True):
+            for run, masks in zip(runs, splits):
                 folder = claim.folder.run(run.name)
                 if not processes.by_leader(partial(is_done, folder)):
                     fit(*start(run), data, masks, schema, folder, processes, stop)

@@ -11,14 +11,14 @@ from graphgps_ext.signals import STOPS, Stopped, as_parent, handling
 PROGRAM = (sys.executable, "-m", "graphgps_ext")
 
 
-def succeeds(command: Sequence[str]) -> bool:
+def succeeds(command: Sequence[str], hears_warnings: bool = True) -> bool:
     """A signal goes on to the child, and stops this process too once the child has ended."""
     received = []
 
     def pass_on(number: int, _: Any) -> None:
         received.append(number)
         if number != signal.SIGINT:  # The terminal has sent that to the child already.
-            child.send_signal(number)
+            child.send_signal(number if hears_warnings else signal.SIGTERM)
 
     sys.stdout.flush()
     with as_parent():

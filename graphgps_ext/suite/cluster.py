@@ -1,5 +1,7 @@
 """A suite as three SLURM jobs: one prepares, an array trains, and one aggregates."""
 
+from __future__ import annotations
+
 import shlex
 import shutil
 import subprocess
@@ -7,15 +9,18 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from graphgps_ext import slurm
 from graphgps_ext.errors import InputError
 from graphgps_ext.files import writing
-from graphgps_ext.suite.plan import Job, Suite
+from graphgps_ext.suite.plan import Job, Suite, check_finished
 
 WARNING_SECONDS = 120
 # The other two jobs are one task on one node, without a GPU.
 FOR_TRAINING_ONLY = ("--gpu", "--gres", "--nodes", "--ntasks", "--signal", "--exclusive")
 PER_GPU = "-per-gpu"
 OURS = ("--array", "--wrap", "--chdir", "--test-only")
+# With these, sbatch does not tell which job it has queued.
+SILENT = ("--quiet", "--usage", "--version")
 OF_A_PARTITION = ("--partition", "--qos", "--constraint", "--reservation", "--nodelist")
 # Until its imports end, the warning would kill a run. Without the warning, SIGTERM saves it.
 DEAF_AT_FIRST = ("sh", "-c", 'trap "" USR1; exec "$@"', "sh")
@@ -29,7 +34,10 @@ class Resources:
 
     def __post_init__(self) -> None:
         for option in self.options:
-            if option.startswith(OURS):
+            name = option.split("=")[0]  # sbatch takes abbreviations too.
+            if any(whole.startswith(name) for whole in SILENT):
+                raise InputError(f"{option} cannot be passed to sbatch: it hides the job's number.")
+            if any(whole.startswith(name) for whole in OURS):
                 raise InputError(
                     f"{option} cannot be passed to sbatch: the plan sets it. See it with --dry-run."
                 )
@@ -67,8 +75,15 @@ def submit(
             logs.mkdir(exist_ok=True)
 
     submitted: list[str] = []
+    cluster: list[str] = []  # A job can wait only for one on its own cluster.
     for stage in chosen:
-        command = ["sbatch", "--parsable", *naming(stage, logs), *resources.of_stage(stage)]
+        command = [
+            "sbatch",
+            "--parsable",
+            *naming(stage, logs),
+            *resources.of_stage(stage),
+            *cluster,
+        ]
         if stage == "run":
             command.append(f"--array=0-{len(jobs) - 1}")
         if submitted:
@@ -81,15 +96,22 @@ def submit(
             submitted.append(stage.upper())
             continue
         result = subprocess.run(command, input=script, stdout=subprocess.PIPE, text=True)
-        job = result.stdout.strip().split(";")[0]
+        job, _, place = result.stdout.strip().partition(";")
         if not job:
             if submitted:  # Half a plan would only be in the way of the corrected one.
-                subprocess.run(["scancel", *submitted])
+                subprocess.run(["scancel", *cluster, *submitted])
             raise InputError(f"sbatch refused the job to {stage}, so nothing is queued.")
         submitted.append(job)
+        cluster = [f"--clusters={place}"] if place else []
         print(f"Job {job} to {stage} logs to {logs}", flush=True)
         if result.returncode:  # With --wait, it is the job's own.
             raise InputError(f"Job {job} failed. See {logs}/{stage}-{job}*.log")
+    if resources.wait and submitted and not dry_run:
+        # For a job that was cancelled before it began, sbatch reports success.
+        if slurm.status(submitted[-1], *cluster).get("State") == "CANCELLED":
+            raise InputError(f"Job {submitted[-1]} was cancelled.")
+        if chosen != ["prepare"]:
+            check_finished(suite.remaining())
 
 
 def array_script(suite: Suite, jobs: Sequence[Job]) -> str:
@@ -98,7 +120,7 @@ def array_script(suite: Suite, jobs: Sequence[Job]) -> str:
     return "\n".join(
         [
             # Some versions of srun do not inherit it.
-            'export SRUN_CPUS_PER_TASK="${SLURM_CPUS_PER_TASK:-1}"',
+            '[ -z "$SLURM_CPUS_PER_TASK" ] || export SRUN_CPUS_PER_TASK="$SLURM_CPUS_PER_TASK"',
             f'run() {{ exec srun --kill-on-bad-exit {shlex.join(DEAF_AT_FIRST)} "$@"; }}',
             'case "$SLURM_ARRAY_TASK_ID" in',
             *cases,

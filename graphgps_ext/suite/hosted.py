@@ -42,7 +42,9 @@ class Host:
         """A run of no epochs makes the host download and process its data."""
         with tempfile.TemporaryDirectory() as scratch:
             idle = "optim.max_epoch", "0", "wandb.use", "False", "accelerator", "cpu"
-            return succeeds(self.command(config, *overrides, *idle, "out_dir", scratch))
+            return succeeds(
+                self.command(config, *overrides, *idle, "out_dir", scratch), hears_warnings=False
+            )
 
     def run(self, config: Path, seed: int, overrides: Sequence[str], claim: Claim) -> bool:
         name = str(seed)
@@ -50,7 +52,9 @@ class Host:
         with replace(claim, configs={name: settings}).held():
             record_attempt(run, host=str(self.main))
             where = "seed", name, "out_dir", str(claim.folder.path.parent)
-            if not succeeds(self.command(config, *RESUMING, *overrides, *where)):
+            if not succeeds(
+                self.command(config, *RESUMING, *overrides, *where), hears_warnings=False
+            ):
                 return False
             mark_finished(run, settings)
         return True

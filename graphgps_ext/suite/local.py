@@ -7,7 +7,7 @@ from graphgps_ext import slurm
 from graphgps_ext.errors import InputError
 from graphgps_ext.runner.experiment import prepare, summarise
 from graphgps_ext.suite.child import succeeds
-from graphgps_ext.suite.plan import Job, Suite
+from graphgps_ext.suite.plan import Job, Suite, check_finished
 
 DIGITS = 5
 
@@ -28,9 +28,7 @@ def run_here(suite: Suite, stages: Collection[str], dry_run: bool = False) -> No
             if any(run.finished for run in claim.folder.runs()):
                 summarise(claim.folder, DIGITS)
         failed = suite.remaining()
-    if failed:
-        titles = ", ".join(job.folder.title for job in failed)
-        raise InputError(f"These runs did not finish: {titles}. The same command tries again.")
+    check_finished(failed)
 
 
 def prepare_all(suite: Suite, jobs: Sequence[Job]) -> None:

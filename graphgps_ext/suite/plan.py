@@ -1,5 +1,7 @@
 """The runs of a suite, which of them remain, and the commands that carry them out."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import product
@@ -115,3 +117,9 @@ def spelling(what: str, given: str, known: Sequence[str]) -> str:
 
 def named_configs(names: Sequence[str]) -> list[Path]:
     return list(dict.fromkeys(find_config(name).absolute() for name in names))
+
+
+def check_finished(remaining: Sequence[Job]) -> None:
+    if remaining:
+        titles = ", ".join(job.folder.title for job in remaining)
+        raise InputError(f"These runs did not finish: {titles}. The same command tries again.")

@@ -1,9 +1,10 @@
 """The k-hop sampling transform."""
 
+import copy
 import itertools
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -49,7 +50,6 @@ class KHopSample(BaseTransform):
     method: str = "heuristic"
     max_edges: int = 90_000
     seed: int = 0
-    _: KW_ONLY
     gamma: float = 0.9
     jump_probability: float = 0.05
 
@@ -65,6 +65,10 @@ class KHopSample(BaseTransform):
     def labels(self) -> list[tuple[int, int]]:
         """The hop and sample of each group of pairs."""
         return list(itertools.product(range(2, self.max_hops + 1), range(self.num_samples)))
+
+    def __call__(self, data: Data) -> Data:
+        """As PyG does from 2.4 on."""
+        return self.forward(copy.copy(data))
 
     def forward(self, data: Data) -> Data:
         """Sample one graph.

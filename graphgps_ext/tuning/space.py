@@ -1,5 +1,7 @@
 """A search space, from its YAML file to a trial's overrides. `docs/analysis.md` has the form."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,7 +36,7 @@ class Dimension:
 
     name: str
     values: BaseDistribution
-    branches: Mapping[str, "Space"] | None = None
+    branches: Mapping[str, Space] | None = None
 
 
 Space = list[Dimension]
@@ -158,7 +160,7 @@ def probes(space: Space) -> Iterator[tuple[str, list[dict[str, str]]]]:
                 yield f"{dimension.name} {value}", [c | {dimension.name: value} for c in contexts]
                 continue
             for name, inner in probes(dimension.branches[value]):
-                yield name, [context | own for context, own in zip(contexts, inner, strict=True)]
+                yield name, [context | own for context, own in zip(contexts, inner)]
 
 
 def corner(space: Space, number: int) -> dict[str, str]:

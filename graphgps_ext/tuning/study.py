@@ -1,5 +1,7 @@
 """A study's folder, which several jobs share. `docs/analysis.md` describes the files."""
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -9,11 +11,11 @@ from statistics import median
 from typing import Any
 
 import optuna
-from filelock import FileLock
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import FrozenTrial, Trial, TrialState
 
 from graphgps_ext.errors import InputError
+from graphgps_ext.locking import WaitingLock
 from graphgps_ext.results.folders import ExperimentFolder
 from graphgps_ext.results.locks import is_busy, locked, whole
 from graphgps_ext.results.ownership import describe_changes
@@ -31,7 +33,7 @@ class Study:
         self.minimize, self.prune = minimize, prune
         with whole(self.folder):
             # Optuna's own lock would outlive a killed job.
-            lock: Any = FileLock(path / ".locks" / "journal")
+            lock: Any = WaitingLock(path / ".locks" / "journal")
             journal = path / "study.jsonl"
             with lock:
                 drop_torn_line(journal)

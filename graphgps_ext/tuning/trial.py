@@ -20,7 +20,7 @@ def scores_by_stage(runs: Sequence[Run]) -> Generator[float]:
     prepared, splits, _ = load(runs)
     processes.launch(build_model())
     finished: list[float] = []
-    for run, masks in zip(runs, splits, strict=True):
+    for run, masks in zip(runs, splits):
         model, settings = start(run)
         without_test = {split: masks[split] for split in ("train", "val")}
         with closing(batches_of(prepared, without_test, settings)) as data:

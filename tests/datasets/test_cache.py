@@ -30,7 +30,7 @@ def cached(graphs, *folders, **options):
 
 
 def assert_as_transformed(dataset, graphs, **options):
-    for fetched, graph in zip(dataset, graphs, strict=True):
+    for fetched, graph in zip(dataset, graphs):
         expected = KHopSample(**options)(graph)
         for name in NAMES:
             torch.testing.assert_close(fetched[name], expected[name])

@@ -11,7 +11,7 @@ NAMES = "train", "valid", "test"
 
 
 def read(tmp_path, parts, names=NAMES, index=0):
-    np.savez(tmp_path / "split.npz", **dict(zip(names, parts, strict=True)))
+    np.savez(tmp_path / "split.npz", **dict(zip(names, parts)))
     masks = splits.from_file(tmp_path / "split.npz", NODES, index)
     return [mask.tolist() for mask in masks.values()]
 

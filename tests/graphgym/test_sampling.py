@@ -52,7 +52,7 @@ def test_another_loader_is_called_and_keeps_its_splits(load, monkeypatch):
         dataset = InMemoryDataset()
         dataset.data, dataset.slices = dataset.collate(graphs)
         for split, ids in {"train": [0, 1, 2], "val": [5], "test": [4, 3]}.items():
-            dataset._data[f"{split}_graph_index"] = ids
+            dataset.data[f"{split}_graph_index"] = ids
             dataset.slices[f"{split}_graph_index"] = torch.tensor([0, len(ids)])
         return dataset
 

@@ -23,7 +23,9 @@ def convs(model):
 def test_the_gnn_model_solves_each_graph_of_a_batch(config, name):
     model = stock_model(config, "gnn.layer_type", name, "gnn.als.heads", 2)
     graphs = [Data(torch.randn(n, 9), edges, y=torch.zeros(n)) for edges, n in (mesh(3), mesh(4))]
-    out, _ = model(Batch.from_data_list(graphs))
+    batch = Batch.from_data_list(graphs)
+    batch.split, batch.train_mask = "train", torch.ones(25, dtype=torch.bool)
+    out, _ = model(batch)
     out.square().sum().backward()
     assert out.shape == (25, 3)
     assert [conv.log.backward.steps.shape for conv in convs(model)] == [(2, 2, 8)] * 2

@@ -17,9 +17,9 @@ def state():
     return (
         "torch_scatter" in sys.modules, builtins.input, config.load_cfg,
         sklearn.metrics.mean_squared_error, torch.optim.lr_scheduler.ReduceLROnPlateau.__init__,
-        set(torch.serialization.get_safe_globals()), torch.get_num_threads(),
+        set(getattr(torch.serialization, "get_safe_globals", set)()), torch.get_num_threads(),
         torch.get_rng_state().tolist(), list(register.network_dict), list(register.act_dict),
-        list(config.cfg), list(warnings.filters),
+        torch.cuda.synchronize, list(config.cfg), list(warnings.filters),
     )
 
 before = state()

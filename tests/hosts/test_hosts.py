@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -65,6 +66,42 @@ def test_one_config_line_selects_the_layer(host, tiny, tmp_path, selection):
     outcome = run_command(["host", host / "main.py", *tiny, *SELECTIONS[selection]], tmp_path)
     assert_learns(outcome, tmp_path)
     assert_reported(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "selection",
+    [
+        "model.type spatial gnn.layer_type ALS",
+        "model.type lookup gt.layer_type HoGA",
+        "model.type branches gt.layer_type GCN+ALS+hoga",
+    ],
+)
+def test_the_slots_of_other_forks(tiny, tmp_path, selection):
+    outcome = run_command(["host", STAND_IN, *tiny, *selection.split()], tmp_path)
+    assert_learns(outcome, tmp_path)
+    if "+" in selection:
+        assert re.search(r"(?s)Mean\(.*ALSConv\(.*HoGAConv\(", outcome.output)
+
+
+@pytest.mark.parametrize("logged_in", [False, True])
+def test_without_a_login_wandb_logs_offline(tmp_path, logged_in):
+    if find_spec("wandb") is None:
+        pytest.skip("needs wandb")
+    script = f"""
+import os
+os.environ.update(HOME=".", NETRC="none", WANDB_ERROR_REPORTING="false")
+os.environ.pop("WANDB_MODE", None), os.environ.pop("WANDB_API_KEY", None)
+from graphgps_ext.graphgym.tracking import can_track
+import wandb
+if {logged_in}:
+    wandb.login = lambda **_: True
+assert can_track() and can_track()
+assert wandb.setup().settings.mode == ("online" if {logged_in} else "offline")
+"""
+    outcome = run_python(script, [], tmp_path)
+    assert outcome.code == 0 and outcome.output.count("logs offline") == (not logged_in), (
+        outcome.output
+    )
 
 
 def assert_reported(folder):

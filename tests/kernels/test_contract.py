@@ -41,9 +41,7 @@ def assert_same_function(ours, reference, inputs, target, dtype):
     actual.backward(grad.to(target.device))
     expected.backward(grad.double())
     tolerance = 2e-4 if dtype == torch.float32 else 1e-11
-    pairs = [
-        (a.grad, b.grad) for a, b in zip(inputs, expected_inputs, strict=True) if a is not None
-    ]
+    pairs = [(a.grad, b.grad) for a, b in zip(inputs, expected_inputs) if a is not None]
     for a, b in [(actual, expected), *pairs]:
         assert_close(a.cpu(), b.to(dtype), atol=tolerance, rtol=tolerance)
 
@@ -57,7 +55,7 @@ def test_grouping_keeps_the_edge_order(target, graph):
             edges[offsets[node] : offsets[node + 1]].tolist()
             == (end == node).nonzero().flatten().tolist()
         )
-    assert neighbours.tolist() == source[edges].tolist()
+    assert neighbours.tolist() == source[edges.long()].tolist()
 
 
 @given(graph=multigraphs(), shape=shapes, dtype=dtypes)

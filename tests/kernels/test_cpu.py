@@ -66,7 +66,7 @@ def test_threads_share_one_large_graph(set_threads, solver, symmetric, ada_term)
         options = {"solver": solver, "symmetric": symmetric, "ada_term": ada_term}
         z = ppr(x, order[edge_index], weights, 0.05, **options)
         results.append([z, *torch.autograd.grad(z, x, spread(grad))])
-        for ours, theirs in zip(results[-1], expected, strict=True):
+        for ours, theirs in zip(results[-1], expected):
             assert dense.relative_error(ours, spread(theirs).double(), dim=0) < 1e-3
     assert all(map(torch.equal, *results[:2]))
 

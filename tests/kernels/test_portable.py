@@ -4,6 +4,7 @@ import pytest
 import torch
 from support import dense
 from support.graphs import GRAPHS, UNDIRECTED, batch_of, mesh
+from support.versions import needs
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from graphgps_ext import ALSConv, SolveLog, ppr
@@ -64,7 +65,7 @@ def test_outputs_and_gradients_with_tf32_on(route, symmetric, alpha, monkeypatch
     for graph in range(len(graphs)):
         own = batch == graph
         assert dense.relative_error(z[own], expected[own], dim=0, order=torch.inf) < 1e-3
-    for ours, theirs in zip(inputs, exact, strict=True):
+    for ours, theirs in zip(inputs, exact):
         assert dense.relative_error(ours.grad, theirs.grad) < 1e-3
 
 
@@ -76,6 +77,7 @@ def test_tf32_costs_no_extra_pass(monkeypatch, tf32):
     assert log.forward.steps.max() == design(0.1, 1e-5 / 40, False, True).applications
 
 
+@needs("torch", "2.9")
 def test_the_newer_switches_for_tf32_are_put_back():
     switch = torch.backends.cuda.matmul
     before, switch.fp32_precision = switch.fp32_precision, "tf32"

@@ -7,6 +7,7 @@ from support import dense
 from support.graphs import GRAPHS, UNDIRECTED, batch_of, directed_path, mesh
 
 from graphgps_ext import ALSConv, MultiLayerALS, SingleLayerALS
+from graphgps_ext.compat import has
 from graphgps_ext.kernels import deferred, shared_graph
 from graphgps_ext.nn.attention import attention_weights
 
@@ -64,7 +65,7 @@ def assert_matches_reference(target, graph, **options):
     out.backward(grad.to(target.device))
 
     assert dense.relative_error(out, expected, dim=0) < 1e-3
-    pairs = zip((x, *conv.parameters()), (exact_x, *exact_conv.parameters()), strict=True)
+    pairs = zip((x, *conv.parameters()), (exact_x, *exact_conv.parameters()))
     for ours, theirs in pairs:
         # The floor is for gradients that are zero but for rounding, as with a lone edge's score.
         assert (ours.grad.cpu() - theirs.grad).norm() < 1e-3 * theirs.grad.norm() + 1e-4
@@ -102,9 +103,9 @@ def test_batch_mates_do_not_matter(target, symmetric, alpha):
     conv = ALSConv(8, 4, 2, alpha=alpha, symmetric=symmetric, backend=target.backend).to(device)
     edge_index, batch = (x.to(device) for x in batch_of(*graphs))
     x = torch.randn(len(batch), 8, device=device)
-    if target.backend == "triton":
-        # cuBLAS rounds by the batch's size, and a Krylov method magnifies that. Sums of these
-        # products are exact, so only the kernels could make a difference.
+    if target.backend == "triton" or not has("torch", "2.11"):
+        # cuBLAS and older MKLs round by the batch's size, and a Krylov method magnifies that. Sums
+        # of these products are exact, so only the kernels could make a difference.
         for tensor in x, *conv.parameters():
             tensor.data = (64 * tensor.data).round() / 64
     together = conv(x, edge_index, batch=batch)
@@ -193,7 +194,7 @@ def test_sparse_features(target, layout):
     conv = ALSConv(-1, 4, 2, short_hops=1, backend=target.backend).to(target.device)
     x, grad = torch.randn(nodes, 30) * (torch.rand(nodes, 30) < 0.2), torch.randn(nodes, 8)
     results = []
-    for features in x.to_sparse(layout=layout), x:
+    for features in x.to_sparse() if layout == torch.sparse_coo else x.to_sparse_csr(), x:
         out = conv(features.to(target.device), edge_index.to(target.device)).cpu()
         results.append([out, *torch.autograd.grad(out, conv.parameters(), grad)])
     torch.testing.assert_close(*results, atol=1e-3, rtol=1e-3)

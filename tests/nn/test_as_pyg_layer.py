@@ -6,11 +6,11 @@ from functools import partial
 
 import pytest
 import torch
+import torch_geometric
 from support import dense
 from support.graphs import batch_of, both_ways, edges, mesh
 from torch.nn import Module
 from torch.testing import assert_close
-from torch_geometric import EdgeIndex
 from torch_geometric.explain import AttentionExplainer, Explainer, GNNExplainer
 from torch_geometric.explain.algorithm.utils import clear_masks, set_masks
 from torch_geometric.nn import GATv2Conv, GCNConv, GPSConv, Sequential, to_hetero
@@ -157,7 +157,8 @@ def inside_pygs_models(layer, x):
 def index_types_copies_and_lazy_sizes(layer, x):
     conv = layer(-1, 4, 2)
     out = conv(x, EDGES)
-    assert_close(conv(x, EdgeIndex(EDGES, sparse_size=(NODES, NODES))), out)
+    if hasattr(torch_geometric, "EdgeIndex"):
+        assert_close(conv(x, torch_geometric.EdgeIndex(EDGES, sparse_size=(NODES, NODES))), out)
     if layer is not GATv2Conv:  # Its softmax needs int64.
         assert_close(conv(x, EDGES.int()), out)
     for twin in copy.deepcopy(conv), pickle.loads(pickle.dumps(conv)):

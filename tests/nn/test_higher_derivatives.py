@@ -28,7 +28,7 @@ def as_function(name, target):
 
     def function(x, edge_attr, *values):
         inputs = x, data.edge_index, *sample, *([] if name == "GRAND" else [edge_attr])
-        return functional_call(layer, dict(zip(names, values, strict=True)), inputs)
+        return functional_call(layer, dict(zip(names, values)), inputs)
 
     inputs = data.x[:, :2], data.edge_attr, *layer.parameters()
     return function, [x.detach().double().requires_grad_() for x in inputs]

@@ -41,7 +41,7 @@ def test_equals_the_dense_formula(target, attention, shape, heads, samples, redu
     hops = hop_matrices(exact.attend, data, exact_x, exact_edges)
     by_head = sum(
         weight * torch.einsum("hij,jhc->ihc", *hop)
-        for weight, hop in zip(beta or [1, 1 / 2, 1 / 3], hops, strict=True)
+        for weight, hop in zip(beta or [1, 1 / 2, 1 / 3], hops)
     )
     expected = getattr(by_head, reduce)(1) + exact.bias
 
@@ -52,7 +52,7 @@ def test_equals_the_dense_formula(target, attention, shape, heads, samples, redu
     expected.backward(grad.double())
     assert dense.relative_error(out, expected) < 1e-5
     ours = data.x, data.edge_attr, *conv.parameters()
-    for own, theirs in zip(ours, (exact_x, exact_edges, *exact.parameters()), strict=True):
+    for own, theirs in zip(ours, (exact_x, exact_edges, *exact.parameters())):
         if own.numel():
             torch.testing.assert_close(own.grad.cpu().double(), theirs.grad, atol=1e-4, rtol=1e-4)
 

@@ -46,7 +46,7 @@ def test_equals_the_matrix_exponential(target, method, step, hops, error, adjoin
     out.backward(grad.to(target.device))
     assert dense.relative_error(out, expected) < error
     ours, theirs = (x, *diffusion.parameters()), (exact_x, *exact.parameters())
-    for own, reference in zip(ours, theirs, strict=True):
+    for own, reference in zip(ours, theirs):
         assert dense.relative_error(own.grad, reference.grad) < 3 * error
 
 

@@ -54,7 +54,7 @@ def difference(model, call, side=5):
         grad = torch.arange(out.numel()).to(out).view_as(out).cos()
         grads = torch.autograd.grad(out, (x, *model.parameters()), grad)
         results.append((out, torch.cat([part.flatten() for part in grads])))
-    pairs = zip(*results, strict=True)
+    pairs = zip(*results)
     return max(dense.relative_error(ours, plain.cpu().double()) for ours, plain in pairs)
 
 

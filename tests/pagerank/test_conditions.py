@@ -54,7 +54,7 @@ def test_right_or_warned_or_refused(
         operands = (x.to(target.device) for x in (v, edge_index, weight))
         outcome = ppr(*operands, alpha, symmetric=symmetric, backend=target.backend)
     if outcome is None or caught:
-        assert growth > 0 or dtype.itemsize < 4, "valid weights must be accepted"
+        assert growth > 0 or torch.finfo(dtype).bits < 32, "valid weights must be accepted"
         return
     matrix = (1 - alpha) * dense.matrix(edge_index, weight.double(), nodes)
     assert torch.linalg.eigvals(matrix).abs().max() < 1

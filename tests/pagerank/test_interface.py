@@ -99,13 +99,16 @@ def test_ada_term_lets_easy_systems_stop_early(problem):
 
 
 def test_memory_kept_for_backward_does_not_depend_on_alpha(problem):
+    def size(tensor):
+        return tensor.numel() * tensor.element_size()
+
     def kept(alpha):
         sizes = []
-        with torch.autograd.graph.saved_tensors_hooks(lambda x: sizes.append(x.nbytes), id):
+        with torch.autograd.graph.saved_tensors_hooks(lambda x: sizes.append(size(x)), id):
             ppr(**problem | {"alpha": torch.tensor(alpha, requires_grad=True)})
         return sum(sizes)
 
-    assert kept(0.5) == kept(0.02) < 3 * problem["v"].nbytes + problem["weight"].nbytes
+    assert kept(0.5) == kept(0.02) < 3 * size(problem["v"]) + size(problem["weight"])
 
 
 def test_running_out_of_steps_warns_in_both_directions(problem):

@@ -9,7 +9,7 @@ from graphgps_ext.runner.training.metrics import Tally
 
 def scores(kind, out, labels):
     tally = Tally(kind)
-    for part in zip(out.split(64), labels.split(64), strict=True):
+    for part in zip(out.split(64), labels.split(64)):
         tally.add_outputs(*part)
     return {name: score for name, score in tally.scores().items() if name != "time_epoch"}
 
@@ -44,7 +44,7 @@ def test_multilabel_scores_skip_missing_labels_and_tasks_of_one_class():
     labels = (torch.rand(400, 5) < torch.tensor([0.03, 0.3, 0.9, 0, 1])).float()
     logits = (torch.randn(400, 5) + labels).round(decimals=1)  # with ties
     labels[torch.rand(400, 5) < 0.2] = torch.nan
-    tasks = [(y[y >= 0], out[y >= 0]) for y, out in zip(labels.T, logits.T, strict=True)]
+    tasks = [(y[y >= 0], out[y >= 0]) for y, out in zip(labels.T, logits.T)]
     assert scores("classification_multilabel", logits, labels) == pytest.approx(
         {
             "accuracy": np.mean([metrics.accuracy_score(y, out > 0) for y, out in tasks]),

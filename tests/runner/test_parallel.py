@@ -53,7 +53,7 @@ def test_two_processes_train_and_evaluate_as_one_does_across_a_stop(molecules, c
     assert [attempt["processes"] for attempt in rows(two / "attempts.json")] == [2, 2]
     for split in "train", "val", "test":
         alone, shared = (timeless(run / split / "stats.json") for run in (one, two))
-        for expected, row in zip(alone, shared, strict=True):
+        for expected, row in zip(alone, shared):
             scores = [key for key in expected if not key.startswith("solver_steps")]
             assert [row[k] for k in scores] == pytest.approx(
                 [expected[k] for k in scores], abs=2e-4

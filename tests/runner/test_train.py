@@ -111,9 +111,7 @@ def test_multiple_splits_and_a_split_file():
     train("run_multiple_splits [0,3] accelerator cpu")
     third = timeless("3/test/stats.json")
     assert third != timeless("0/test/stats.json")
-    np.savez(
-        "split.npz", **dict(zip(("train", "valid", "test"), raw_files.MASKS[:, 3], strict=True))
-    )
+    np.savez("split.npz", **dict(zip(("train", "valid", "test"), raw_files.MASKS[:, 3])))
     train("dataset.split_file split.npz accelerator cpu --overwrite")
     assert timeless("0/test/stats.json") == third and not (RESULTS / "3").exists()
 

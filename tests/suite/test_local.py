@@ -95,6 +95,8 @@ def test_sbatch_options_reach_the_jobs_that_need_them(capsys):
         ("--partition gpu", "needs --slurm"),
         ("--dryrun", "--dryrun is unknown"),
         ("--slurm --array=0-3", "the plan sets it"),
+        ("--slurm --arr=0-3", "the plan sets it"),
+        ("--slurm --quiet", "hides the job's number"),
         ("--slurm -p gpu", "-p as --name=value"),
         ("--slurm --constraint a100 --mail-type END", "--constraint as --name=value"),
         ("--overwrite", "never replaced"),
@@ -145,3 +147,18 @@ def test_a_child_does_not_outlive_its_parent():
         p.stdout.readline()
         p.kill()
         assert p.communicate(timeout=30)[0] == b""  # The pipe closes when the child ends.
+
+
+def test_jobs_stay_and_are_cancelled_on_the_cluster_of_the_first(monkeypatch):
+    calls, answers = [], iter(["7;b\n", "", ""])
+
+    def run(words, **_):
+        calls.append(words)
+        return subprocess.CompletedProcess(words, 0, next(answers))
+
+    monkeypatch.setattr("graphgps_ext.suite.cluster.subprocess.run", run)
+    monkeypatch.setattr("graphgps_ext.suite.cluster.shutil.which", str)
+    with pytest.raises(SystemExit, match="refused the job to run"):
+        command(f"{VOC} --slurm --clusters=a,b")
+    assert [word for word in calls[1] if word.startswith("--clusters")][-1] == "--clusters=b"
+    assert calls[2] == ["scancel", "--clusters=b", "7"]

@@ -17,9 +17,11 @@ def ppr(v, edge_index, weight, alpha):
     alpha = torch.as_tensor(alpha, dtype=torch.float64).expand(v.shape[1:])
     spread = (1 - alpha)[:, :, None, None] * matrix(edge_index, weight, len(v))[:, None]
     # One at a time: MKL's batched LU can hang once torch.set_num_threads has been called.
-    systems = zip(spread.flatten(0, 1), (alpha * v).flatten(1).T, strict=True)
-    columns = [torch.linalg.solve(torch.eye(len(v)) - part, right) for part, right in systems]
-    return torch.stack(columns, dim=1).view(v.shape)
+    systems = zip(spread.flatten(0, 1), (alpha * v).flatten(1).T)
+    columns = [
+        torch.linalg.solve(torch.eye(len(v)) - part, right[:, None]) for part, right in systems
+    ]
+    return torch.cat(columns, dim=1).view(v.shape)
 
 
 def log_sums(edge_index, scores, nodes):

@@ -56,7 +56,7 @@ def batch_of(*graphs):
     """The edge_index and batch vector of several graphs together."""
     sizes = torch.tensor([nodes for _, nodes in graphs])
     starts = sizes.cumsum(0) - sizes
-    edge_index = torch.cat([g[0] + start for g, start in zip(graphs, starts, strict=True)], dim=1)
+    edge_index = torch.cat([g[0] + start for g, start in zip(graphs, starts)], dim=1)
     return edge_index, torch.repeat_interleave(sizes)
 
 

@@ -19,7 +19,7 @@ def hop_matrices(attend, data, x, edge_attr=None):
     """For each hop, its weights [H, N, N] and its values [N, H, C]."""
     nodes, (heads, channels) = len(x), attend.shape
     samples = max(data.khop_sample.tolist(), default=0) + 1
-    for hop, (linear, scorer) in enumerate(zip(attend.values, attend.scorers, strict=True), 1):
+    for hop, (linear, scorer) in enumerate(zip(attend.values, attend.scorers), 1):
         value, matrices = (x @ linear.weight.T).view(nodes, heads, channels), []
         for head in range(heads):
             own = (data.khop_hop == hop) & (data.khop_sample == head % samples)

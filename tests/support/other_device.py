@@ -79,7 +79,7 @@ def install():
     torch._C._set_only_lift_cpu_tensors(True)
     torch.autograd.set_multithreading_enabled(False)  # The setting above is for this thread only.
     device = torch.device(NAME, 0)
-    strategy = "lightning.fabric.strategies.SingleDeviceStrategy.root_device"
+    strategy = "lightning_fabric.strategies.SingleDeviceStrategy.root_device"
     mock.patch(strategy, device).start()
-    mock.patch("lightning.fabric.accelerators.CPUAccelerator.setup_device").start()
+    mock.patch("lightning_fabric.accelerators.CPUAccelerator.setup_device").start()
     Factories().__enter__()

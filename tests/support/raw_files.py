@@ -68,7 +68,7 @@ def actor(root, _):
 def heterophilous(root, name, labels=Y, features=X):
     name = name.lower().replace("-", "_")
     raw = folder(root / "HeterophilousGraphDataset" / name / "raw")
-    masks = dict(zip(("train_masks", "val_masks", "test_masks"), MASKS, strict=True))
+    masks = dict(zip(("train_masks", "val_masks", "test_masks"), MASKS))
     np.savez(raw / f"{name}.npz", node_features=features, node_labels=labels, edges=EDGES, **masks)
 
 
@@ -77,7 +77,7 @@ def ogb(root, name):
     split = "split/time" if name == "ogbn-arxiv" else "split/sales_ranking"
     tables = {"raw/edge": EDGES, "raw/node-feat": X, "raw/node-label": Y}
     tables |= {"raw/num-node-list": [NODES], "raw/num-edge-list": [len(EDGES)]}
-    tables |= {f"{split}/{k}": p for k, p in zip(("train", "valid", "test"), PARTS, strict=True)}
+    tables |= {f"{split}/{k}": p for k, p in zip(("train", "valid", "test"), PARTS)}
     for file, table in tables.items():
         folder((home / file).parent)
         pd.DataFrame(table).to_csv(home / f"{file}.csv.gz", header=False, index=False)

@@ -8,26 +8,38 @@ from torch_geometric.data import Batch, Data
 
 from graphgps_ext import HoGAConv, KHopSample
 
-KEEPING = [
-    *(T.ToUndirected(), T.AddSelfLoops(), T.AddRemainingSelfLoops(), T.RemoveSelfLoops()),
-    *(T.RemoveDuplicatedEdges(), T.VirtualNode(), T.NormalizeFeatures(), T.GCNNorm(), T.Constant()),
-    *(T.ToSparseTensor(remove_edge_index=False), T.AddRandomWalkPE(2), T.TwoHop(), T.Pad(9, 9)),
-    *(T.RandomNodeSplit(num_val=1, num_test=1), T.HalfHop(), T.LocalDegreeProfile()),
-    *(T.RemoveIsolatedNodes(), T.LargestConnectedComponents(connection="weak")),  # Nothing to cut.
-]
+KEEPING = {
+    **{
+        name: {}
+        for name in ("ToUndirected", "AddSelfLoops", "AddRemainingSelfLoops", "RemoveSelfLoops")
+    },
+    **{
+        name: {}
+        for name in ("RemoveDuplicatedEdges", "VirtualNode", "NormalizeFeatures", "GCNNorm")
+    },
+    **{name: {} for name in ("Constant", "TwoHop", "HalfHop", "LocalDegreeProfile")},
+    "ToSparseTensor": {"remove_edge_index": False},
+    "AddRandomWalkPE": {"walk_length": 2},
+    "Pad": {"max_num_nodes": 9, "max_num_edges": 9},
+    "RandomNodeSplit": {"num_val": 1, "num_test": 1},
+    # Here they have nothing to cut.
+    "RemoveIsolatedNodes": {},
+    "LargestConnectedComponents": {},
+}
 
 
 def sample_of(data):
     return data.khop_edge_index, data.khop_hop, data.khop_sample
 
 
-@pytest.mark.parametrize("transform", KEEPING, ids=lambda transform: type(transform).__name__)
-def test_the_sample_stays_as_it_is(transform):
+@pytest.mark.parametrize("kind", [name for name in KEEPING if hasattr(T, name)])
+def test_the_sample_stays_as_it_is(kind):
+    transform = getattr(T, kind)(**KEEPING[kind])
     data = Data(torch.rand(6, 2), directed_cycle(6)[0].contiguous())
     data = KHopSample(max_hops=2, method="all")(data)
     for name in "khop_edge_index", "khop_hop", "khop_sample":
         data[name] = data[name][..., :6]
-    for before, after in zip(sample_of(data), sample_of(transform(data.clone())), strict=True):
+    for before, after in zip(sample_of(data), sample_of(transform(data.clone()))):
         assert torch.equal(before, after)
 
 

@@ -1,5 +1,7 @@
 """The user's own graphs. `docs/data.md` describes the formats."""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 from graphgps_ext.datasets.user_files.graphs import Schema, UserGraphs

@@ -1,5 +1,7 @@
 """What every reader returns."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 

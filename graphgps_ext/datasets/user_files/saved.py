@@ -12,6 +12,7 @@ from torch_geometric.data.data import DataEdgeAttr, DataTensorAttr
 from torch_geometric.data.storage import GlobalStorage
 from torch_geometric.utils import to_undirected
 
+from graphgps_ext.compat import require
 from graphgps_ext.conventions import SPLITS
 from graphgps_ext.datasets.splits import as_masks, part_name, read_npz
 from graphgps_ext.datasets.user_files.graphs import UserGraphs, split_members, split_name
@@ -24,6 +25,7 @@ ARRAYS = {"node_features": "x", "node_labels": "y", "edges": "edge_index"}
 
 def read_saved(path: Path) -> UserGraphs:
     """One `Data`, or a list of them."""
+    require("Reading a .pt file safely", {"torch": "2.6"})
     # On exit, safe_globals forbids all that it was given, even what PyG or a host had allowed.
     not_yet_allowed = set(DATA_CLASSES) - set(torch.serialization.get_safe_globals())
     try:
@@ -31,7 +33,7 @@ def read_saved(path: Path) -> UserGraphs:
             content = torch.load(path, "cpu", weights_only=True)
     except Exception as error:  # A damaged pickle can raise anything.
         raise InputError(f"Cannot read {path}: {reason(path, error)}") from None
-    saved = list(content) if isinstance(content, list | tuple) else [content]
+    saved = list(content) if isinstance(content, (list, tuple)) else [content]
     if not saved or not all(isinstance(graph, Data) for graph in saved):
         raise InputError(f"{path} must hold a PyG Data object, or a list of them.")
 

@@ -1,5 +1,7 @@
 """Graphs from a folder with nodes.csv, edges.csv and perhaps graphs.csv."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -56,7 +58,7 @@ def read_tables(folder: Path, columns: Columns, known: Schema | None) -> UserGra
     result, place = UserGraphs([], schema=schema, graph_ids=graph_ids), np.empty(len(nodes), int)
     node_groups = groups(graph_of_node, len(graph_ids))
     edge_groups = groups(graph_of_node[ends[0]], len(graph_ids))
-    for members, links in zip(node_groups, edge_groups, strict=True):
+    for members, links in zip(node_groups, edge_groups):
         place[members] = np.arange(len(members))
         result.graphs.append(
             Data(
@@ -117,7 +119,7 @@ def find_ends(
     local = columns.graph in nodes and not scope
     nodes.refuse(nodes[columns.id], known.duplicated(), "is listed twice", remedy * local)
     ends = np.stack([known.get_indexer(keys(edges, n)) for n in (columns.source, columns.target)])
-    for name, rows in zip((columns.source, columns.target), ends, strict=True):
+    for name, rows in zip((columns.source, columns.target), ends):
         where = " in this graph" * len(scope)
         edges.refuse(edges[name], rows < 0, f"is no id of {nodes.path.name}{where}")
     apart = graph_of_node[ends[0]] != graph_of_node[ends[1]]

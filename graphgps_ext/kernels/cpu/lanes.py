@@ -6,7 +6,7 @@ Numba does not vectorise short gather loops by itself, and loses to torch withou
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -19,8 +19,8 @@ from graphgps_ext.kernels.cpu.jit import inlined
 LANES = 16
 
 # For annotations: these exist only inside compiled code.
-Lanes: TypeAlias = Any
-Pointer: TypeAlias = Any
+Lanes = Any
+Pointer = Any
 
 _INT = ir.IntType(32)
 _INDICES = ir.VectorType(_INT, LANES)
@@ -166,7 +166,7 @@ def _window(context: Any, builder: Any, kinds: tuple[Any, ...], *values: Any) ->
     """The address that puts `array[index]` in `lane`, and the lanes that its last axis covers."""
     (array, index, _), (data, at, lane) = kinds, values
     view = context.make_array(array)(context, builder, data)
-    parts = zip(cgutils.unpack_tuple(builder, at), index, strict=True)
+    parts = zip(cgutils.unpack_tuple(builder, at), index)
     indices = [context.cast(builder, part, kind, types.intp) for part, kind in parts]
     indices[-1] = builder.sub(indices[-1], lane)
     address = cgutils.get_item_pointer(context, builder, array, view, indices)

@@ -1,5 +1,7 @@
 """The kernel interface in few torch operations, the same on every device."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 import torch

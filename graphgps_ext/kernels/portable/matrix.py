@@ -4,6 +4,8 @@
 `torch.sparse`, allows repeated and unsorted entries.
 """
 
+from __future__ import annotations
+
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
@@ -53,7 +55,7 @@ class HeadMatrices:
         self.typed = {values.dtype: values.flatten()}
 
     @classmethod
-    def of(cls, rows: Rows, weight: Tensor) -> "HeadMatrices":
+    def of(cls, rows: Rows, weight: Tensor) -> HeadMatrices:
         return cls(rows.offsets, rows.neighbours, weight.detach().T.index_select(1, rows.edges))
 
     def in_type(self, dtype: torch.dtype) -> Tensor:

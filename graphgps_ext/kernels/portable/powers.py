@@ -1,6 +1,7 @@
 """Two ways to apply powers of A: by repeated sparse products, or by squaring small graphs."""
 
-import itertools
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
@@ -95,7 +96,7 @@ def stacks_of(systems: Systems) -> list[Stack] | None:
 
     def divide() -> list[Stack] | None:
         nodes, edges = torch.stack([starts, offsets.index_select(0, starts).long()]).tolist()
-        sizes = [stop - start for start, stop in itertools.pairwise(nodes)]
+        sizes = [stop - start for start, stop in zip(nodes, nodes[1:])]
         if heads * max(sizes) ** 2 > DENSE_NUMBERS:
             return None
         cuts, largest = [0], 0
@@ -108,7 +109,7 @@ def stacks_of(systems: Systems) -> list[Stack] | None:
             Stack(
                 range(a, b), slice(nodes[a], nodes[b]), slice(edges[a], edges[b]), max(sizes[a:b])
             )
-            for a, b in itertools.pairwise([*cuts, len(sizes)])
+            for a, b in zip(cuts, [*cuts[1:], len(sizes)])
         ]
 
     # A graph has as many incoming edges as outgoing ones, so both directions share the result.

@@ -1,5 +1,7 @@
 """Choosing the way through a pass that a GPU would finish first."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import torch

@@ -1,5 +1,7 @@
 """The portable solver, which takes all the systems of a batch through each pass together."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import torch
@@ -29,7 +31,7 @@ class Problem(NamedTuple):
     target: Tensor
     least_size: Tensor | float  # A smaller solution is measured as if it had this size.
 
-    def measure(self, z: Tensor) -> "Estimate":
+    def measure(self, z: Tensor) -> Estimate:
         r = self.b - self.systems.multiply(z)
         r_norm, size = self.systems.norm(r), self.systems.size(z).clamp(min=self.least_size)
         return Estimate(z, r, r_norm, size, r_norm / size)

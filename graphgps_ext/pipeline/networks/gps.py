@@ -81,7 +81,7 @@ class GPSLayer(Module):
         self.last_norm = GPSNorm(width)
 
     def forward(self, batch: Data) -> Data:
-        pairs = zip(self.branches, self.norms, strict=True)
+        pairs = zip(self.branches, self.norms)
         first, *others = (norm(batch.x + branch(batch), batch) for branch, norm in pairs)
         h = sum(others, first)
         batch.x = self.last_norm(h + self.mlp(h), batch)

@@ -39,7 +39,7 @@ class LinkHead(Module):
         pairs, labels = batch.edge_label_index, batch.get("edge_label")
         if self.training and self.resample:
             pairs, labels = with_new_negatives(pairs[:, labels == 1], batch.batch)
-        return torch.linalg.vecdot(*(batch.x.index_select(0, ends) for ends in pairs)), labels
+        return torch.mul(*(batch.x.index_select(0, ends) for ends in pairs)).sum(-1), labels
 
 
 HEADS = {"inductive_node": GNNNodeHead, "mlp_graph": GraphHead, "inductive_edge": LinkHead}

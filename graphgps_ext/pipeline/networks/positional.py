@@ -1,5 +1,7 @@
 """The options under `posenc_*`: what is computed once, and the modules that embed it."""
 
+from __future__ import annotations
+
 import itertools
 import re
 
@@ -104,5 +106,5 @@ def raw_norm(options: CfgNode, width: int) -> Module:
 
 def mlp(options: CfgNode, dim_in: int) -> Sequential:
     widths = [dim_in, *[2 * options.dim_pe] * (options.layers - 1), options.dim_pe]
-    layers = [(Linear(*pair), ReLU()) for pair in itertools.pairwise(widths)]
+    layers = [(Linear(*pair), ReLU()) for pair in zip(widths, widths[1:])]
     return Sequential(*itertools.chain(*layers))

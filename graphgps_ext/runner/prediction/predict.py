@@ -1,5 +1,7 @@
 """Predictions from a finished run."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -65,7 +67,7 @@ def tables(
     numbers = torch.arange(len(graphs))[slice(None) if takes_all else chosen]
     batches = numbers.split(settings.batch_size)
     with closing(Loader(graphs, settings.hardware)) as loader:
-        for batch, graph_numbers in zip(loader.fetch(batches), batches, strict=True):
+        for batch, graph_numbers in zip(loader.fetch(batches), batches):
             out, _ = model(batch.to(settings.hardware.accelerator))
             rows = prediction_rows(out.cpu(), batch.cpu(), graph_numbers, naming, settings.task)
             yield rows if chosen is None or len(graphs) > 1 else rows[chosen.numpy()]

@@ -1,5 +1,7 @@
 """A model's outputs as the rows of a CSV file. `docs/data.md` describes the columns."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,7 +31,7 @@ def prediction_rows(
     """`numbers` says which of the set's graphs are in the batch."""
     nodes = {"node": {"node": torch.arange(batch.num_nodes)}, "graph": {}}.get(task.level)
     if nodes is None:
-        nodes = dict(zip(("source", "target"), batch.edge_label_index, strict=True))
+        nodes = dict(zip(("source", "target"), batch.edge_label_index))
     owner = batch.batch[next(iter(nodes.values()))] if nodes else torch.arange(len(numbers))
     graphs = numbers[owner].tolist()
 
@@ -37,7 +39,7 @@ def prediction_rows(
     for name, indices in nodes.items():
         columns[name] = (indices - batch.ptr[owner]).tolist()
         if naming.node_ids is not None:
-            pairs = zip(graphs, columns[name], strict=True)
+            pairs = zip(graphs, columns[name])
             columns[name] = [as_text(naming.node_ids[graph][node]) for graph, node in pairs]
     return pd.DataFrame(
         columns | outputs(out if out.dim() > 1 else out[:, None], naming.schema, task.type)
@@ -53,7 +55,7 @@ def outputs(out: Tensor, schema: Schema, kind: str) -> dict[str, Any]:
         columns["prediction"] = named(out.argmax(1).tolist(), names)
     elif kind == "classification_multilabel":
         out = out.sigmoid()
-    pairs = zip(names or range(out.size(1)), out.T.numpy(), strict=True)
+    pairs = zip(names or range(out.size(1)), out.T.numpy())
     return columns | {f"{prefix}_{name}": values for name, values in pairs}
 
 

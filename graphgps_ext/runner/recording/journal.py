@@ -1,11 +1,13 @@
 """All that a run writes as it goes. Only the leading process calls these methods."""
 
+from __future__ import annotations
+
 import textwrap
 import time
 import uuid
 
 import torch
-from lightning.pytorch.loggers import WandbLogger
+from pytorch_lightning.loggers import WandbLogger
 
 from graphgps_ext.conventions import SPLITS
 from graphgps_ext.errors import InputError

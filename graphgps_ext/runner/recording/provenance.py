@@ -1,7 +1,7 @@
 """What a run ran on."""
 
 import platform
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from importlib.metadata import version
 from typing import Any
 
@@ -9,13 +9,14 @@ import torch
 from torch.nn import Module
 
 from graphgps_ext import __version__, slurm
+from graphgps_ext.compat import cpu_name
 from graphgps_ext.cores import usable_cores
 from graphgps_ext.kernels.backends import select_backend
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.results.rows import append_row
 from graphgps_ext.runner.training.backend_choice import requested_backends
 
-LIBRARIES = ("torch", "torch-geometric", "lightning", "numba", "numpy", "torchmetrics")
+LIBRARIES = ("torch", "torch-geometric", "pytorch-lightning", "numba", "numpy", "torchmetrics")
 
 
 def record_attempt(run: RunFolder, **facts: Any) -> None:
@@ -25,12 +26,12 @@ def record_attempt(run: RunFolder, **facts: Any) -> None:
     hardware = {
         "machine": platform.node(),
         "system": platform.platform(),
-        "cpu": torch.cpu.get_capabilities().get("cpu_name"),
+        "cpu": cpu_name(),
         "cores": usable_cores(),
         "gpus": [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())],
         "cuda": torch.version.cuda,
     }
-    started = datetime.now(UTC).isoformat(timespec="seconds")
+    started = datetime.now(timezone.utc).isoformat(timespec="seconds")
     attempt = {"started": started, **facts, "slurm_job": slurm.job_id()}
     append_row(run.path / "attempts.json", attempt | {"versions": versions, "hardware": hardware})
 

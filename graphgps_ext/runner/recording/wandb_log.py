@@ -3,29 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from lightning.pytorch.loggers import WandbLogger
-from lightning_utilities.core.imports import RequirementCache
+from pytorch_lightning.loggers import WandbLogger
 
 from graphgps_ext.config_files import flatten
-from graphgps_ext.errors import InputError
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.runner.training.history import History
-
-
-def check_tracking() -> None:
-    if not RequirementCache("wandb>=0.32"):
-        raise InputError(
-            "wandb 0.32 or later is not installed. Install it, or pass: wandb.use False"
-        )
-    import wandb
-
-    # Without a key, wandb would ask for one on stdin.
-    is_online = wandb.setup().settings.mode not in ("offline", "disabled")
-    if is_online and not wandb.login(prompt=False, verify=False):
-        raise InputError(
-            "wandb has no API key. Run 'wandb login', set WANDB_MODE=offline, or pass: "
-            "wandb.use False"
-        )
 
 
 def start_tracking(

@@ -1,5 +1,7 @@
 """What `auto` means for a run: the same in all its processes, and after it is resumed."""
 
+from __future__ import annotations
+
 import torch
 from torch.nn import Module
 

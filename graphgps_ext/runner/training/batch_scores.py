@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 
 import torch
-from lightning.fabric import Fabric
+from lightning_fabric import Fabric
 from torch import Tensor
 from torch.nn import Module
 from torch_geometric.data import Batch, Data

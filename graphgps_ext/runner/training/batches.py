@@ -1,5 +1,7 @@
 """Batches for each split, and each process's part of them."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -71,7 +73,7 @@ class ManyGraphs:
         batches = order.split(self.batch_size)[start:]
         shares = [batch[min(self.rank, len(batch) - 1) :: self.size] for batch in batches]
         counts = [self.rank < len(batch) for batch in batches]
-        return zip(self.loader.fetch(shares), counts, strict=True)
+        return zip(self.loader.fetch(shares), counts)
 
     def evaluation(self) -> Iterator[tuple[Data, Sequence[str]]]:
         """Processes take whole batches in turn, so none is padded and no graph counts twice."""

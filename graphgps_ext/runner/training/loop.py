@@ -1,5 +1,7 @@
 """Training and evaluation, in steps between which a run can be saved and resumed."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable, Iterator
 

@@ -1,5 +1,7 @@
 """Scores over a whole split, under GraphGPS's names. One that is undefined is left out."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -30,7 +32,7 @@ class Tally:
         self.seconds = 0.0
 
     @classmethod
-    def joined(cls, states: Sequence[dict[str, Any]]) -> "Tally":
+    def joined(cls, states: Sequence[dict[str, Any]]) -> Tally:
         """From the attributes of tallies that were gathered side by side."""
         whole = cls(states[0]["kind"])
         for state in states:
@@ -99,7 +101,7 @@ class Tally:
 
     def scores(self) -> dict[str, float]:
         means = {name: total / count for name, (total, count) in self.sums.items() if count}
-        scores = SCORERS[self.kind](*map(torch.cat, zip(*self.parts, strict=True)))
+        scores = SCORERS[self.kind](*map(torch.cat, zip(*self.parts)))
         scored = {name: float(score) for name, score in scores.items()}
         return {"time_epoch": self.seconds} | means | scored | self.peaks | self.counts
 
@@ -121,7 +123,7 @@ def multilabel_scores(
 ) -> dict[str, Tensor]:
     """Means over the tasks: over those with both classes for AP and AUC."""
     per_task: dict[str, list[Tensor]] = {name: [] for name in ("accuracy", *rankings)}
-    for column, truth in zip(logits.T, labels.T, strict=True):
+    for column, truth in zip(logits.T, labels.T):
         column, truth = column[~truth.isnan()], truth[~truth.isnan()].long()
         if len(truth):
             per_task["accuracy"].append(((column > 0) == truth).double().mean())

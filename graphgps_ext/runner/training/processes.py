@@ -7,14 +7,14 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import torch
-from lightning.fabric import Fabric
-from lightning.fabric.plugins.environments import (
+from lightning_fabric import Fabric
+from lightning_fabric.plugins.environments import (
     ClusterEnvironment,
     LightningEnvironment,
     SLURMEnvironment,
     TorchElasticEnvironment,
 )
-from lightning.fabric.strategies import DDPStrategy
+from lightning_fabric.strategies import DDPStrategy
 from torch import distributed
 from torch.nn import Module
 
@@ -41,7 +41,7 @@ class Processes:
             )
         if hardware.precision == "16-mixed" and hardware.accelerator == "cpu":
             raise InputError("precision 16-mixed needs a GPU. On a CPU, use bf16-mixed.")
-        for name in "lightning.pytorch", "lightning.fabric":
+        for name in "pytorch_lightning", "lightning_fabric":
             logging.getLogger(name).setLevel(logging.WARNING)
         self.size = devices * nodes
         cores = usable_cores() // (1 if isinstance(environment, SLURMEnvironment) else devices)
@@ -62,6 +62,8 @@ class Processes:
     def launch(self, model: Module) -> None:
         """Unless srun or torchrun has started the others, this starts the command again."""
         backend = own_choice(model, self.fabric.device)
+        if self.size > 1:  # Lightning would choose a number for the others.
+            os.environ.setdefault("OMP_NUM_THREADS", str(self.threads))
         with as_parent():
             self.fabric.launch()
         torch.set_num_threads(self.threads)

@@ -1,5 +1,7 @@
 """Node features in the form in which the heuristic walk compares them."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +9,7 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
+from graphgps_ext.compat import as_coo
 from graphgps_ext.errors import InputError
 from graphgps_ext.kernels.cpu.jit import kernel
 
@@ -30,7 +33,7 @@ def node_features(x: Tensor | None, num_nodes: int) -> Features:
         raise InputError(f"x has the shape {list(x.shape)}, but the graph has {num_nodes} nodes.")
     x = x.detach().cpu()
     if x.layout != torch.strided:
-        entries = x.to_sparse_coo().coalesce()
+        entries = as_coo(x)
         rows, columns = entries.indices()[[0, -1]].numpy()
         return from_entries(rows, columns * (x.dim() > 1), entries.values(), num_nodes)
 

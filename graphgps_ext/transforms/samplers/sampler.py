@@ -1,5 +1,7 @@
 """Hands one graph to the compiled loops, and allocates what they fill."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy import ndarray
 from torch import Tensor

@@ -32,7 +32,7 @@ if __name__ == "__main__":
     facts = {"time_epoch": 0.0, "params": sum(part.numel() for part in model.parameters())}
     print(model)
     for epoch in range(cfg.optim.max_epoch):
-        for split, loader in zip(("train", "val", "test"), loaders, strict=True):
+        for split, loader in zip(("train", "val", "test"), loaders):
             total = right = count = 0
             model.train(split == "train")
             for batch in loader:

@@ -31,7 +31,7 @@ def answer_or_raise(format_name, name, directory):
     for split in "train", "val", "test":
         count = len(dataset.rows(split))
         # The split shares the collated store, as it does in GraphGPS.
-        dataset._data[f"{split}_graph_index"] = list(range(start, start + count))
+        dataset.data[f"{split}_graph_index"] = list(range(start, start + count))
         dataset.slices[f"{split}_graph_index"] = torch.tensor([0, count])
         start += count
     return dataset

@@ -1,6 +1,7 @@
 from torch import nn
 from torch_geometric.graphgym.config import cfg
-from torch_geometric.graphgym.register import register_network
+from torch_geometric.graphgym.models.layer import new_layer_config
+from torch_geometric.graphgym.register import layer_dict, register_network
 from torch_scatter import scatter
 
 
@@ -36,6 +37,16 @@ class Hybrid(nn.Module):
         return batch
 
 
+class Summed(nn.Module):
+    def __init__(self, parts):
+        super().__init__()
+        self.parts = nn.ModuleList(parts)
+
+    def forward(self, batch):
+        batch.x = sum(part(batch) for part in self.parts) / len(self.parts)
+        return batch
+
+
 class Network(nn.Module):
     def __init__(self, dim_in, dim_out):
         super().__init__()
@@ -66,3 +77,22 @@ class Mixed(Network):
     def build_layer(self, width):
         local, other = cfg.gt.layer_type.split("+")
         return Hybrid(width, local, global_model_type=other)
+
+
+@register_network("spatial")
+class Spectral(Network):
+    def build_spatial_layer(self, kind, normalisation):
+        raise ValueError(f"Model {kind} unavailable")
+
+    def build_layer(self, width):
+        shape = new_layer_config(width, width, 1, has_act=True, has_bias=True, cfg=cfg)
+        block = self.build_spatial_layer(cfg.gnn.layer_type, "dir")
+        return Summed([block(shape, is_first=True, overwrite_x=False)])
+
+
+@register_network("lookup")
+class Lookup(Network):
+    def build_layer(self, width):
+        return layer_dict.get(cfg.gt.layer_type)(
+            in_dim=width, out_dim=width, num_heads=4, cfg=cfg.gt
+        )
