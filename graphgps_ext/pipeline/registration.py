@@ -4,7 +4,9 @@ from typing import Any
 
 from torch.nn import GELU
 from torch_geometric.graphgym import register
+from torch_geometric.graphgym.models.head import GNNNodeHead
 
+from graphgps_ext.compat import has
 from graphgps_ext.graphgym import register_plugin
 from graphgps_ext.pipeline import losses, optimization
 from graphgps_ext.pipeline.networks import encoders, heads
@@ -29,3 +31,5 @@ def register_builtins() -> None:
     ]
     for registry, entries in additions:
         registry.update(entries | registry)
+    if not has("torch-geometric", "2.4"):  # That head would choose the rows of a split itself.
+        GNNNodeHead._apply_index = lambda _, batch: (batch.x, batch.y)

@@ -131,6 +131,7 @@ def test_without_a_place_to_remember_it_there_is_no_trial(trials, memory):
 def test_auto_follows_the_trial_and_says_once_why_not(kind, trials, monkeypatch, capsys, request):
     trials.append(Outcome(kind, "of this"))
     monkeypatch.setattr(trial, "circumstances", lambda _: {})
+    monkeypatch.setattr(backends, "has", lambda *_: True)
     backends.automatic.cache_clear()
     request.addfinalizer(backends.automatic.cache_clear)
     names = {backends.automatic(GPU) for _ in range(2)}
