@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import platform
 import re
+import warnings
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from importlib import import_module
 from importlib.metadata import version
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 import torch
@@ -36,6 +39,9 @@ def require(purpose: str, versions: dict[str, str]) -> None:
 
 
 HOOK_SEES_KEYWORDS: dict[str, Any] = {"with_kwargs": True} if has("torch", "2.0") else {}
+KNOWN_COALESCED: dict[str, Any] = (
+    {"is_coalesced": True, "check_invariants": False} if has("torch", "2.1") else {}
+)
 
 
 def uncompiled(function: F) -> F:
@@ -69,3 +75,14 @@ def unwrapped(tensor: Tensor) -> Tensor:
     while _functorch is not None and _functorch.is_gradtrackingtensor(tensor):
         tensor = _functorch.get_unwrapped(tensor)
     return tensor
+
+
+def forestall_import_deadlock() -> None:
+    """ogb imports `pkg_resources` in a thread, which deadlocks with a host's `import distutils`.
+
+    A host's own imports usually keep the two apart, but no longer once we have loaded PyG.
+    """
+    if find_spec("ogb") and find_spec("pkg_resources"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            import_module("pkg_resources")

@@ -32,7 +32,7 @@ class UnknownKeyError(InputError):
 
 def shipped_configs(groups: Sequence[str] = ("demo", "lrgb", "node")) -> dict[str, Path]:
     """By names such as node/minesweeper-ALS. A wheel has them inside the package."""
-    package = Path(__file__).parents[1]
+    package = Path(__file__).parent
     folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
     paths = sorted(path for group in groups for path in folder.glob(f"{group}/*.yaml"))
     return {f"{path.parent.name}/{path.stem}": path for path in paths}

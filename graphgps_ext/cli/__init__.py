@@ -16,12 +16,13 @@ from graphgps_ext.signals import follow_parent
 
 CONFIG = "a YAML file, or the name of a shipped one"
 OVERRIDES = "Pairs such as 'dataset.dir data' override the config."
-FOR_TRAINING = {
+FOR_MODELS = {
     "torch": "1.13",
     "torch-geometric": "2.2",
     "pytorch-lightning": "2.2",
     "torchmetrics": "1.0",
 }
+FOR_TRAINING = FOR_MODELS | {"torch": "2.0"}  # Torch 1 cannot safely read a checkpoint to resume.
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -56,7 +57,8 @@ def run(arguments: argparse.Namespace, overrides: list[str]) -> None:
     if arguments.command != "report":
         from graphgps_ext.compat import require
 
-        require(f"`{arguments.command}`", FOR_TRAINING)
+        trains = arguments.command in ("train", "tune", "lrgb") and not vars(arguments).get("host")
+        require(f"`{arguments.command}`", FOR_TRAINING if trains else FOR_MODELS)
     if "runs_it" in arguments:
         arguments.runs_it(arguments, overrides)
         return

@@ -21,7 +21,7 @@ from torch.nn import Module
 from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import cfg
 
-from graphgps_ext.compat import HOOK_SEES_KEYWORDS
+from graphgps_ext.compat import HOOK_SEES_KEYWORDS, forestall_import_deadlock
 from graphgps_ext.errors import InputError
 from graphgps_ext.graphgym.adapters import LocalModel, ResidualBlock, SpatialBlock
 from graphgps_ext.graphgym.registry import registered_name
@@ -34,6 +34,7 @@ PLACEHOLDER = "GCN"
 
 def attach_when_configured() -> None:
     """Attach now, and on `set_cfg`, which a host calls after all its imports."""
+    forestall_import_deadlock()
     register.config_dict["graphgps_ext.attach"] = lambda _: attach()
     attach()
 

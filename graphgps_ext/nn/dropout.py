@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from graphgps_ext.compat import as_coo
+from graphgps_ext.compat import KNOWN_COALESCED, as_coo
 
 
 def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
@@ -13,9 +13,7 @@ def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
     if x.layout != torch.strided:
         x = as_coo(x)
         kept = dropout(x.values(), rate, training)
-        return torch.sparse_coo_tensor(
-            x.indices(), kept, x.shape, is_coalesced=True, check_invariants=False
-        )
+        return torch.sparse_coo_tensor(x.indices(), kept, x.shape, **KNOWN_COALESCED)
     if x.device.type != "cpu" or rate == 1:
         return functional.dropout(x, rate)
     return x * torch.rand(x.shape).ge_(rate).div_(1 - rate).to(x.dtype)

@@ -31,5 +31,11 @@ def register_builtins() -> None:
     ]
     for registry, entries in additions:
         registry.update(entries | registry)
-    if not has("torch-geometric", "2.4"):  # That head would choose the rows of a split itself.
-        GNNNodeHead._apply_index = lambda _, batch: (batch.x, batch.y)
+    if not has("torch-geometric", "2.4"):
+        GNNNodeHead._apply_index = rows_of_split
+
+
+def rows_of_split(_: Any, batch: Any) -> Any:
+    """A later PyG's rule: a batch that names no split gives all its rows."""
+    rows = batch[f"{batch.split}_mask"] if "split" in batch else slice(None)
+    return batch.x[rows], None if batch.y is None else batch.y[rows]

@@ -7,6 +7,7 @@ import pytest
 from support import raw_files
 from support.commands import command, rows
 from support.isolated import run_python
+from support.versions import needs_train
 
 from graphgps_ext import register_layer
 
@@ -22,7 +23,11 @@ def losses(run):
 
 
 @pytest.mark.parametrize("selection", SELECTIONS)
-@pytest.mark.parametrize("way", [["train"], ["host", ROOT / "tests/hosts/standin"]], ids=str)
+@pytest.mark.parametrize(
+    "way",
+    [pytest.param(["train"], marks=needs_train), ["host", ROOT / "tests/hosts/standin"]],
+    ids=str,
+)
 def test_it_trains_here_and_in_a_host(way, selection, tmp_path):
     assert len(EXAMPLE.splitlines()) < 30
     raw_files.superpixels(tmp_path / "data")
@@ -37,6 +42,7 @@ def test_it_trains_here_and_in_a_host(way, selection, tmp_path):
         assert "(conv): GraphConv(16, 16)" in outcome.output
 
 
+@needs_train
 def test_each_part_of_a_cut_graph_gets_its_own_precomputation(tmp_path):
     line = "train --cfg demo/chains-GAT gnn.layer_type damped optim.max_epoch 3 gnn.batchnorm False"
     outcome = run_python(SCRIPT, [*line.split(), "train.sampler", "cluster"], tmp_path)
@@ -48,6 +54,7 @@ def test_each_part_of_a_cut_graph_gets_its_own_precomputation(tmp_path):
 @pytest.mark.parametrize(
     "selection", ["gnn.layer_type SAGEconv", "model.type GPSModel gt.layer_type gatconv+None"]
 )
+@needs_train
 def test_the_built_in_models_take_graphgyms_layers(selection, workplace):
     raw_files.superpixels(Path("datasets"))
     command(f"train --cfg {TINY[1]} {selection}")

@@ -13,6 +13,7 @@ import torch
 import yaml
 from support import parity, raw_files
 from support.isolated import run_python
+from support.versions import needs_train
 from torch_geometric.data import Batch
 from torch_geometric.graphgym.config import cfg
 
@@ -106,6 +107,7 @@ def assert_agree(ours, theirs):
 
 
 @pytest.mark.parametrize("case", THEIRS + OURS)
+@needs_train
 def test_against_the_stored_answers(case, tmp_path):
     theirs, config = stored()[case], tmp_path / "config.yaml"
     config.write_text(yaml.safe_dump(nested(theirs["settings"])))

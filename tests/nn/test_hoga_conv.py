@@ -65,7 +65,7 @@ def test_one_hop_is_gatconv(target, shape):
     conv.load_state_dict(
         {
             "bias": gat.bias.data.normal_(),
-            "attend.values.0.weight": gat.lin.weight,
+            "attend.values.0.weight": (getattr(gat, "lin", None) or gat.lin_src).weight,
             "attend.scorers.0.source": gat.att_src[0],
             "attend.scorers.0.target": gat.att_dst[0],
             "attend.scorers.0.edge.weight": (

@@ -10,6 +10,7 @@ from torch.utils.checkpoint import checkpoint
 from torch_geometric.utils import softmax
 
 from graphgps_ext import ALSConv, HoGAConv, ppr
+from graphgps_ext.compat import has
 
 
 class Propagation(Module):
@@ -60,6 +61,8 @@ def difference(model, call, side=5):
 
 @pytest.mark.parametrize(("dtype", "bound"), [(torch.bfloat16, 0.1), (torch.float16, 0.03)])
 def test_autocast(model, target, dtype, bound):
+    if (target.device, dtype) == ("cpu", torch.float16) and not has("torch", "2.2"):
+        pytest.skip("this torch has no float16 autocast on a CPU")
     assert difference(model, torch.autocast(target.device, dtype)(model.forward)) < bound
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 import torch
 from support.commands import command, rows
+from support.versions import needs_train
 
 from graphgps_ext.datasets import precomputed
 
@@ -41,6 +42,7 @@ def test_a_finished_run_predicts_as_it_did(name):
 
 
 @pytest.mark.parametrize("name", ["als", "hoga"])
+@needs_train
 def test_an_interrupted_run_ends_as_the_undisturbed_one_did(name, capsys):
     command(f"train --cfg {name}.yaml out_dir stopped {PLACES}")
     assert "resuming at epoch 1" in capsys.readouterr().out
@@ -51,6 +53,7 @@ def test_an_interrupted_run_ends_as_the_undisturbed_one_did(name, capsys):
     assert list(*rows(f"stopped/{name}/0/run.json")) == list(*rows(f"results/{name}/0/run.json"))
 
 
+@needs_train
 def test_results_are_reported_and_take_more_seeds(capsys):
     command(f"train --cfg als.yaml --repeat 2 {PLACES}")
     assert "als/0: finished earlier" in capsys.readouterr().out
@@ -59,7 +62,9 @@ def test_results_are_reported_and_take_more_seeds(capsys):
     assert "chains,als,accuracy,2," in table and "rings,hoga,auc,1," in table
 
 
+@needs_train
 def test_a_study_goes_on():
+    pytest.importorskip("optuna")
     before = pd.read_csv("results/als-study/trials.csv")
     command(f"tune --cfg als.yaml --space space.yaml --trials 3 {PLACES}")
     after = pd.read_csv("results/als-study/trials.csv")

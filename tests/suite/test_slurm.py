@@ -112,12 +112,9 @@ def test_waiting_fails_if_the_last_job_is_cancelled_before_it_begins():
 
 @pytest.mark.slow
 def test_a_run_has_all_the_cpus_of_an_exclusive_job():
-    command(f"{ONE_RUN} optim.max_epoch 100000 --exclusive")
-    wait_until(lambda: ".0 " in ask("scontrol", "show", "step"))
-    steps = ask("scontrol", "show", "step").split(".0 ")[1]
-    ask("scancel", "--me")
+    command(f"{ONE_RUN} optim.max_epoch 1 --exclusive")
     wait_for_an_empty_queue()
-    assert " CPUs=2 " in steps
+    assert rows(RUN / "attempts.json")[0]["hardware"]["cores"] >= 2
 
 
 @pytest.mark.slow

@@ -14,6 +14,7 @@ from torch_geometric.utils import to_undirected
 
 from graphgps_ext.compat import require
 from graphgps_ext.conventions import SPLITS
+from graphgps_ext.datasets.precomputed import updated
 from graphgps_ext.datasets.splits import as_masks, part_name, read_npz
 from graphgps_ext.datasets.user_files.graphs import UserGraphs, split_members, split_name
 from graphgps_ext.errors import InputError, blaming
@@ -66,7 +67,7 @@ def read_arrays(path: Path) -> UserGraphs:
         graph = Data(**{ARRAYS[key]: tensor(arrays[key], key) for key in ARRAYS if key in arrays})
         if graph.edge_index.shape[1:] == (2,):
             graph.edge_index = graph.edge_index.T
-        graph.update({f"{part_name(key)}_mask": arrays[key] for key in arrays.keys() - ARRAYS})
+        updated(graph, {f"{part_name(key)}_mask": arrays[key] for key in arrays.keys() - ARRAYS})
         graph = checked(graph, with_masks=True)
     graph.edge_index = to_undirected(graph.edge_index)
     return UserGraphs([graph])
@@ -86,7 +87,7 @@ def checked(saved: Data, with_masks: bool) -> Data:
             raise InputError(f"edge_attr has {rows} rows, for {graph.edge_index.size(1)} edges.")
     if "edge_label_index" in saved:
         graph.edge_label_index = edges(saved.edge_label_index, len(x), "edge_label_index")
-    for name in {"y", "edge_label"} & set(saved.keys()):
+    for name in {"y", "edge_label"} & set(saved.to_dict()):
         graph[name] = torch.atleast_1d(tensor(saved[name], name))
     for name in (f"{split}_mask" for split in SPLITS):
         if with_masks and name in saved:
@@ -119,8 +120,8 @@ def edges(value: Any, num_nodes: int, name: str) -> Tensor:
 
 
 def check_same_shapes(graph: Data, first: Data) -> None:
-    if different := set(graph.keys()) ^ set(first.keys()):
+    if different := set(graph.to_dict()) ^ set(first.to_dict()):
         raise InputError(f"Only one of it and graph 0 has {min(different)}.")
-    for name in {"x", "edge_attr"} & set(graph.keys()):
+    for name in {"x", "edge_attr"} & set(graph.to_dict()):
         if (width := graph[name].size(1)) != first[name].size(1):
             raise InputError(f"{name} has {width} columns, but {first[name].size(1)} in graph 0.")

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from graphgps_ext.conventions import SPLITS
+from graphgps_ext.datasets.precomputed import updated
 from graphgps_ext.datasets.user_files.csv_reading import MISSING, Sheet
 from graphgps_ext.datasets.user_files.graphs import Schema, UserGraphs, split_members, split_name
 from graphgps_ext.errors import InputError, blaming
@@ -165,7 +166,7 @@ def read_splits(sheet: Sheet, name: str) -> np.ndarray:
 def split_by_nodes(result: UserGraphs, nodes: Sheet, name: str, graph_of_node: np.ndarray) -> None:
     splits = read_splits(nodes, name)
     if len(result) == 1:
-        result[0].update({f"{split}_mask": torch.tensor(splits == split) for split in SPLITS})
+        updated(result[0], {f"{split}_mask": torch.tensor(splits == split) for split in SPLITS})
         return
     of_graphs = splits[np.unique(graph_of_node, return_index=True)[1]]
     remedy = "Several graphs are split as whole graphs."

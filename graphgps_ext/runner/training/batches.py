@@ -11,6 +11,7 @@ from torch.utils.data import DataLoader
 from torch_geometric.data import Batch, Data
 
 from graphgps_ext.cores import usable_cores
+from graphgps_ext.datasets.precomputed import updated
 from graphgps_ext.pipeline.loading import Masks, Prepared
 from graphgps_ext.pipeline.parts import Parts
 from graphgps_ext.pipeline.settings import Hardware, Settings
@@ -114,7 +115,7 @@ class OneGraph:
     batch_count = 1
 
     def __init__(self, graph: Data, masks: Masks) -> None:
-        self.graph = copy.copy(graph).update({f"{split}_mask": masks[split] for split in masks})
+        self.graph = updated(copy.copy(graph), {f"{split}_mask": masks[split] for split in masks})
         self.evaluated = evaluated_splits(masks)
 
     def training(self, epoch: int, start: int) -> Iterator[tuple[Data, bool]]:
