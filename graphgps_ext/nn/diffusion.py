@@ -90,7 +90,7 @@ class Diffusion(Module):
     ) -> Tensor:
         from torchdiffeq import odeint, odeint_adjoint  # Loaded only for those who use it.
 
-        times = start.new_tensor([0, self.time])
+        times = torch.tensor([0, self.time], dtype=start.dtype, device=start.device)
         settings = {"method": self.method, "rtol": self.tol, "atol": self.tol / 100}
         if self.method in FIXED_STEP_METHODS:
             settings["options"] = {"step_size": self.step_size}

@@ -72,11 +72,11 @@ def read_inputs(
         raise InputError("x must be a tensor, or a pair of the sources' and the targets' features.")
     if not isinstance(edge_index, Tensor) or edge_index.layout != torch.strided:
         edge_index, values = read_adjacency(edge_index, [len(targets), len(sources)])
-        if values.dim() > 1 and edge_attr is not None:
-            raise InputError("Edge features were given both in the adjacency and as edge_attr.")
-        if values.dim() > 1:
+        if values is not None and values.dim() > 1:
+            if edge_attr is not None:
+                raise InputError("Edge features were given both in the adjacency and as edge_attr.")
             edge_attr = values
-        else:
+        elif values is not None:
             edge_weight = values if edge_weight is None else values * edge_weight
     if edge_weight is not None and edge_weight.shape != edge_index.shape[1:]:
         raise InputError(
@@ -88,7 +88,7 @@ def read_inputs(
 
 
 @uncompiled
-def read_adjacency(adjacency: Any, shape: list[int]) -> tuple[Tensor, Tensor]:
+def read_adjacency(adjacency: Any, shape: list[int]) -> tuple[Tensor, Tensor | None]:
     """As everywhere in PyG it is transposed: a row is a target."""
     if not (isinstance(adjacency, Tensor) or hasattr(adjacency, "coo")):
         raise InputError(f"edge_index must be a tensor, not a {type(adjacency).__name__}.")
@@ -98,8 +98,7 @@ def read_adjacency(adjacency: Any, shape: list[int]) -> tuple[Tensor, Tensor]:
         )
     if not isinstance(adjacency, Tensor):  # It is torch_sparse's.
         target, source, values = adjacency.coo()
-        ones = torch.ones(len(source), device=source.device)
-        return torch.stack([source, target]), ones if values is None else values
+        return torch.stack([source, target]), values
     entries = as_coo(adjacency)
     edge_index = entries.indices().flip(0).long()
     # With the same tensor again, layers share the structure.

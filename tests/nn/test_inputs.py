@@ -3,6 +3,7 @@
 import pytest
 import torch
 
+from graphgps_ext import ALSConv
 from graphgps_ext.nn.dropout import dropout
 from graphgps_ext.nn.sparse_input import InputLinear, sparse_if_faster
 
@@ -35,3 +36,10 @@ def test_the_first_layer_is_linear_also_after_its_input_changes():
         results = [[out, *torch.autograd.grad(out, layer.parameters(), grad)] for out in outs]
         torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
         x.mul_(2)
+
+
+def test_an_adjacency_of_torch_sparse():
+    sparse = pytest.importorskip("torch_sparse")
+    edge_index, conv, x = torch.randint(9, (2, 40)), ALSConv(4, 4), torch.randn(9, 4)
+    adjacency = sparse.SparseTensor(row=edge_index[1], col=edge_index[0], sparse_sizes=(9, 9))
+    torch.testing.assert_close(conv(x, adjacency), conv(x, edge_index), atol=1e-4, rtol=0)

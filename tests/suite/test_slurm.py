@@ -130,7 +130,8 @@ def test_a_command_typed_in_a_shell_of_srun_is_one_process():
 
 @pytest.mark.slow
 def test_a_sigterm_with_hours_left_does_not_requeue():
-    script = f"exec >results/slurm/log; {TRAIN} optim.max_epoch 100000 & echo $! >pid; wait $!; echo ended with $?"
+    script = f"exec >results/slurm/log; {TRAIN} optim.max_epoch 100000 &"
+    script += "echo $! >pid; wait $!; echo ended with $?"
     Path("results/slurm").mkdir(parents=True)
     ask("sbatch", "--requeue", "--time=5:00:00", "--output=/dev/null", "--wrap", script)
     wait_until((RUN / "attempts.json").exists)

@@ -7,6 +7,7 @@ from torch_geometric import transforms as T
 from torch_geometric.data import Batch, Data
 
 from graphgps_ext import HoGAConv, KHopSample
+from graphgps_ext.compat import has
 
 KEEPING = {
     **{
@@ -34,6 +35,8 @@ def sample_of(data):
 
 @pytest.mark.parametrize("kind", [name for name in KEEPING if hasattr(T, name)])
 def test_the_sample_stays_as_it_is(kind):
+    if kind == "TwoHop" and not has("torch-geometric", "2.4"):
+        pytest.importorskip("torch_sparse")
     transform = getattr(T, kind)(**KEEPING[kind])
     data = Data(torch.rand(6, 2), directed_cycle(6)[0].contiguous())
     data = KHopSample(max_hops=2, method="all")(data)

@@ -185,7 +185,7 @@ def load_at(typing_context: Any, array: Any, index: Any, lane: Any) -> Any:
     def generate(context: Any, builder: Any, *values: Any) -> Any:
         address, inside = _window(context, builder, kinds, *values)
         vector = context.get_value_type(lanes)
-        operands = address, _INT(4), inside, vector(None)
+        operands = builder.bitcast(address, vector.as_pointer()), _INT(4), inside, vector(None)
         return _call_llvm(builder, "masked.load", vector, vector, *operands)
 
     return _instruction(lanes, kinds, generate)
@@ -199,6 +199,7 @@ def store_at(typing_context: Any, array: Any, index: Any, lane: Any, lanes: Any)
     def generate(context: Any, builder: Any, *values: Any) -> Any:
         address, inside = _window(context, builder, kinds, *values[:-1])
         x = _coerce(context, builder, values[-1], lanes, LanesType(array.dtype))
+        address = builder.bitcast(address, x.type.as_pointer())  # Up to LLVM 14, it has a type.
         _call_llvm(builder, "masked.store", x.type, ir.VoidType(), x, address, _INT(4), inside)
         return context.get_dummy_value()
 
