@@ -6,9 +6,9 @@ import platform
 import re
 import warnings
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from importlib import import_module
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
@@ -18,6 +18,7 @@ from torch import Tensor
 from graphgps_ext.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
+OTHER_NAMES = {"triton": ("pytorch-triton", "pytorch-triton-rocm", "triton-rocm", "triton-windows")}
 _functorch: Any = getattr(torch._C, "_functorch", None) if hasattr(torch, "func") else None
 
 
@@ -27,10 +28,10 @@ def has(package: str, least: str) -> bool:
     def numbers(text: str) -> list[int]:
         return [int(number) for number in re.findall(r"\d+", text)]
 
-    try:
-        return numbers(version(package)) >= numbers(least)
-    except ModuleNotFoundError:
-        return False
+    for name in package, *OTHER_NAMES.get(package, ()):
+        with suppress(PackageNotFoundError):
+            return numbers(version(name)) >= numbers(least)
+    return False
 
 
 def require(purpose: str, versions: dict[str, str]) -> None:

@@ -2,13 +2,14 @@
 
 import errno
 import threading
+from importlib.metadata import PackageNotFoundError
 
 import pytest
 from support import raw_files
 from support.commands import command, wait_until
 from support.isolated import run_python
 
-from graphgps_ext import locking
+from graphgps_ext import compat, locking
 from graphgps_ext.errors import InputError
 from graphgps_ext.results.folders import ExperimentFolder
 from graphgps_ext.results.locks import locked, whole
@@ -78,3 +79,16 @@ def test_idle_threads_soon_give_way_unless_told_otherwise(monkeypatch, policy, s
     with pytest.raises(SystemExit):
         command("--version")
     assert environment.get("GOMP_SPINCOUNT") == spins
+
+
+def test_libraries_are_told_by_version_under_any_of_their_names(monkeypatch):
+    def version(name):
+        if name not in installed:
+            raise PackageNotFoundError(name)
+        return installed[name]
+
+    installed = {"pytorch-triton-rocm": "3.10.0+git1", "torch": "1.13.1+cu117"}
+    monkeypatch.setattr(compat, "version", version)
+    assert compat.has("triton", "3.6") and not compat.has("torchmetrics", "0")
+    with pytest.raises(SystemExit, match=r"`train` needs torch>=2\.0 and torch-geometric"):
+        command("train --cfg demo/chains-ALS")
