@@ -5,7 +5,6 @@ import threading
 from importlib.metadata import PackageNotFoundError
 
 import pytest
-from support import raw_files
 from support.commands import command, wait_until
 from support.isolated import run_python
 
@@ -29,19 +28,6 @@ assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
 """
     outcome = run_python(script, [], tmp_path)
     assert outcome.code == 0 and "test accuracy" in outcome.output, outcome.output
-
-
-@pytest.mark.slow
-def test_train_with_spawned_workers(tmp_path):
-    script = """
-import multiprocessing
-from graphgps_ext.cli import main
-multiprocessing.set_start_method("spawn", force=True)
-main("train --cfg lrgb/peptides-func-GPS-HoGA optim.max_epoch 1 gt.layers 1 num_workers 1".split())
-"""
-    raw_files.molecules(tmp_path / "datasets", "peptides-func")
-    outcome = run_python(script, [], tmp_path)
-    assert outcome.code == 0, outcome.output
 
 
 def test_a_marker_that_a_killed_job_left_without_flock(tmp_path, monkeypatch, capsys):

@@ -9,7 +9,7 @@ import pytest
 import torch
 from support import raw_files
 from support.commands import command, rows, timeless
-from support.isolated import run_command
+from support.isolated import run_python
 
 from graphgps_ext.config_files import shipped_configs
 from graphgps_ext.datasets import lrgb, precomputed
@@ -101,7 +101,10 @@ def test_a_seed_gives_the_same_numbers_with_and_without_workers():
 def test_workers_need_not_be_forked(tmp_path):
     raw_files.lrgb(Path("datasets"), "peptides-func")
     line = f"train --cfg lrgb/peptides-func-GPS-HoGA {SMALL} num_workers 1 optim.max_epoch 1"
-    outcome = run_command(line.split(), tmp_path)  # Its children start from a server.
+    script = "import multiprocessing; multiprocessing.set_start_method('spawn', force=True)\n"
+    outcome = run_python(
+        f"{script}from graphgps_ext.cli import main; main()", line.split(), tmp_path
+    )
     assert outcome.code == 0 and "best epoch 0" in outcome.output, outcome.output
 
 

@@ -35,7 +35,7 @@ def sample_of(data):
 
 @pytest.mark.parametrize("kind", [name for name in KEEPING if hasattr(T, name)])
 def test_the_sample_stays_as_it_is(kind):
-    if kind == "TwoHop" and not has("torch-geometric", "2.4"):
+    if kind in ("TwoHop", "AddRandomWalkPE") and not has("torch-geometric", "2.4"):
         pytest.importorskip("torch_sparse")
     transform = getattr(T, kind)(**KEEPING[kind])
     data = Data(torch.rand(6, 2), directed_cycle(6)[0].contiguous())
