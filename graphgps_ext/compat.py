@@ -58,7 +58,7 @@ def as_coo(tensor: Tensor) -> Tensor:
 def cpu_name() -> str | None:
     if hasattr(torch.cpu, "get_capabilities"):
         return torch.cpu.get_capabilities().get("cpu_name")
-    return platform.processor() or None
+    return platform.processor() or platform.machine()
 
 
 def in_func_transform() -> bool:
