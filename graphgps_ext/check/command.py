@@ -59,7 +59,8 @@ def find_device(name: str | None) -> torch.device:
 
 def installed(name: str) -> str:
     try:
-        return version(name)
+        # Only torch itself knows its build, such as +cu130.
+        return torch.__version__ if name == "torch" else version(name)
     except PackageNotFoundError:
         return "absent"
 
