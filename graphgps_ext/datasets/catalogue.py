@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from torch_geometric import datasets
 
+from graphgps_ext.compat import require
 from graphgps_ext.datasets import lrgb
 from graphgps_ext.datasets.download_errors import with_plain_errors
 from graphgps_ext.datasets.generated import chains, rings
@@ -16,7 +17,7 @@ from graphgps_ext.errors import InputError, suggestion
 
 
 class Family(NamedTuple):
-    dataset: type | None  # An old PyG lacks some.
+    dataset: Any  # None, where an old PyG lacks it.
     names: tuple[str, ...]
     folder: str
 
@@ -39,6 +40,8 @@ FAMILIES = dict(
         ("OGB", Family(OGBNodeDataset, ("ogbn-arxiv", "ogbn-products"), "")),
     ]
 )
+# By folder. PyG 2.3 loads the first with each edge in one direction only, and cannot save OGB's.
+NEWER = ("HeterophilousGraphDataset", "")
 GENERATED = {"chains": lambda: [chains()], "rings": rings}
 
 
@@ -64,8 +67,8 @@ def load_benchmark(format_name: str, name: str, directory: str) -> Any:
         if (format_name, name) in lrgb.TASKS:
             return lrgb.LRGB(root / "LRGBDataset", lrgb.TASKS[format_name, name])
         family = next(family for family in FAMILIES.values() if name in family.names)
-        if family.dataset is None:
-            raise InputError(f"{name} needs torch-geometric>=2.3.")
+        if family.folder in NEWER:
+            require(name, {"torch-geometric": "2.4"})
         options: dict[str, Any] = {"name": name} if len(family.names) > 1 else {}
         if name == "WikiCS":
             options["is_undirected"] = True
