@@ -83,6 +83,12 @@ def select_backend(name: str, device: torch.device) -> Backend:
         from graphgps_ext.kernels.cpu import CPU
 
         return CPU
+    return triton_backend()
+
+
+@cache
+def triton_backend() -> Backend:
+    """Every call of a layer asks for it, and looking up a version reads the disk."""
     require("The 'triton' back end", {"triton": OLDEST_TRITON})
     from graphgps_ext.kernels.triton import TRITON
 
