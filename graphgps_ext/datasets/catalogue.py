@@ -20,10 +20,11 @@ class Family(NamedTuple):
     dataset: Any  # None, where an old PyG lacks it.
     names: tuple[str, ...]
     folder: str
+    oldest_pyg: str
 
 
-def _pyg(kind: str, *names: str) -> tuple[str, Family]:
-    return f"PyG-{kind}", Family(getattr(datasets, kind, None), names, kind)
+def _pyg(kind: str, *names: str, oldest_pyg: str = "2.0") -> tuple[str, Family]:
+    return f"PyG-{kind}", Family(getattr(datasets, kind, None), names, kind, oldest_pyg)
 
 
 FAMILIES = dict(
@@ -36,12 +37,11 @@ FAMILIES = dict(
         _pyg(
             "HeterophilousGraphDataset",
             *("Roman-empire", "Amazon-ratings", "Minesweeper", "Tolokers", "Questions"),
+            oldest_pyg="2.4",  # Before, it has each edge in one direction only.
         ),
-        ("OGB", Family(OGBNodeDataset, ("ogbn-arxiv", "ogbn-products"), "")),
+        ("OGB", Family(OGBNodeDataset, ("ogbn-arxiv", "ogbn-products"), "", oldest_pyg="2.4")),
     ]
 )
-# By folder. PyG 2.3 loads the first with each edge in one direction only, and cannot save OGB's.
-NEWER = ("HeterophilousGraphDataset", "")
 GENERATED = {"chains": lambda: [chains()], "rings": rings}
 
 
@@ -67,8 +67,7 @@ def load_benchmark(format_name: str, name: str, directory: str) -> Any:
         if (format_name, name) in lrgb.TASKS:
             return lrgb.LRGB(root / "LRGBDataset", lrgb.TASKS[format_name, name])
         family = next(family for family in FAMILIES.values() if name in family.names)
-        if family.folder in NEWER:
-            require(name, {"torch-geometric": "2.4"})
+        require(name, {"torch-geometric": family.oldest_pyg})
         options: dict[str, Any] = {"name": name} if len(family.names) > 1 else {}
         if name == "WikiCS":
             options["is_undirected"] = True
