@@ -41,6 +41,17 @@ def scores(graph: Structure, terms: ScoreTerms, projection: Tensor | None = None
     return (leaky_relu(mixed, NEGATIVE_SLOPE) * terms.vector).sum(2)
 
 
+def messages(graph: Structure, x: Tensor, edge: Tensor) -> Tensor:
+    return (at(x, graph.source) + edge).relu()
+
+
+def message_gradients(
+    graph: Structure, x: Tensor, edge: Tensor, grad: Tensor
+) -> tuple[Tensor, Tensor]:
+    grad_edge = at(grad, graph.target) * (messages(graph, x, edge) > 0)
+    return summed(grad_edge, graph.source, graph.num_nodes), grad_edge
+
+
 def incoming_sums(graph: Structure, values: Tensor) -> Tensor:
     wide = values.to(widest_float(values))
     return summed(wide, graph.target, graph.num_nodes).to(values.dtype)

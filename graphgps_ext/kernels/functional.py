@@ -52,6 +52,17 @@ def restart_step(graph: SparseGraph, weight: Tensor, x: Tensor, v: Tensor, alpha
 
 
 @uncompiled
+def message_sums(
+    graph: SparseGraph, x: Tensor, edge: Tensor, weight: Tensor | None = None
+) -> Tensor:
+    """Σ weight · ReLU(x_j + edge) over each node's edges j → i. `weight` is [E, 1]."""
+    if weight is None and not in_func_transform():
+        return _MessageSums.apply(graph, x, edge)
+    messages = formulas.messages(graph, x, edge)
+    return formulas.summed(messages if weight is None else messages * weight, graph.target, len(x))
+
+
+@uncompiled
 def normalise(graph: SparseGraph, scores: Tensor, symmetric: bool = False) -> tuple[Tensor, Tensor]:
     """Edge weights from scores, and each node's log-sum-exp L, which is not differentiable.
 
@@ -109,6 +120,21 @@ class _RestartStep(torch.autograd.Function):
         grad_weight = None if x is None else formulas.weight_gradient(graph, (1 - alpha) * grad, x)
         grad_alpha = None if v is None else (v * grad - x * spread).sum(0)
         return None, grad_weight, (1 - alpha) * spread, alpha * grad, grad_alpha
+
+
+class _MessageSums(torch.autograd.Function):
+    """It keeps no messages."""
+
+    @staticmethod
+    def forward(ctx: Any, graph: SparseGraph, x: Tensor, edge: Tensor) -> Tensor:
+        ctx.graph = graph
+        ctx.save_for_backward(x, edge)
+        return graph.backend.message_sums(graph, x, edge)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        kernels = ctx.graph.backend if is_first_order() else formulas
+        return None, *kernels.message_gradients(ctx.graph, *ctx.saved_tensors, grad)
 
 
 class _Scores(torch.autograd.Function):

@@ -127,3 +127,16 @@ class Backend(ABC):
         if x is not None:
             grad_weight = self.scores(graph, ScoreTerms(torch.mul(grad, damping, out=work), x))
         return grad_weight, spread.mul_(damping), torch.mul(grad, alpha, out=work), grad_alpha
+
+    def message_sums(self, graph: Structure, x: Tensor, edge: Tensor) -> Tensor:
+        """Σ ReLU(x_j + edge) over each node's edges j → i, for x [N, D] and edge [E, D]."""
+        messages = x.index_select(0, graph.source).add_(edge).relu_()
+        return torch.zeros_like(x).index_add_(0, graph.target, messages)
+
+    def message_gradients(
+        self, graph: Structure, x: Tensor, edge: Tensor, grad: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Of x and the edge term."""
+        is_open = x.index_select(0, graph.source).add_(edge).gt_(0)
+        grad_edge = is_open.mul_(grad.index_select(0, graph.target))
+        return torch.zeros_like(x).index_add_(0, graph.source, grad_edge), grad_edge

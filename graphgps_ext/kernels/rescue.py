@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -29,14 +30,26 @@ def solve_or_rescue(
     for dtype, eigenvector, next_plan in attempts if reports and plan.any_method else ():
         if not (failed := stats.failed).any():
             break
-        at_nodes = failed.index_select(0, graph.graph_of_node)
         weight, alpha = system.weight.to(dtype), system.alpha.to(dtype)
         mode = None if eigenvector is None else eigenvector.to(dtype)
         retyped = replace(system, weight=weight, alpha=alpha, eigenvector=mode)
-        rest = torch.where(at_nodes, v, 0).to(dtype)  # Systems of zeros cost nothing.
-        new_z, new_stats = solve(graph, retyped, rest, next_plan, reports.append)
-        z = torch.where(at_nodes, new_z.to(z.dtype), z)
-        stats = SolveStats(*(torch.where(failed, a, b) for a, b in zip(new_stats, stats)))
+        again = partial(solve, graph, retyped, plan=next_plan, report=reports.append)
+        z, stats = solve_again(again, graph, v.to(dtype), failed, z, stats)
     if reports and not stats.converged.all():
         report(stats)
     return z, stats
+
+
+def solve_again(
+    solve: Callable[[Tensor], tuple[Tensor, SolveStats]],
+    graph: Structure,
+    v: Tensor,
+    chosen: Tensor,
+    z: Tensor,
+    stats: SolveStats,
+) -> tuple[Tensor, SolveStats]:
+    """`z` and `stats`, with the `chosen` systems replaced. The others get zeros, which are free."""
+    at_nodes = chosen.index_select(0, graph.graph_of_node)
+    new_z, new_stats = solve(torch.where(at_nodes, v, 0))
+    merged = (torch.where(chosen, new, old) for new, old in zip(new_stats, stats))
+    return torch.where(at_nodes, new_z.to(z.dtype), z), SolveStats(*merged)

@@ -84,6 +84,7 @@ class Plan:
     ada_term: bool
     for_alpha_gradient: bool = False
     any_method: bool = False  # The user left the choice open, so a back end may use its own.
+    direct: bool = False  # A back end that can should eliminate, on graphs where that is cheap.
 
     def residual_target(self, alpha: Tensor) -> Tensor:
         """The relative residual that bounds the error by `tol`, if rounding lets it be seen."""

@@ -51,6 +51,7 @@ def ppr(
         eigenvector: The dominant eigenvector of a symmetric A, [N, H] or [N], for EigenInit.
         solver: "power", "cg" (symmetric only), "bicgstab", or "auto" to leave it to the back end.
             If that misses `tol`, it tries float64 and then power iteration, each up to `max_iter`.
+            "direct" is "auto", but a CPU solves small sparse graphs by elimination, at any alpha.
         tol: Bound on the relative error of each graph, head and channel. By default 1e-4, or
             1e-11 in float64.
         max_iter: The most sparse products for one system. Running out gives a

@@ -9,7 +9,7 @@ import torch
 from graphgps_ext.errors import InputError, check_choice
 from graphgps_ext.kernels.system import Method, Plan
 
-SOLVERS = ("auto", *(method.name.lower() for method in Method))
+SOLVERS = ("auto", *(method.name.lower() for method in Method), "direct")
 DEFAULT_TOLERANCE = {torch.float32: 1e-4, torch.float64: 1e-11}
 DEFAULT_MAX_ITER = 10_000
 
@@ -37,10 +37,11 @@ class SolverSettings:
 
     def plan(self, dtype: torch.dtype) -> Plan:
         krylov = Method.CG if self.symmetric else Method.BICGSTAB
-        method = krylov if self.solver == "auto" else Method[self.solver.upper()]
+        is_open, direct = self.solver in ("auto", "direct"), self.solver == "direct"
+        method = krylov if is_open else Method[self.solver.upper()]
         # The result is rounded to dtype, so nothing finer could be delivered.
         tol = max(self.tol or DEFAULT_TOLERANCE[dtype], torch.finfo(dtype).eps)
-        any_method = self.solver == "auto" and self.eigen_init and self.ada_term
+        tol, any_method = tol * (1 - self.spare), is_open and self.eigen_init and self.ada_term
         return Plan(
-            method, tol * (1 - self.spare), int(self.max_iter), self.ada_term, any_method=any_method
+            method, tol, int(self.max_iter), self.ada_term, any_method=any_method, direct=direct
         )

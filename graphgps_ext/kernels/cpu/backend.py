@@ -7,7 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from graphgps_ext.kernels.cpu import attention, products
+from graphgps_ext.kernels.cpu import attention, messages, products
+from graphgps_ext.kernels.cpu.elimination import solve_directly
 from graphgps_ext.kernels.cpu.interrupts import interruptibly
 from graphgps_ext.kernels.cpu.jit import Function
 from graphgps_ext.kernels.cpu.lanes import LANES
@@ -15,7 +16,7 @@ from graphgps_ext.kernels.cpu.memory import arrays, empty_like
 from graphgps_ext.kernels.cpu.solve import solve
 from graphgps_ext.kernels.cpu.threads import run_threads, thread_count
 from graphgps_ext.kernels.interface import Backend, ScoreTerms
-from graphgps_ext.kernels.rescue import solve_or_rescue
+from graphgps_ext.kernels.rescue import solve_again, solve_or_rescue
 from graphgps_ext.kernels.structure import Rows, Structure
 from graphgps_ext.kernels.system import Plan, Report, SolveStats, System
 
@@ -68,6 +69,18 @@ class CpuBackend(Backend):
             None if terms.vector is None else chunk_sums.sum(0),
         )
 
+    def message_sums(self, graph: Structure, x: Tensor, edge: Tensor) -> Tensor:
+        out = empty_like(x)
+        launch(messages.sums, edge.numel(), graph.incoming, x, edge, out)
+        return out
+
+    def message_gradients(
+        self, graph: Structure, x: Tensor, edge: Tensor, grad: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        out = empty_like(x), empty_like(edge)
+        launch(messages.gradients, edge.numel(), graph.outgoing, x, edge, grad, out)
+        return out
+
     def softmax(self, graph: Structure, scores: Tensor) -> tuple[Tensor, Tensor]:
         weight = scores.new_empty(scores.shape)
         log_sum = scores.new_empty(graph.num_nodes, scores.size(1))
@@ -82,7 +95,11 @@ class CpuBackend(Backend):
     def solve(
         self, graph: Structure, system: System, v: Tensor, plan: Plan, report: Report
     ) -> tuple[Tensor, SolveStats]:
-        return solve_or_rescue(attempt, graph, system, v, plan, report)
+        iterate = partial(solve_or_rescue, attempt, graph, system, plan=plan, report=report)
+        if not plan.direct or (solved := solve_directly(graph, system, v, plan)) is None:
+            return iterate(v)
+        left = ~solved[1].converged
+        return solve_again(iterate, graph, v, left, *solved) if left.any() else solved
 
 
 def attempt(
