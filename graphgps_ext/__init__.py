@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 # ruff: noqa: F405
 __all__ = [
     "ALSConv",
+    "ALSPlusConv",
     "ConvergenceWarning",
     "Diagnostics",
     "HoGAConv",

@@ -21,6 +21,7 @@ from graphgps_ext.errors import InputError
 from graphgps_ext.files import drafting
 from graphgps_ext.locking import stale_hint
 
+FOLDER = "graphgps_ext_cache"  # beside the data
 MARK = b"graphgps_ext cache 1"
 FOOTER = struct.Struct(f"<QI{len(MARK)}s")
 

@@ -10,8 +10,10 @@ from torch_geometric import datasets
 
 from graphgps_ext.compat import require
 from graphgps_ext.datasets import lrgb
+from graphgps_ext.datasets.cache import FOLDER
 from graphgps_ext.datasets.download_errors import with_plain_errors
 from graphgps_ext.datasets.generated import chains, rings
+from graphgps_ext.datasets.long_range import BENCHMARKS, LongRange
 from graphgps_ext.datasets.ogb import OGBNodeDataset
 from graphgps_ext.errors import InputError, suggestion
 
@@ -48,7 +50,8 @@ GENERATED = {"chains": lambda: [chains()], "rings": rings}
 def identify(format_name: str, name: str) -> tuple[str, str]:
     """The catalogue's spelling of both. Letter case is free, and `PyG` finds any node set."""
     node_sets = [(key, name) for key, family in FAMILIES.items() for name in family.names]
-    entries = [*node_sets, *lrgb.TASKS, *(("generated", name) for name in GENERATED)]
+    generated = [*GENERATED, *BENCHMARKS]
+    entries = [*node_sets, *lrgb.TASKS, *(("generated", name) for name in generated)]
     entries += [("PyG", name) for _, name in node_sets]
     format_name = spelling("dataset.format", format_name, list(dict(entries)))
     names = [name for key, name in entries if key == format_name]
@@ -63,6 +66,8 @@ def load_benchmark(format_name: str, name: str, directory: str) -> Any:
     if name in GENERATED:
         return GENERATED[name]()
     root = Path(directory).expanduser()
+    if name in BENCHMARKS:
+        return LongRange(name, [root / FOLDER])
     try:
         if (format_name, name) in lrgb.TASKS:
             return lrgb.LRGB(root / "LRGBDataset", lrgb.TASKS[format_name, name])

@@ -1,8 +1,10 @@
 """The options under `gnn.als`, and the layer that they describe."""
 
+from collections.abc import Callable
 from typing import Any
 
 from torch import Tensor
+from torch.nn import Module
 from torch_geometric.data import Data
 from torch_geometric.graphgym.config import cfg
 
@@ -35,15 +37,24 @@ OPTIONS = {
 }
 
 
+def check_share(key: str, value: Any) -> None:
+    if value is not None and not (type(value) in (int, float) and 0 <= value <= 1):
+        raise InputError(f"{key} must be a number from 0 to 1, not {value!r}.")
+
+
+def check_solver(group: str) -> None:
+    options = cfg.gnn[group]
+    check_share(f"gnn.{group}.tol", options.tol)
+    check_choice(f"gnn.{group}.solver", options.solver, SOLVERS)
+    check_choice(f"gnn.{group}.backend", options.backend, BACKENDS)
+
+
 def conv_options() -> dict[str, Any]:
     """The keywords of `ALSConv`, but for its widths and dropout."""
     als = cfg.gnn.als
-    for key in "alpha", "tol":
-        if als[key] is not None and not (type(als[key]) in (int, float) and 0 <= als[key] <= 1):
-            raise InputError(f"gnn.als.{key} must be a number from 0 to 1, not {als[key]!r}.")
+    check_share("gnn.als.alpha", als.alpha)
     check_at_least(0, **{"gnn.als.skip_connections": als.skip_connections})
-    check_choice("gnn.als.solver", als.solver, SOLVERS)
-    check_choice("gnn.als.backend", als.backend, BACKENDS)
+    check_solver("als")
     return {
         "alpha": als.alpha or None,
         "short_hops": als.skip_connections,
@@ -71,12 +82,22 @@ def call(conv: ALSConv, x: Tensor, batch: Data) -> Tensor:
     return conv(x, batch.edge_index, edge_attr, batch.batch)
 
 
-def solves(conv: ALSConv) -> list[SolveStats]:
+def solves(conv: Any) -> list[SolveStats]:
     return [stats for stats in (conv.log.forward, conv.log.backward) if stats]
 
 
-def steps(conv: ALSConv) -> list[Tensor]:
+def steps(conv: Any) -> list[Tensor]:
     return [stats.steps for stats in solves(conv)]
+
+
+def solver_diagnostics(module: type[Module], alphas: Callable[[Any], list[Tensor]]) -> Diagnostics:
+    return Diagnostics(
+        module,
+        means={"solver_steps": steps},
+        peaks={"solver_steps_max": steps},
+        counts={"solver_unconverged": lambda conv: [stats.failed.any() for stats in solves(conv)]},
+        ranges={"alpha": alphas},
+    )
 
 
 LAYER: dict[str, Any] = {
@@ -84,11 +105,7 @@ LAYER: dict[str, Any] = {
     "build": build,
     "call": call,
     "options": {"als": OPTIONS},
-    "diagnostics": Diagnostics(
-        ALSConv,
-        means={"solver_steps": steps},
-        peaks={"solver_steps_max": steps},
-        counts={"solver_unconverged": lambda conv: [stats.failed.any() for stats in solves(conv)]},
-        ranges={"alpha": lambda conv: [conv.alpha] if conv.fixed_alpha is None else []},
+    "diagnostics": solver_diagnostics(
+        ALSConv, lambda conv: [conv.alpha] if conv.fixed_alpha is None else []
     ),
 }

@@ -26,6 +26,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "head_reduce": "mean",
         "beta": [],
         "attn_dropout": 0.0,
+        "residual": False,
         "edge_features": True,
         "backend": "auto",
     },

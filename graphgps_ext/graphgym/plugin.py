@@ -16,8 +16,9 @@ from torch_geometric.graphgym.models.layer import GeneralLayer
 from yacs.config import CfgNode
 
 from graphgps_ext.errors import InputError
-from graphgps_ext.graphgym import als, hoga
+from graphgps_ext.graphgym import als, alsplus, hoga
 from graphgps_ext.graphgym.adapters import looked_up
+from graphgps_ext.graphgym.long_range import last_node, load_long_range
 from graphgps_ext.graphgym.precomputation import load_precomputed, stands_aside
 from graphgps_ext.graphgym.registry import (
     LAYERS,
@@ -64,8 +65,9 @@ def register_layer(
 
 @cache
 def register_plugin() -> None:
-    for module in als, hoga:
+    for module in als, alsplus, hoga:
         register_layer(**module.LAYER)
+    register.pooling_dict.setdefault("last_node", last_node)
     register.register_config("graphgps_ext", add_options)
     register.register_config("graphgps_ext.loader", lambda _: put_loader_first())
     put_loader_first()
@@ -93,13 +95,14 @@ def put_loader_first() -> None:
     register.loader_dict.update(loaders)
 
 
-def load(*_: str) -> Any:
+def load(format_name: str, name: str, _: str) -> Any:
     """Every host loads its data after its config, and before it builds a model or logs."""
     # A host's network may look the config's own spelling up.
     for spelling in cfg.gnn.layer_type, cfg.get("gt", {}).get("layer_type"):
-        if name := registered_name(spelling):
-            register.layer_dict[spelling] = register.layer_dict[name]
-    if stands_aside():
-        return None
-    check_tracking()
-    return load_precomputed()
+        if layer := registered_name(spelling):
+            register.layer_dict[spelling] = register.layer_dict[layer]
+    if not stands_aside():
+        check_tracking()
+        if (graphs := load_precomputed()) is not None:
+            return graphs
+    return load_long_range(format_name, name)

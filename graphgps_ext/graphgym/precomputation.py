@@ -16,6 +16,7 @@ from torch_geometric.data import Data
 from torch_geometric.graphgym.config import cfg
 from torch_geometric.graphgym.loader import load_dataset
 
+from graphgps_ext.datasets.cache import FOLDER
 from graphgps_ext.datasets.precomputed import Recipe, added_by, precompute, precompute_in_memory
 from graphgps_ext.graphgym.registry import selected_transforms
 
@@ -79,5 +80,5 @@ def cache_folders() -> list[Path]:
     """In order of preference. The user's own serves when the data folder is read-only."""
     if cfg.dataset.cache_dir:
         return [Path(cfg.dataset.cache_dir).expanduser()]
-    beside_data = Path(cfg.dataset.dir).expanduser() / "graphgps_ext_cache"
+    beside_data = Path(cfg.dataset.dir).expanduser() / FOLDER
     return [beside_data, user_cache_path("graphgps_ext")]

@@ -26,8 +26,12 @@ class HoGAGAT(Module):
         heads, head_reduce: Of the first layer. Later ones have one head.
         dropout: On the hidden features.
         conv_dropout: The `dropout` of `HoGAConv`.
+        residual: Each inner layer adds its output to its input, divided by `layers`. Without it,
+            dropout's noise grows with every layer, and eight do not train.
         conv_options: Further keywords of `HoGAConv`.
     """
+
+    residual = False  # For pickles that lack it.
 
     def __init__(
         self,
@@ -40,6 +44,7 @@ class HoGAGAT(Module):
         head_reduce: str = "sum",
         dropout: float = 0.0,
         conv_dropout: float = 0.6,
+        residual: bool = False,
         **conv_options: Any,
     ) -> None:
         super().__init__()
@@ -47,7 +52,7 @@ class HoGAGAT(Module):
         check_dropout(dropout=dropout)
         widths = [in_channels, *[hidden_channels] * (layers - 1), out_channels]
         conv_options |= {"head_reduce": head_reduce, "dropout": conv_dropout}
-        self.dropout = dropout
+        self.dropout, self.residual = dropout, residual
         self.convs = ModuleList(
             HoGAConv(widths[k], widths[k + 1], 1 if k else heads, **conv_options)
             for k in range(layers)
@@ -73,11 +78,13 @@ class HoGAGAT(Module):
         Returns:
             Logits, [N, out_channels].
         """
+        depth = len(self.convs)
         for k, conv in enumerate(self.convs):
-            x = dropout(
+            h = dropout(
                 functional.elu(x) if k else sparse_if_faster(x), self.dropout, self.training
             )
-            x = conv(x, edge_index, khop_edge_index, khop_hop, khop_sample, edge_attr)
+            h = conv(h, edge_index, khop_edge_index, khop_hop, khop_sample, edge_attr)
+            x = x + h / depth if self.residual and 0 < k < depth - 1 else h
         return x
 
 

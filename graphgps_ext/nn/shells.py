@@ -1,0 +1,38 @@
+"""Means over each node's shells. They are found on the CPU, once for all the layers of a batch."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+
+from graphgps_ext.compat import uncompiled
+from graphgps_ext.kernels import SparseGraph
+from graphgps_ext.kernels.cache import derived
+from graphgps_ext.kernels.functional import propagate
+
+
+def shell_kinds(max_hops: int) -> int:
+    """The neighbours, and for each further distance those with one shortest path or several."""
+    return 2 * max_hops - 1
+
+
+@uncompiled
+def shell_means(graph: SparseGraph, x: Tensor, max_hops: int) -> Tensor:
+    """For x [N, kinds × C], each kind's mean of its own C channels, or 0 where it has no nodes."""
+    key = find_shells, max_hops, x.dtype
+    shells, weight = derived([graph.source], key, lambda: find_shells(graph, max_hops, x.dtype))
+    channels = x.size(1) // shell_kinds(max_hops)
+    return propagate(shells, weight, x.reshape(shells.num_nodes, 1, channels)).reshape(x.shape)
+
+
+def find_shells(
+    graph: SparseGraph, max_hops: int, dtype: torch.dtype
+) -> tuple[SparseGraph, Tensor]:
+    """With a copy of each node for every kind, one sparse product serves all kinds."""
+    from graphgps_ext.transforms.samplers import GraphSampler  # It loads Numba.
+
+    sampler = GraphSampler(torch.stack([graph.source, graph.target]), graph.num_nodes, None)
+    pairs = torch.from_numpy(sampler.shells(max_hops)).to(graph.device).T
+    shells = SparseGraph(pairs, graph.num_nodes * shell_kinds(max_hops), graph.backend)
+    shares = 1 / shells.incoming.offsets.diff().to(dtype)
+    return shells, shares.index_select(0, shells.target)[:, None]
