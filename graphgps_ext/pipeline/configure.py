@@ -37,8 +37,12 @@ POSITIVE = (
 NOT_NEGATIVE = (
     *("seed", "num_workers", "dataset.split_index", "train.patience", "gnn.layers_pre_mp"),
     *("optim.base_lr", "optim.weight_decay", "optim.num_warmup_epochs"),
-    *("optim.clip_grad_norm_value", "train.ckpt_minutes"),
+    *("optim.clip_grad_norm_value", "train.ckpt_minutes", "train.batches_per_epoch"),
 )
+READ_ONLY_BY = {
+    **dict.fromkeys(("optim.beta2", "optim.fused"), ("optim.optimizer", "adamW")),
+    "gnn.virtual_node": ("model.type", "custom_gnn"),
+}
 # Past these, a typing mistake is likelier than a model that fits in any machine.
 LARGEST = {
     **dict.fromkeys(("gnn.dim_inner", "gt.dim_hidden", "gnn.grand.key_channels"), 16_384),
@@ -105,6 +109,11 @@ def check_and_complete() -> None:
         most = LARGEST.get(key) or LARGEST_OPTION.get(key.split(".")[-1])
         if most and isinstance(value, int) and value > most:
             raise InputError(f"{key} is {value:,}, and {most:,} is the most.")
+    for key, (other, needed) in READ_ONLY_BY.items():
+        if values[key] != default_values[key] and values[other] != needed:
+            raise InputError(f"{key} needs {other} {needed}, not {values[other]}.")
+    if not 0 <= cfg.optim.beta2 < 1:
+        raise InputError(f"optim.beta2 must be at least 0 and below 1, not {cfg.optim.beta2}.")
     check_dropout(**{"gnn.dropout": cfg.gnn.dropout})
     check_choice("metric_agg", cfg.metric_agg, ("argmax", "argmin"))
     check_choice("accelerator", cfg.accelerator, ("auto", "cpu", "cuda", "mps"))

@@ -32,7 +32,7 @@ def check_features(graphs: Sequence[Data]) -> None:
         key = f"dataset.{part}_encoder_name"
         encoder = cfg.dataset[f"{part}_encoder_name"].split("+")[0]
         remedy = f"For any numbers, set {key} Linear{part.title()}."
-        if not width:
+        if not width and encoder != "DummyEdge":
             raise InputError(f"There are no {part} features: set dataset.{part}_encoder False.")
         if width != widths.get(encoder, width):
             raise InputError(

@@ -8,8 +8,14 @@ from torch.optim import AdamW, Optimizer
 from torch.optim.lr_scheduler import ExponentialLR, LambdaLR
 
 
-def adam_w(params: Iterable[Parameter], base_lr: float, weight_decay: float) -> AdamW:
-    return AdamW(params, base_lr, weight_decay=weight_decay)
+def adam_w(
+    params: Iterable[Parameter],
+    base_lr: float,
+    weight_decay: float,
+    beta2: float = 0.999,
+    fused: bool = False,
+) -> AdamW:
+    return AdamW(params, base_lr, (0.9, beta2), weight_decay=weight_decay, fused=fused or None)
 
 
 def exponential(optimizer: Optimizer, lr_decay: float) -> ExponentialLR:

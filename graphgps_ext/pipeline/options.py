@@ -61,8 +61,11 @@ OURS: dict[str, Any] = {
         "ckpt_minutes": 5.0,
         "train_parts": 100,
         "deterministic": False,
+        "batches_per_epoch": 0,
     },
+    "optim": {"beta2": 0.999, "fused": False},
     "gnn": {
+        "virtual_node": False,
         "appnp": {"alpha": 0.1, "steps": 10},
         "grand": {
             "input_dropout": 0.0,

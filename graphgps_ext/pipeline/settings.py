@@ -62,6 +62,7 @@ class Settings:
     schedule: Schedule
     saving: Saving
     batch_size: int
+    batches_per_epoch: int  # 0 for all
     batch_accumulation: int
     clip_norm: float | None
     scores_smoothness: bool
@@ -96,6 +97,7 @@ def current_settings() -> Settings:
         ),
         saving=Saving(train.enable_ckpt, train.ckpt_period, train.ckpt_minutes, train.auto_resume),
         batch_size=train.batch_size,
+        batches_per_epoch=train.batches_per_epoch,
         batch_accumulation=optim.batch_accumulation,
         clip_norm=optim.clip_grad_norm_value if optim.clip_grad_norm else None,
         scores_smoothness=train.eval_smoothing_metrics,

@@ -5,7 +5,7 @@ from functools import partial
 
 import torch
 from torch import Tensor
-from torch.nn import Linear, Module, ModuleList
+from torch.nn import BatchNorm1d, Linear, Module, ModuleList, Parameter
 from torch_geometric.data import Data
 from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import cfg
@@ -57,6 +57,31 @@ def linear(attribute: str, width: int) -> LinearEncoder:
     return LinearEncoder(attribute, [0.0] * features, [1.0] * features, width)
 
 
+class ScaledNode(Module):
+    """Standardises each feature first, by statistics of the training batches."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm = BatchNorm1d(cfg.share.dim_in, affine=False)
+        self.linear = Linear(cfg.share.dim_in, width)
+
+    def forward(self, batch: Data) -> Data:
+        batch.x = self.linear(self.norm(batch.x.float()))
+        return batch
+
+
+class DummyEdge(Module):
+    """One learned vector for every edge, for layers that need edge features."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.vector = Parameter(torch.randn(width))
+
+    def forward(self, batch: Data) -> Data:
+        batch.edge_attr = self.vector.expand(batch.edge_index.size(1), -1)
+        return batch
+
+
 class WithEncodings(Module):
     """The features' own encoder gets the width that the positional encodings leave."""
 
@@ -79,14 +104,16 @@ class WithEncodings(Module):
 Encoders = dict[str, Callable[[int], Module]]
 EDGE_ENCODERS: Encoders = {
     "LinearEdge": partial(linear, "edge_attr"),
+    "DummyEdge": DummyEdge,
     **{n: partial(LinearEncoder, "edge_attr", *STATISTICS[n]) for n in ("VOCEdge", "COCOEdge")},
 }
 NODE_ENCODERS: Encoders = {
     "LinearNode": partial(linear, "x"),
+    "ScaledNode": ScaledNode,
     **{name: partial(LinearEncoder, "x", *STATISTICS[name]) for name in ("VOCNode", "COCONode")},
     **{
         "+".join([*base, *names]): partial(WithEncodings, "".join(base) or "LinearNode", names)
-        for base in ([], ["LinearNode"], ["Atom"], ["VOCNode"], ["COCONode"])
+        for base in ([], ["LinearNode"], ["ScaledNode"], ["Atom"], ["VOCNode"], ["COCONode"])
         for names in (["LapPE"], ["RWSE"], ["LapPE", "RWSE"])
     },
 }

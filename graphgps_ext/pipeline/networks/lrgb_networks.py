@@ -3,15 +3,31 @@
 from collections import OrderedDict
 from collections.abc import Callable
 
-from torch.nn import Module, Sequential
+from torch import Tensor
+from torch.nn import Linear, Module, Sequential
 from torch_geometric.data import Data
 from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import cfg
 from torch_geometric.graphgym.models.gnn import FeatureEncoder, GNNPreMP
+from torch_geometric.nn import global_mean_pool
 
 from graphgps_ext.errors import InputError, check_at_least
 from graphgps_ext.pipeline.networks.gps import GPSLayer
-from graphgps_ext.pipeline.networks.message_passing import custom_gnn_layer
+from graphgps_ext.pipeline.networks.message_passing import activation, custom_gnn_layer
+
+
+class VirtualNode(Module):
+    """A state for each graph, which reads the mean of its nodes and is then added to each."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.mlp = Sequential(Linear(width, width), activation(), Linear(width, width))
+
+    def forward(self, batch: Data) -> Tensor:
+        state = batch.get("virtual_state", 0)
+        state = state + self.mlp(state + global_mean_pool(batch.x, batch.batch))
+        batch.virtual_state = state
+        return state if batch.batch is None else state.index_select(0, batch.batch)
 
 
 class Block(Module):
@@ -19,8 +35,11 @@ class Block(Module):
         super().__init__()
         self.residual = cfg.gnn.residual
         self.update = custom_gnn_layer(cfg.gnn.layer_type, width)
+        self.virtual_node = VirtualNode(width) if cfg.gnn.virtual_node else None
 
     def forward(self, batch: Data) -> Data:
+        if self.virtual_node is not None:
+            batch.x = batch.x + self.virtual_node(batch)
         update = self.update(batch)
         batch.x = batch.x + update if self.residual else update
         return batch

@@ -18,6 +18,8 @@ from torch_geometric.graphgym.models.layer import new_layer_config
 from graphgps_ext.errors import InputError, check_at_least, check_between
 from graphgps_ext.graphgym.adapters import Adapter
 from graphgps_ext.graphgym.registry import registered_name
+from graphgps_ext.kernels import shared_graph
+from graphgps_ext.kernels.functional import message_sums, working_dtype
 from graphgps_ext.nn.dropout import Dropout
 from graphgps_ext.nn.gated_gcn import GatedGCN
 from graphgps_ext.pipeline.host_hints import check_built_in
@@ -60,6 +62,21 @@ class GatedLayer(GatedGCN):
         return nodes
 
 
+class GCNPlus(Module):
+    """The layer of Luo, Shi and Wu (2025): BatchNorm(Σ ReLU(W x_j + e_ij))."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        require_edge_encoder("GCN+")
+        self.linear = pyg.Linear(width, width, bias=False, weight_initializer="glorot")
+        self.norm = BatchNorm1d(width)
+
+    def forward(self, batch: Data) -> Tensor:
+        graph, dtype = shared_graph(batch.edge_index, len(batch.x)), working_dtype(batch.x)
+        sent = self.linear(batch.x).to(dtype)
+        return self.norm(message_sums(graph, sent, batch.edge_attr.to(dtype)))
+
+
 def activation() -> Module:
     return register.act_dict[cfg.gnn.act]()
 
@@ -68,7 +85,7 @@ def require_edge_encoder(layer: str) -> None:
     if not cfg.dataset.edge_encoder:
         raise InputError(
             f"{layer} needs embedded edge features. Set dataset.edge_encoder True and, for your "
-            "own data, dataset.edge_encoder_name LinearEdge."
+            "own data, dataset.edge_encoder_name LinearEdge, or DummyEdge if it has none."
         )
 
 
@@ -117,6 +134,7 @@ Builder = Callable[[int], Module]
 CUSTOM_GNN_LAYERS: dict[str, Builder] = {
     "appnp": partial(activated, appnp),
     "gcnconv": partial(activated, gcn),
+    "gcnplus": partial(activated, GCNPlus),
     "gineconv": custom_gine,
     "gatedgcnconv": lambda width: gated(width, ReLU(), cfg.gnn.dropout),
 }

@@ -88,6 +88,7 @@ def hoga_gat(dim_in: int, dim_out: int) -> NodeNetwork:
         layers=cfg.gnn.layers_mp,
         head_reduce=cfg.gnn.hoga.head_reduce,
         conv_dropout=cfg.gnn.hoga.attn_dropout,
+        residual=cfg.gnn.hoga.residual,
         **hoga_options(),
     )
     return NodeNetwork(network, "x", "edge_index", *Sample._fields)

@@ -61,7 +61,8 @@ class ManyGraphs:
         self.seed, self.batch_size = settings.seed, settings.batch_size
         self.numbers = {split: mask.nonzero().flatten() for split, mask in masks.items()}
         self.evaluated = evaluated_splits(masks)
-        self.batch_count = -(-len(self.numbers["train"]) // self.batch_size)
+        every = -(-len(self.numbers["train"]) // self.batch_size)
+        self.batch_count = min(settings.batches_per_epoch or every, every)
 
     def training(self, epoch: int, start: int) -> Iterator[tuple[Data, bool]]:
         """This process's share of each batch from `start` on, and whether it counts.
@@ -71,7 +72,7 @@ class ManyGraphs:
         numbers = self.numbers["train"]
         generator = torch.Generator().manual_seed(self.seed * EPOCHS_PER_SEED + epoch)
         order = numbers[torch.randperm(len(numbers), generator=generator)]
-        batches = order.split(self.batch_size)[start:]
+        batches = order.split(self.batch_size)[start : self.batch_count]
         shares = [batch[min(self.rank, len(batch) - 1) :: self.size] for batch in batches]
         counts = [self.rank < len(batch) for batch in batches]
         return zip(self.loader.fetch(shares), counts)
