@@ -30,7 +30,9 @@ class UnknownKeyError(InputError):
         self.key = key
 
 
-def shipped_configs(groups: Sequence[str] = ("demo", "lrgb", "node")) -> dict[str, Path]:
+def shipped_configs(
+    groups: Sequence[str] = ("demo", "long_range", "lrgb", "node"),
+) -> dict[str, Path]:
     """By names such as node/minesweeper-ALS. A wheel has them inside the package."""
     package = Path(__file__).parent
     folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"

@@ -42,6 +42,7 @@ NOT_NEGATIVE = (
 READ_ONLY_BY = {
     **dict.fromkeys(("optim.beta2", "optim.fused"), ("optim.optimizer", "adamW")),
     "gnn.virtual_node": ("model.type", "custom_gnn"),
+    "gnn.hoga.residual": ("model.type", "hoga_gat"),
 }
 # Past these, a typing mistake is likelier than a model that fits in any machine.
 LARGEST = {

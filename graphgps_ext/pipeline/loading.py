@@ -103,7 +103,8 @@ def table_columns() -> Columns:
 def prepared(graphs: Sequence[Data]) -> Prepared:
     """With the edits that the config asks for, and with encodings and samples from the cache."""
     integers = not cfg.dataset.node_encoder and not graphs[0].x.is_floating_point()
-    if cfg.dataset.to_undirected or cfg.dataset.normalize_features or integers:
+    edits = cfg.dataset.to_undirected, cfg.dataset.normalize_features, cfg.dataset.center_features
+    if any(edits) or integers:
         graphs = [edited(graphs[index]) for index in range(len(graphs))]
     for name in used_encodings():
         graphs = precompute(graphs, ENCODINGS[name].recipe(), cache_folders())
@@ -118,6 +119,8 @@ def edited(graph: Data) -> Data:
         graph.edge_index, graph.edge_attr = to_undirected(*edges, reduce="mean")
     if cfg.dataset.normalize_features:
         graph.x = normalize(graph.x.float(), p=1, dim=1)
+    if cfg.dataset.center_features:
+        graph.x = graph.x - graph.x.float().mean(0)
     if not cfg.dataset.node_encoder:
         graph.x = graph.x.float()
     return graph

@@ -48,6 +48,7 @@ OURS: dict[str, Any] = {
         "split": [0.6, 0.2, 0.2],
         "split_file": "",
         "normalize_features": False,
+        "center_features": False,
         "columns": {
             **{name: name for name in ("id", "source", "target", "graph", "split")},
             # yacs lets None be replaced by a name and by a list of names alike.

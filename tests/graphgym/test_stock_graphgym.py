@@ -1,8 +1,9 @@
 import pytest
 import torch
 from support.graphs import mesh
+from support.long_range import write_small
 from torch_geometric.data import Batch, Data
-from torch_geometric.graphgym import create_model
+from torch_geometric.graphgym import create_loader, create_model
 from torch_geometric.graphgym.config import assert_cfg
 
 from graphgps_ext import ALSConv
@@ -54,3 +55,9 @@ def test_the_published_keys(config):
 def test_bad_options_are_named(config, key, value):
     with pytest.raises(InputError, match=f"gnn.als.{key}"):
         stock_model(config, "gnn.layer_type", "als", f"gnn.als.{key}", value)
+
+
+def test_a_generated_benchmark_loads_by_name(config, tmp_path):
+    write_small(tmp_path, "glora-12")
+    config.dataset.update(format="generated", name="GLoRa-12", task="graph", dir=str(tmp_path))
+    assert [len(loader.dataset) for loader in create_loader()] == [32, 4, 4]

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from support import raw_files
 from support.isolated import run_command, run_python
+from support.long_range import write_small
 
 from graphgps_ext.report.reading import read_experiments
 
@@ -18,6 +19,8 @@ SELECTIONS = {
     "ALS symmetric": ["gnn.layer_type", "Als", "gnn.als.asym", "False"],
     "ALS in GPS": ["model.type", "GPSModel", "gt.layer_type", "ALS+Transformer"],
     "als in gps": ["model.type", "GPSModel", "gt.layer_type", "als+transformer"],
+    "alsplus": ["gnn.layer_type", "alsplus", "gnn.alsplus.heads", "2"],
+    "ALSPlus in GPS": ["model.type", "GPSModel", "gt.layer_type", "ALSPlus+Transformer"],
     "hoga": ["gnn.layer_type", "hoga", "gnn.hoga.heads", "2", "gnn.khop.num_samples", "2"],
     "HoGA in GPS": ["model.type", "GPSModel", "gt.layer_type", "HoGA+Transformer"],
 }
@@ -172,7 +175,7 @@ def test_a_path_that_is_no_checkout(tmp_path):
 
 
 @pytest.mark.parametrize("host", ["fork"], indirect=True)
-@pytest.mark.parametrize("model", ["ALS", "GPS-ALS", "HoGA", "GPS-HoGA"])
+@pytest.mark.parametrize("model", ["ALS", "GPS-ALS", "ALSPlus", "HoGA", "GPS-HoGA"])
 @pytest.mark.parametrize(("name", "classes"), [("VOC", 21), ("COCO", 81)])
 def test_lrgb_configs_keep_the_budget(host, tmp_path, name, classes, model):
     raw_files.superpixels(tmp_path / "datasets", name, classes)
@@ -190,3 +193,25 @@ def test_a_config_for_upstream_runs_there(host, tmp_path):
     arguments = ["host", host, "--cfg", "lrgb/vocsuperpixels-ALS-upstream", *small]
     outcome = run_command(arguments, tmp_path)
     assert outcome.code == 0 and "Num parameters: 469796" in outcome.output, outcome.output
+
+
+@pytest.mark.parametrize("host", ["upstream", "fork"], indirect=True)
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        "dataset.name distance",
+        "dataset.name LRIM-16-hard model.loss_fun mse dataset.node_encoder_name LinearNode+LapPE "
+        "posenc_LapPE.enable True posenc_LapPE.model DeepSet posenc_LapPE.dim_pe 4",
+        "dataset.name glora-12 dataset.task_type classification model.loss_fun cross_entropy "
+        "gnn.head san_graph model.graph_pooling last_node metric_best accuracy metric_agg argmax",
+    ],
+)
+def test_generated_benchmarks_pass_through_the_hosts_loader(host, tmp_path, overrides):
+    write_small(tmp_path / "datasets")
+    small = f"name_tag a optim.base_lr 0.003 num_threads 1 {overrides}".split()
+    outcome = run_command(
+        ["host", host, "--cfg", "long_range/distance-ALSPlus-host", *small], tmp_path
+    )
+    assert outcome.code == 0, outcome.output
+    rows = (tmp_path / "results/distance-ALSPlus-host-a/0/train/stats.json").read_text().split("\n")
+    assert json.loads(rows[8])["loss"] < json.loads(rows[0])["loss"]

@@ -10,7 +10,13 @@ from support.targets import INTERPRETED
 from torch.testing import assert_close
 
 from graphgps_ext.kernels import deferred, shared_graph
-from graphgps_ext.kernels.functional import edge_scores, normalise, propagate, restart_step
+from graphgps_ext.kernels.functional import (
+    edge_scores,
+    message_sums,
+    normalise,
+    propagate,
+    restart_step,
+)
 from graphgps_ext.kernels.interface import ScoreTerms
 from graphgps_ext.kernels.system import Method, Plan, System
 from graphgps_ext.pagerank import SolveLog
@@ -78,6 +84,19 @@ def test_restart_step(target, graph, shape, dtype):
         lambda *inputs: restart_step(structure(graph, target), *inputs),
         lambda weight, x, v, alpha: (1 - alpha) * dense.product(edge_index, weight, x) + alpha * v,
         [weight, x, v, torch.rand(shape)],
+        target,
+        dtype,
+    )
+
+
+@given(graph=multigraphs(), width=st.sampled_from([1, 16, 19]), dtype=dtypes)
+def test_message_sums(target, graph, width, dtype):
+    (source, end), nodes = graph
+    receives = (torch.arange(nodes)[:, None] == end).double()
+    assert_same_function(
+        lambda x, edge: message_sums(structure(graph, target), x, edge),
+        lambda x, edge: receives @ (x[source] + edge).relu(),
+        [torch.randn(nodes, width), torch.randn(len(source), width)],
         target,
         dtype,
     )

@@ -1,4 +1,4 @@
-"""Each ordinary use of `GATv2Conv`, on it and on both of our layers alike."""
+"""Each ordinary use of `GATv2Conv`, on it and on our layers alike."""
 
 import copy
 import pickle
@@ -17,7 +17,7 @@ from torch_geometric.nn import GATv2Conv, GCNConv, GPSConv, Sequential, to_heter
 from torch_geometric.nn.models.basic_gnn import BasicGNN
 from torch_geometric.utils import to_torch_coo_tensor, to_torch_csr_tensor
 
-from graphgps_ext import ALSConv, HoGAConv
+from graphgps_ext import ALSConv, ALSPlusConv, HoGAConv
 
 # Random graphs are directed, so that a transposed adjacency shows.
 NODES = 12
@@ -64,7 +64,7 @@ def attention_weights(layer, x):
     out, (edge_index, weight) = conv(x, EDGES, return_attention_weights=True)
     assert_close(out, conv(x, EDGES))
     assert torch.equal(edge_index[:, : EDGES.size(1)], EDGES) and weight.requires_grad
-    hops = getattr(conv, "max_hops", 1)
+    hops = conv.max_hops if isinstance(conv, HoGAConv) else 1
     assert_close(
         torch.zeros(NODES, 2).index_add(0, edge_index[1], weight), hops * torch.ones(NODES, 2)
     )
@@ -190,6 +190,11 @@ USES = [
 @pytest.mark.parametrize("use", USES)
 def test_use(use, layer):
     use(LAYERS[layer], torch.randn(NODES, 4))
+
+
+@pytest.mark.parametrize("use", [use for use in USES if use is not averaged_heads])
+def test_use_of_alsplus(use):
+    use(ALSPlusConv, torch.randn(NODES, 4))
 
 
 def test_a_symmetric_layer_takes_uneven_weights_and_masks():

@@ -7,12 +7,13 @@ from support.graphs import GRAPHS, mesh
 from support.hoga import sampled
 from torch.func import functional_call, grad, hessian, jacfwd, jacrev, vmap
 
-from graphgps_ext import ALSConv, HoGAConv, HoGAGRAND, ppr
+from graphgps_ext import ALSConv, ALSPlusConv, HoGAConv, HoGAGRAND, ppr
 
 LAYERS = {
     "ALS": lambda b: ALSConv(2, 2, 2, alpha=None, short_hops=1, edge_dim=2, backend=b),
     "ALS, symmetric": lambda b: ALSConv(2, 2, symmetric=True, edge_dim=2, backend=b),
     "ALS, dot": lambda b: ALSConv(2, 2, 2, attention="dot", edge_dim=2, backend=b),
+    "ALS+": lambda b: ALSPlusConv(2, 2, edge_dim=2, backend=b),
     "HoGA": lambda b: HoGAConv(2, 2, 2, edge_dim=2, backend=b),
     "HoGA, gatv2": lambda b: HoGAConv(2, 2, attention="gatv2", max_hops=2, edge_dim=2, backend=b),
     "GRAND": lambda b: HoGAGRAND(2, 2, hidden_channels=2, key_channels=2, time=1.0, backend=b),

@@ -89,3 +89,14 @@ def test_features_that_are_not_finite():
     data = sampled(mesh(4))
     with pytest.raises(ValueError, match="NaN or infinite"):
         HoGAGRAND(6, 3, method="dopri5")(data.x * torch.nan, data.edge_index, *sample_of(data))
+
+
+def test_a_residual_network_passes_on_what_its_inner_layers_leave_alone():
+    data = sampled(mesh(4))
+    deep, shallow = HoGAGAT(6, 3, layers=8, residual=True).eval(), HoGAGAT(6, 3).eval()
+    shallow.convs[0], shallow.convs[1] = deep.convs[0], deep.convs[-1]
+    inputs = data.x, data.edge_index, *sample_of(data)
+    assert not torch.allclose(deep(*inputs), shallow(*inputs))
+    for parameter in deep.convs[1:-1].parameters():
+        parameter.data.zero_()
+    torch.testing.assert_close(deep(*inputs), shallow(*inputs))

@@ -1,4 +1,4 @@
-"""`ppr` and both layers under autocast, activation checkpointing and `torch.compile`."""
+"""`ppr` and the layers under autocast, activation checkpointing and `torch.compile`."""
 
 import pytest
 import torch
@@ -9,7 +9,7 @@ from torch.nn import Linear, Module
 from torch.utils.checkpoint import checkpoint
 from torch_geometric.utils import softmax
 
-from graphgps_ext import ALSConv, HoGAConv, ppr
+from graphgps_ext import ALSConv, ALSPlusConv, HoGAConv, ppr
 from graphgps_ext.compat import has
 
 
@@ -31,6 +31,14 @@ class ALS(ALSConv):
         return super().forward(x, data.edge_index, data.edge_attr)
 
 
+class ALSPlus(ALSPlusConv):
+    def __init__(self, backend):
+        super().__init__(6, 4, 2, edge_dim=2, backend=backend)
+
+    def forward(self, x, data):
+        return super().forward(x, data.edge_index, data.edge_attr)
+
+
 class HoGA(HoGAConv):
     def __init__(self, backend):
         super().__init__(6, 4, 2, edge_dim=2, backend=backend)
@@ -40,7 +48,7 @@ class HoGA(HoGAConv):
         return super().forward(x, data.edge_index, *sample, data.edge_attr)
 
 
-@pytest.fixture(params=[Propagation, ALS, HoGA])
+@pytest.fixture(params=[Propagation, ALS, ALSPlus, HoGA])
 def model(request, target):
     return request.param(target.backend).to(target.device)
 

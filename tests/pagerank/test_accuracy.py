@@ -57,7 +57,7 @@ def test_gradients_at_the_ends_of_the_range(target, name, alpha):
 
 @pytest.mark.parametrize("ada_term", [False, True])
 @pytest.mark.parametrize("eigen_init", [False, True])
-@pytest.mark.parametrize("solver", ["power", "cg", "bicgstab"])
+@pytest.mark.parametrize("solver", ["power", "cg", "bicgstab", "direct"])
 def test_every_solver_and_ablation(target, solver, eigen_init, ada_term):
     edge_index, nodes = graph = mesh(8)
     symmetric = solver == "cg"
@@ -67,13 +67,14 @@ def test_every_solver_and_ablation(target, solver, eigen_init, ada_term):
     assert_accurate(target, v, edge_index, weight, alpha, grad, symmetric=symmetric, **options)
 
 
+@pytest.mark.parametrize("solver", ["auto", "direct"])
 @pytest.mark.parametrize("symmetric", [False, True])
-def test_channels_of_any_scale(target, symmetric):
+def test_channels_of_any_scale(target, symmetric, solver):
     edge_index, nodes = graph = mesh(10)
     scales = torch.tensor([0, 1e-25, 1e-9, 1, 1e20])
     v, grad = torch.randn(nodes, 1, 5) * scales, torch.randn(nodes, 1, 5) * scales.roll(2)
     weight, alpha = dense.random_weights(graph, 1, symmetric), torch.full((1, 5), 0.02)
-    assert_accurate(target, v, edge_index, weight, alpha, grad, symmetric=symmetric)
+    assert_accurate(target, v, edge_index, weight, alpha, grad, symmetric=symmetric, solver=solver)
 
 
 @pytest.mark.parametrize("alpha", [1e-3, 0.02])

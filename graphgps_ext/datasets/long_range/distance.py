@@ -31,5 +31,5 @@ def marked_tree(size: int, random: np.random.Generator) -> Data:
 
     edge_index = np.stack([np.append(children, parents), np.append(parents, children)])
     x = np.stack([np.arange(size) == mark, np.bincount(edge_index[0])], axis=1)
-    y = torch.tensor(distance[:, None], dtype=torch.float32)
+    y = torch.tensor(distance, dtype=torch.float32)
     return Data(torch.tensor(x, dtype=torch.float32), torch.tensor(edge_index).long(), y=y)

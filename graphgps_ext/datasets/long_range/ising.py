@@ -22,8 +22,8 @@ def ising_grids(count: int) -> list[Data]:
 
     spins = metropolis(coupling, -(-count // SAMPLES_PER_CHAIN))[:count]
     labels = spins * (spins @ coupling)
-    xs, ys = (torch.tensor(array[:, :, None], dtype=torch.float32) for array in (spins, labels))
-    return [Data(x, edge_index, y=y) for x, y in zip(xs, ys)]
+    xs, ys = (torch.tensor(array, dtype=torch.float32) for array in (spins, labels))
+    return [Data(x[:, None], edge_index, y=y) for x, y in zip(xs, ys)]
 
 
 def metropolis(coupling: ndarray, chains: int) -> ndarray:

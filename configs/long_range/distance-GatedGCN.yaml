@@ -1,0 +1,41 @@
+# Distance to a marked node: GatedGCN, at 20,000 parameters.
+# The depth and the rate won the search in docs/long-range.md.
+metric_best: mae
+dataset:
+  format: generated
+  name: distance
+  task: graph
+  task_type: regression
+  transductive: False
+  node_encoder: True
+  node_encoder_name: LinearNode
+  node_encoder_bn: False
+  edge_encoder: True
+  edge_encoder_name: DummyEdge
+  edge_encoder_bn: False
+model:
+  type: custom_gnn
+  loss_fun: l1
+gnn:
+  layer_type: gatedgcnconv
+  layers_mp: 3
+  residual: True
+  dim_inner: 35
+  head: inductive_node
+  layers_post_mp: 1
+  act: gelu
+train:
+  auto_resume: True
+  batch_size: 8
+  batches_per_epoch: 40
+  eval_period: 40
+optim:
+  optimizer: adamW
+  base_lr: 0.01
+  beta2: 0.95
+  fused: True
+  weight_decay: 0.0
+  clip_grad_norm: True
+  scheduler: cosine_with_warmup
+  num_warmup_epochs: 2
+  max_epoch: 40

@@ -1,0 +1,38 @@
+# LRIM-16-hard: ALS+ at a longer budget, and without a positional encoding.
+metric_best: mse
+round: 10
+dataset:
+  format: generated
+  name: lrim-16-hard
+  task: graph
+  task_type: regression
+  transductive: False
+  node_encoder: True
+  node_encoder_name: LinearNode
+  node_encoder_bn: False
+model:
+  type: custom_gnn
+  loss_fun: mse
+gnn:
+  layer_type: alsplus
+  layers_mp: 3
+  residual: True
+  dim_inner: 32
+  head: inductive_node
+  layers_post_mp: 1
+  act: gelu
+train:
+  auto_resume: True
+  batch_size: 8
+  batches_per_epoch: 25
+  eval_period: 40
+optim:
+  optimizer: adamW
+  base_lr: 0.01
+  beta2: 0.95
+  fused: True
+  weight_decay: 0.0
+  clip_grad_norm: True
+  scheduler: cosine_with_warmup
+  num_warmup_epochs: 2
+  max_epoch: 40

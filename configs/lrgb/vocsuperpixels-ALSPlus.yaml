@@ -1,0 +1,43 @@
+# ALS+ on PascalVOC-SP, untuned: vocsuperpixels-ALS with the layer swapped, and sized to the budget.
+metric_best: f1
+wandb:
+  use: False
+dataset:
+  format: PyG-VOCSuperpixels
+  name: edge_wt_region_boundary
+  slic_compactness: 30
+  task: graph
+  task_type: classification
+  transductive: False
+  node_encoder: True
+  node_encoder_name: VOCNode
+  node_encoder_bn: False
+  edge_encoder: True
+  edge_encoder_name: VOCEdge
+  edge_encoder_bn: False
+model:
+  type: custom_gnn
+  loss_fun: weighted_cross_entropy
+gnn:
+  layer_type: alsplus
+  layers_mp: 10
+  dim_inner: 88
+  residual: True
+  head: inductive_node
+  layers_post_mp: 2
+  act: gelu
+  dropout: 0.2
+train:
+  auto_resume: True
+  mode: custom
+  batch_size: 50
+  eval_period: 1
+  ckpt_period: 100
+  eval_smoothing_metrics: True
+optim:
+  optimizer: adamW
+  base_lr: 0.001
+  weight_decay: 0.0
+  scheduler: cosine_with_warmup
+  num_warmup_epochs: 10
+  max_epoch: 200

@@ -1,0 +1,101 @@
+"""The shipped configs of the generated benchmarks, and the options that they brought."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import torch
+from support import raw_files
+from support.commands import command, rows
+from support.long_range import write_small
+from torch_geometric.data import Batch, Data
+
+from graphgps_ext.config_files import shipped_configs
+from graphgps_ext.graphgym.long_range import last_node
+from graphgps_ext.pipeline.loading import edited
+from graphgps_ext.pipeline.networks.lrgb_networks import VirtualNode
+
+CONFIGS = [name for name in shipped_configs() if name.startswith("long_range/")]
+COMPARED = [name for name in CONFIGS if not re.search("-(long|host)$", name)]
+SHORT = "optim.max_epoch 4 optim.num_warmup_epochs 0 optim.base_lr 0.003 train.batch_size 8"
+
+
+@pytest.fixture(autouse=True)
+def small(workplace):
+    write_small("datasets")
+
+
+@pytest.mark.parametrize("name", COMPARED)
+def test_compared_models_have_the_same_size(name, capsys):
+    if "peptides" in name:
+        raw_files.lrgb(Path("datasets"), name)
+    command(f"prepare --cfg {name}")
+    count = re.search(r"([\d,]+) parameters", capsys.readouterr().out)[1].replace(",", "")
+    assert int(count) == pytest.approx(100_000 if "peptides" in name else 20_000, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "distance-ALSPlus",
+        "distance-GatedGCN-VN",
+        "distance-GPS",
+        "lrim-ALSPlus-long",
+        "glora-ALSPlus",
+        "glora-GINE",
+        "peptides-func-100k-GCNPlus",
+    ],
+)
+def test_each_kind_of_model_learns(name):
+    if "peptides" in name:
+        raw_files.lrgb(Path("datasets"), name)
+    command(f"train --cfg long_range/{name} {SHORT} gnn.layers_mp 2 gt.layers 2")
+    losses = [row["loss"] for row in rows(f"results/{name}/0/train/stats.json")]
+    assert losses[-1] < losses[0]
+
+
+def test_a_run_predicts_on_larger_trees():
+    command(f"train --cfg long_range/distance-ALSPlus {SHORT}")
+    command("predict results/distance-ALSPlus/0 --out large.csv dataset.name distance-large")
+    assert pd.read_csv("large.csv").groupby("graph").size().min() >= 20
+
+
+def test_a_short_epoch_takes_only_so_many_steps():
+    command(f"train --cfg long_range/distance-GCN {SHORT} train.batches_per_epoch 3")
+    state = torch.load("results/distance-GCN/0/ckpt/latest.ckpt")["optimizer"]
+    assert state["state"][0]["step"] == 4 * 3 and state["param_groups"][0]["betas"] == (0.9, 0.95)
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("optim.optimizer adam", "optim.beta2 needs optim.optimizer adamW"),
+        ("optim.beta2 1.0", "optim.beta2 must be"),
+        ("gnn.hoga.residual True", "needs model.type hoga_gat"),
+        ("gnn.alsplus.min_alpha 0.9", "gnn.alsplus: min_alpha"),
+        ("gnn.alsplus.tol 3", "gnn.alsplus.tol"),
+        ("dataset.name glora-16", "Did you mean 'glora-"),
+        ("dataset.task node", "split by graphs"),
+    ],
+)
+def test_mistakes_are_named(option, message):
+    with pytest.raises(SystemExit, match=message):
+        command(f"prepare --cfg long_range/distance-ALSPlus {option}")
+
+
+def test_a_virtual_node_joins_all_of_a_graph_and_nothing_else(settings_with):
+    settings_with("gnn.act gelu")
+    batch = Batch.from_data_list([Data(torch.randn(size, 4)) for size in (3, 2)])
+    x = batch.x.requires_grad_()
+    (grad,) = torch.autograd.grad(VirtualNode(4)(batch)[0].sum(), x)
+    assert grad.any(1).tolist() == [True] * 3 + [False] * 2
+
+
+def test_pooling_by_the_last_node():
+    assert last_node(torch.arange(5), torch.tensor([0, 0, 0, 1, 1])).tolist() == [2, 4]
+
+
+def test_centred_features(settings_with):
+    settings_with("dataset.center_features True")
+    assert edited(Data(torch.tensor([[0, 4], [2, 4]]))).x.tolist() == [[-1, 0], [1, 0]]
