@@ -1,4 +1,4 @@
-# LRIM-16-hard: ALS+ at a longer budget, and without a positional encoding.
+# LRIM-16-hard: ALS+ trained for longer, with no positional encoding. It needs the extra `soap`.
 metric_best: mse
 round: 10
 dataset:
@@ -15,7 +15,7 @@ model:
   loss_fun: mse
 gnn:
   layer_type: alsplus
-  layers_mp: 3
+  layers_mp: 2
   residual: True
   dim_inner: 32
   head: inductive_node
@@ -23,16 +23,14 @@ gnn:
   act: gelu
 train:
   auto_resume: True
-  batch_size: 8
-  batches_per_epoch: 25
+  batch_size: 4
+  batches_per_epoch: 250
   eval_period: 40
 optim:
-  optimizer: adamW
+  optimizer: soap
   base_lr: 0.01
-  beta2: 0.95
-  fused: True
   weight_decay: 0.0
   clip_grad_norm: True
   scheduler: cosine_with_warmup
-  num_warmup_epochs: 2
+  num_warmup_epochs: 0
   max_epoch: 40

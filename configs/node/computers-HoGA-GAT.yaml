@@ -1,11 +1,11 @@
-# The HoGA authors' settings for Computers. With gnn.khop.max_hops 1 this is a GAT.
-# They underfit: pass optim.weight_decay 0.0. See docs/results.md.
+# HoGA-GAT on Computers. With gnn.khop.max_hops 1 this is a GAT.
+# The authors' settings underfit. These were chosen on Computers' validation nodes.
 metric_best: accuracy
 dataset:
   format: PyG-Amazon
   name: Computers
   to_undirected: True
-  normalize_features: True
+  center_features: True  # they normalise instead
   split_mode: random
   split: [0.6, 0.2, 0.2]
 model:
@@ -13,21 +13,21 @@ model:
 gnn:
   layer_type: hoga
   layers_mp: 2
-  dim_inner: 128
+  dim_inner: 32  # theirs: 128
   dropout: 0.0
   hoga:
-    heads: 8
-    head_reduce: sum
-    attn_dropout: 0.6
+    heads: 2  # theirs: 8
+    head_reduce: mean  # theirs: sum
+    attn_dropout: 0.3  # theirs: 0.6
   khop:
     max_hops: 3
-    num_samples: 8
+    num_samples: 2  # theirs: 8
 train:
   auto_resume: True
+  eval_period: 5
 optim:
   optimizer: adam
-  base_lr: 0.05
+  base_lr: 0.003  # theirs: 0.05
   weight_decay: 0.0005
-  scheduler: exponential
-  lr_decay: 0.95
+  scheduler: none  # theirs: times 0.95 an epoch
   max_epoch: 100

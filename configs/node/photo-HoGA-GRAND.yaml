@@ -1,12 +1,11 @@
 # HoGA-GRAND on Photo. With gnn.khop.max_hops 1 this is GRAND.
-# Untuned: the paper gives no settings, and these are the ones for Cora.
-# They underfit: pass dataset.normalize_features False optim.base_lr 0.005. See docs/results.md.
+# The paper gives no settings. These are Cora's, but for two that were chosen on validation.
 metric_best: accuracy
 dataset:
   format: PyG-Amazon
   name: Photo
   to_undirected: True
-  normalize_features: True
+  normalize_features: False  # Cora's: True
   split_mode: random
   split: [0.6, 0.2, 0.2]
 model:
@@ -30,7 +29,7 @@ train:
   auto_resume: True
 optim:
   optimizer: adam
-  base_lr: 0.02
+  base_lr: 0.005  # Cora's: 0.02
   weight_decay: 0.0005
   scheduler: none
   max_epoch: 150

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import torch
 from torch import Tensor
@@ -10,12 +9,13 @@ from torch import Tensor
 from graphgps_ext.kernels.structure import Structure
 from graphgps_ext.kernels.system import Method, Plan, Report, SolveStats, System
 
-Solver = Callable[[Structure, System, Tensor, Plan, Report], tuple[Tensor, SolveStats]]
+Solution = tuple[Tensor, SolveStats]
+Solver = Callable[[Structure, System, Tensor, Plan, Report], Solution]
 
 
 def solve_or_rescue(
     solve: Solver, graph: Structure, system: System, v: Tensor, plan: Plan, report: Report
-) -> tuple[Tensor, SolveStats]:
+) -> Solution:
     """`solve` must report before it returns.
 
     At a very small alpha, float32 costs a Krylov method its orthogonality, so float64 comes next.
@@ -33,23 +33,18 @@ def solve_or_rescue(
         weight, alpha = system.weight.to(dtype), system.alpha.to(dtype)
         mode = None if eigenvector is None else eigenvector.to(dtype)
         retyped = replace(system, weight=weight, alpha=alpha, eigenvector=mode)
-        again = partial(solve, graph, retyped, plan=next_plan, report=reports.append)
-        z, stats = solve_again(again, graph, v.to(dtype), failed, z, stats)
+        again = solve(graph, retyped, only(failed, graph, v).to(dtype), next_plan, reports.append)
+        z, stats = merged(failed, graph, again, (z, stats))
     if reports and not stats.converged.all():
         report(stats)
     return z, stats
 
 
-def solve_again(
-    solve: Callable[[Tensor], tuple[Tensor, SolveStats]],
-    graph: Structure,
-    v: Tensor,
-    chosen: Tensor,
-    z: Tensor,
-    stats: SolveStats,
-) -> tuple[Tensor, SolveStats]:
-    """`z` and `stats`, with the `chosen` systems replaced. The others get zeros, which are free."""
-    at_nodes = chosen.index_select(0, graph.graph_of_node)
-    new_z, new_stats = solve(torch.where(at_nodes, v, 0))
-    merged = (torch.where(chosen, new, old) for new, old in zip(new_stats, stats))
-    return torch.where(at_nodes, new_z.to(z.dtype), z), SolveStats(*merged)
+def only(chosen: Tensor, graph: Structure, v: Tensor) -> Tensor:
+    """With zeros for the other systems, which then cost nothing."""
+    return torch.where(chosen.index_select(0, graph.graph_of_node), v, 0)
+
+
+def merged(chosen: Tensor, graph: Structure, new: Solution, old: Solution) -> Solution:
+    z = torch.where(chosen.index_select(0, graph.graph_of_node), new[0].to(old[0].dtype), old[0])
+    return z, SolveStats(*(torch.where(chosen, *pair) for pair in zip(new[1], old[1])))

@@ -7,6 +7,8 @@ from torch.nn import Parameter
 from torch.optim import AdamW, Optimizer
 from torch.optim.lr_scheduler import ExponentialLR, LambdaLR
 
+from graphgps_ext.errors import needing_extra
+
 
 def adam_w(
     params: Iterable[Parameter],
@@ -16,6 +18,14 @@ def adam_w(
     fused: bool = False,
 ) -> AdamW:
     return AdamW(params, base_lr, (0.9, beta2), weight_decay=weight_decay, fused=fused or None)
+
+
+def soap(params: Iterable[Parameter], base_lr: float, weight_decay: float) -> Optimizer:
+    """Vyas et al. 2025. It goes on to small errors where Adam stalls."""
+    with needing_extra("soap"):
+        from pytorch_optimizer import SOAP
+
+    return SOAP(params, base_lr, weight_decay=weight_decay, precondition_1d=True)
 
 
 def exponential(optimizer: Optimizer, lr_decay: float) -> ExponentialLR:
@@ -32,5 +42,5 @@ def cosine_with_warmup(optimizer: Optimizer, num_warmup_epochs: int, max_epoch: 
     return LambdaLR(optimizer, factor)
 
 
-OPTIMIZERS = {"adamW": adam_w}
+OPTIMIZERS = {"adamW": adam_w, "soap": soap}
 SCHEDULERS = {"exponential": exponential, "cosine_with_warmup": cosine_with_warmup}

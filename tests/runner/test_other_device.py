@@ -26,6 +26,7 @@ json.dump(steps, open("reads.json", "w"))
 # The structure's checks and the plain solver wait, and so do PyG's pooling and padding.
 MAY_WAIT = {"indices.py", "hops.py", "routes.py", "powers.py", "solve.py", "iteration.py"}
 MAY_WAIT |= {"gps.py", "heads.py", "links.py"}
+MAY_WAIT |= {"sampler.py"}  # ALS+ finds its shells on the CPU.
 
 
 @pytest.mark.parametrize(
@@ -33,6 +34,7 @@ MAY_WAIT |= {"gps.py", "heads.py", "links.py"}
     [
         ("lrgb/peptides-func-GPS-ALS", ""),
         ("lrgb/vocsuperpixels-ALS", ""),
+        ("lrgb/peptides-struct-ALSPlus", ""),
         ("lrgb/pcqm-contact-HoGA", ""),
         ("node/cora-HoGA-GRAND", ""),
         ("node/minesweeper-ALS", "gnn.als.asym False train.sampler cluster train.train_parts 8"),

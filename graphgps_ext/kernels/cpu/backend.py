@@ -16,7 +16,7 @@ from graphgps_ext.kernels.cpu.memory import arrays, empty_like
 from graphgps_ext.kernels.cpu.solve import solve
 from graphgps_ext.kernels.cpu.threads import run_threads, thread_count
 from graphgps_ext.kernels.interface import Backend, ScoreTerms
-from graphgps_ext.kernels.rescue import solve_again, solve_or_rescue
+from graphgps_ext.kernels.rescue import merged, only, solve_or_rescue
 from graphgps_ext.kernels.structure import Rows, Structure
 from graphgps_ext.kernels.system import Plan, Report, SolveStats, System
 
@@ -95,11 +95,12 @@ class CpuBackend(Backend):
     def solve(
         self, graph: Structure, system: System, v: Tensor, plan: Plan, report: Report
     ) -> tuple[Tensor, SolveStats]:
-        iterate = partial(solve_or_rescue, attempt, graph, system, plan=plan, report=report)
         if not plan.direct or (solved := solve_directly(graph, system, v, plan)) is None:
-            return iterate(v)
-        left = ~solved[1].converged
-        return solve_again(iterate, graph, v, left, *solved) if left.any() else solved
+            return solve_or_rescue(attempt, graph, system, v, plan, report)
+        if not (left := ~solved[1].converged).any():
+            return solved
+        rest = solve_or_rescue(attempt, graph, system, only(left, graph, v), plan, report)
+        return merged(left, graph, rest, solved)
 
 
 def attempt(

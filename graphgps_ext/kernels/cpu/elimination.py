@@ -40,10 +40,10 @@ class EliminationJob(NamedTuple):
     spans: ndarray
     rows: RowArrays
     transposed: int
+    norm: int
     weight: ndarray
     v: ndarray
     alpha: ndarray  # float64 [1, H, C]
-    norm: int
     z: ndarray
     residual: ndarray
 
@@ -66,10 +66,9 @@ def solve_directly(
     offsets, alpha = arrays(graph.graph_offsets), system.alpha.double()[None]
     z, residual = empty_like(v), alpha.new_full((graph.num_graphs, *v.shape[1:]), np.inf)
     spans = plan_spans(v.size(1), v.size(2), share=True)
-    operands = arrays((system.weight, v, alpha))
-    rows, outputs = arrays(graph.rows(system.transposed)), arrays((z, residual))
+    rows, tensors = arrays(graph.rows(system.transposed)), (system.weight, v, alpha, z, residual)
     job = EliminationJob(
-        offsets, spans, rows, int(system.transposed), *operands, int(system.norm), *outputs
+        offsets, spans, rows, int(system.transposed), int(system.norm), *arrays(tensors)
     )
     nodes = int(np.diff(offsets)[ordering.is_planned].max())
     entries = int(np.diff(ordering.columns[offsets]).max())

@@ -103,7 +103,7 @@ def eliminate(
 ) -> bool:
     """By least degree, in sweeps. Lists nodes, not yet places. False if it costs too much."""
     nodes, columns, rows = stop - first, ordering.columns, ordering.rows
-    place, end, updates = 0, columns[first], 0
+    place, end, updates = 0, columns[first], np.int64(0)
     while place < nodes:
         least = GONE
         for node in range(nodes):
