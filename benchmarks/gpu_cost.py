@@ -19,7 +19,7 @@ from torch_geometric.data import Batch
 from torch_geometric.datasets import LRGBDataset
 from torch_geometric.nn import GATv2Conv
 
-from graphgps_ext import ALSConv, HoGAConv, KHopSample
+from graphgps_ext import ALSConv, ALSPlusConv, HoGAConv, KHopSample
 
 WIDTH, HEADS = 95, 5
 SAMPLE = "khop_edge_index", "khop_hop", "khop_sample"
@@ -37,6 +37,7 @@ def layers(backends: list[str]) -> dict[str, Callable[[], Module]]:
         builders |= {
             f"ALS, {backend}": partial(als, backend, None),
             f"ALS at α = 0.01, {backend}": partial(als, backend, 0.01),
+            f"ALS+, {backend}": partial(ALSPlusConv, WIDTH, WIDTH, edge_dim=WIDTH, backend=backend),
             f"HoGA, {backend}": partial(HoGAConv, WIDTH, WIDTH, edge_dim=WIDTH, backend=backend),
         }
     return builders
@@ -51,7 +52,7 @@ def count_step(build: Callable[[], Module], batch: Batch, seed: int) -> Count:
 
     def step() -> None:
         graphs = fresh.pop()  # So that its structure is built, and counted.
-        more = {"batch": graphs.batch} if isinstance(layer, ALSConv) else {}
+        more = {"batch": graphs.batch} if isinstance(layer, (ALSConv, ALSPlusConv)) else {}
         more |= {name: graphs[name] for name in SAMPLE} if isinstance(layer, HoGAConv) else {}
         out = layer(x, graphs.edge_index, edge_attr=edge_attr, **more)
         torch.autograd.grad(out, (x, edge_attr, *layer.parameters()), grad)

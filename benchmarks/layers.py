@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import Module, ReLU
 from torch_geometric.nn import GATv2Conv
 
-from graphgps_ext import ALSConv
+from graphgps_ext import ALSConv, ALSPlusConv
 from graphgps_ext.check.measuring import median_seconds, peak_bytes
 from graphgps_ext.nn.gated_gcn import GatedGCN
 
@@ -27,6 +27,7 @@ def training_steps(arguments: Namespace) -> dict[str, Callable[[], Tensor]]:
     edge_attr = torch.randn(batch.num_edges, 95, device=device, requires_grad=True)
     grad, plain = torch.randn_like(x), {"edge_dim": 95, "add_self_loops": False}
     als = ALSConv(*SHAPE, alpha=None, short_hops=2, backend=arguments.backend, **plain).to(device)
+    plus = ALSPlusConv(95, 95, edge_dim=95, backend=arguments.backend).to(device)
     naive = GatherScatterALS(*SHAPE, alpha=None, short_hops=2, **plain).to(device)
     naive.load_state_dict(als.state_dict())
 
@@ -44,6 +45,10 @@ def training_steps(arguments: Namespace) -> dict[str, Callable[[], Tensor]]:
         "`ALSConv`, structure from an earlier layer": partial(
             step, als, batch.batch, rebuild=False
         ),
+        "`ALSPlusConv`": partial(step, plus, batch.batch),
+        "`ALSPlusConv`, structure from an earlier layer": partial(
+            step, plus, batch.batch, rebuild=False
+        ),
         "GatedGCN": partial(step, GatedGCN(95, ReLU(), 0).to(device)),
         "ALS by gather/scatter": partial(step, naive),
     }
@@ -57,7 +62,10 @@ def peaks_in_use(arguments: Namespace) -> list[int]:
 
 
 def compare(arguments: Namespace) -> Table:
-    """Forward and backward on 50 COCO graphs. Targets on a CPU: 0.85 and 0.5 of GATv2Conv."""
+    """Forward and backward on 50 COCO graphs.
+
+    Targets on a CPU: for ALS, 0.85 and 0.5 of GATv2Conv; for ALS+, 1.5 times the time of ALS.
+    """
     steps = training_steps(arguments)
     *quick, slow = steps.values()
     seconds = median_seconds(arguments.rounds, *quick) + median_seconds(1, slow)

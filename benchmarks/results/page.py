@@ -1,36 +1,27 @@
 """Add any new results to the records, and write the pages of results from their templates."""
 
 import argparse
-from collections.abc import Iterator
+import re
 from pathlib import Path
 from string import Template
 
-import pandas as pd
+import long_range_plan
+import long_range_tables
 import plan
-from plan import Experiment
+from cells import Table, runs_of, score
+from experiments import Experiment
 from records import HERE, collect, read_runs, read_trials
 
-from graphgps_ext.report.statistics import Mean, paired_test
+from graphgps_ext.report.statistics import paired_test
 from graphgps_ext.report.tables import render
 
 PAGES = {
     "template.md": HERE.parents[1] / "docs/results.md",
+    "long-range-template.md": HERE.parents[1] / "docs/long-range.md",
     "details-template.md": HERE / "details.md",
 }
-Table = Iterator[list[str]]  # The first row is the header.
-
-
-def runs_of(experiment: Experiment) -> pd.DataFrame:
-    runs = read_runs().reset_index("run")
-    return runs[(runs.index == experiment.name) & (runs.run < experiment.runs)].set_index("run")
-
-
-def score(experiment: Experiment, split: str = "test") -> str:
-    values = runs_of(experiment)[split]
-    if values.empty:
-        return "not run"
-    text = Mean.of(values).text(percent=True) if len(values) > 1 else f"{100 * values.item():.2f}"
-    return text + f" ({len(values)} of {experiment.runs})" * (len(values) < experiment.runs)
+README = HERE.parents[1] / "README.md"
+FIRST_TABLE = re.compile(r"(?m)(^\|.*\n)+")
 
 
 def gap(experiment: Experiment, published: float) -> str:
@@ -58,9 +49,13 @@ def hoga() -> Table:
         if data in plan.CITATIONS:
             gat, grand = (p_value(row[name], row[f"HoGA-{name}"]) for name in ("GAT", "GRAND"))
             yield [f"{data}, p against one hop", "", "", gat, "", grand]
-        if adjusted := plan.HOGA_ADJUSTED.get(data):
-            yield [f"{data}, adjusted", str(adjusted["GAT"].runs), *map(score, adjusted.values())]
         yield [f"{data}, the paper", "20", *map(str, plan.HOGA_PAPER[data])]
+
+
+def underfit() -> Table:
+    yield ["Data", *plan.NETWORKS]
+    for label, row in plan.HOGA_UNDERFIT.items():
+        yield [label, *(score(row[name]) if name in row else "" for name in plan.NETWORKS)]
 
 
 def samplers() -> Table:
@@ -82,6 +77,7 @@ def hoga_ablation() -> Table:
     yield ["Hops", "Layers", *plan.HOGA_ABLATED]
     for (hops, layers), row in plan.HOGA_ABLATION.items():
         yield [str(hops), str(layers), *map(score, row.values())]
+    yield ["3", "8, residual", *map(score, plan.HOGA_RESIDUAL.values())]
 
 
 def lrgb() -> Table:
@@ -117,10 +113,23 @@ def budget() -> Table:
 
 
 def page(template: str) -> str:
-    tables = als, hoga, samplers, als_ablation, hoga_ablation, lrgb, tuned, budget
+    tables = als, hoga, underfit, samplers, als_ablation, hoga_ablation, lrgb, tuned, budget
+    tables += long_range_tables.TABLES
     filled = {table.__name__: render(list(table()), "markdown") for table in tables}
     filled["unconverged"] = str(read_runs().unconverged.sum())
+    filled["long_lrim"] = long_range_tables.cell(long_range_plan.LONG_LRIM)
     return Template((HERE / template).read_text(encoding="utf-8")).substitute(filled)
+
+
+def readme() -> str:
+    table = render(list(long_range_tables.headline()), "markdown")
+    return FIRST_TABLE.sub(lambda _: f"{table}\n", README.read_text(encoding="utf-8"), count=1)
+
+
+def write_pages() -> None:
+    for template, path in PAGES.items():
+        path.write_text(page(template), encoding="utf-8")
+    README.write_text(readme(), encoding="utf-8")
 
 
 if __name__ == "__main__":
@@ -128,5 +137,4 @@ if __name__ == "__main__":
     parser.add_argument("results", type=Path, nargs="*", help="folders that run.py has filled")
     for folder in parser.parse_args().results:
         collect(folder)
-    for template, path in PAGES.items():
-        path.write_text(page(template), encoding="utf-8")
+    write_pages()

@@ -2,44 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from pathlib import PurePath
+from dataclasses import replace
 
-
-@dataclass(frozen=True)
-class Experiment:
-    """Runs with the seeds from 0 on or, on a set with ten standard splits, with those splits."""
-
-    config: str
-    runs: int
-    overrides: str = ""
-    tag: str = ""
-
-    @property
-    def name(self) -> str:
-        return PurePath(self.config).name + f"-{self.tag}" * bool(self.tag)
-
-    @property
-    def varies_splits(self) -> bool:
-        return self.name.startswith(("minesweeper", "tolokers"))
-
-    def variant(self, tag: str, overrides: str) -> Experiment:
-        overrides = f"{self.overrides} {overrides}".strip()
-        return replace(self, overrides=overrides, tag=f"{self.tag}-{tag}".strip("-"))
-
-
-@dataclass(frozen=True)
-class Search:
-    """Each trial averages the runs of `base`."""
-
-    base: Experiment
-    space: str
-    trials: int
-
-    @property
-    def name(self) -> str:
-        return f"{self.base.name}-study"
-
+import long_range_plan
+from experiments import Experiment, Search
 
 SPLIT_FILES = {
     "Photo": "amazon-photo",
@@ -92,16 +58,31 @@ HOGA = {
     data: {network: hoga(data, network, 20 if data in CITATIONS else 3) for network in NETWORKS}
     for data in HOGA_PAPER
 }
-ADJUSTMENTS = {
-    "GAT": "optim.weight_decay 0.0",
-    "GRAND": "dataset.normalize_features False optim.base_lr 0.005",
+AUTHORS = (
+    "dataset.normalize_features True dataset.center_features False gnn.dim_inner 128 "
+    "gnn.hoga.heads 8 gnn.hoga.head_reduce sum gnn.hoga.attn_dropout 0.6 gnn.khop.num_samples 8 "
+    "optim.base_lr 0.05 optim.scheduler exponential optim.lr_decay 0.95 train.eval_period 1"
+)
+UNDERFITTING = {
+    "GAT": AUTHORS,
+    "GRAND": "dataset.normalize_features True optim.base_lr 0.02",
 }
-HOGA_ADJUSTED = {
-    data: {
-        network: one.variant("adjusted", ADJUSTMENTS[network.removeprefix("HoGA-")])
-        for network, one in HOGA[data].items()
-    }
-    for data in ("Photo", "Computers")
+HOGA_UNDERFIT = {
+    "Photo, features normalised": {
+        network: replace(one, runs=1).variant(
+            "normalised", UNDERFITTING[network.removeprefix("HoGA-")]
+        )
+        for network, one in HOGA["Photo"].items()
+    },
+    **{
+        f"{data}, the same without weight decay": {
+            network: replace(HOGA[data][network], runs=1).variant(
+                "undecayed", f"{AUTHORS} optim.weight_decay 0.0"
+            )
+            for network in ("GAT", "HoGA-GAT")
+        }
+        for data in ("Photo", "Computers")
+    },
 }
 SAMPLERS_PAPER = {
     "heuristic": (82.5, 73.0),
@@ -152,6 +133,10 @@ HOGA_ABLATION = {
     (k, n): {data: layers(hops(one, k), n) for data, one in HOGA_ABLATED.items()}
     for k, n in [*((k, 2) for k in (1, 2, 3, 4, 5)), *((3, n) for n in (1, 4, 8))]
 }
+HOGA_RESIDUAL = {
+    data: layers(one, 8).variant("residual", "gnn.hoga.residual True")
+    for data, one in HOGA_ABLATED.items()
+}
 
 # Three layers each, and the widths that come nearest to 20,000 parameters.
 LRGB_SHARED = "gnn.layers_mp 3 optim.base_lr 0.005 optim.num_warmup_epochs 0"
@@ -166,6 +151,7 @@ LRGB_SETS = {
 }
 LRGB_MODELS = {
     "ALS": ("ALS", "gnn.als.heads 2", (32, 34)),
+    "ALS+": ("ALS", "gnn.layer_type alsplus posenc_RWSE.dim_pe 24", (28, 30)),
     "HoGA": ("HoGA", "", (38, 42)),
     "GatedGCN": ("ALS", "gnn.layer_type gatedgcnconv", (32, 34)),
     "GCN": ("ALS", "gnn.layer_type gcnconv", (52, 66)),
@@ -176,7 +162,7 @@ LRGB = {
             f"lrgb/{stem}-{config}",
             3,
             f"{budget} {LRGB_SHARED} gnn.dim_inner {width} {layer}".strip(),
-            tag if model == config else f"{tag}-{model}",
+            tag if model == config else f"{tag}-{model}".replace("+", "Plus"),
         )
         for (data, (stem, tag, budget)), width in zip(LRGB_SETS.items(), widths, strict=True)
     }
@@ -237,10 +223,11 @@ def cells(*tables: dict) -> list[Experiment]:
 
 SECTIONS: dict[str, list[Experiment] | list[Search]] = {
     "als": list(ALS.values()),
-    "hoga": cells(HOGA, HOGA_ADJUSTED),
+    "hoga": cells(HOGA, HOGA_UNDERFIT),
     "samplers": cells(SAMPLERS),
-    "ablations": cells(ALS_ABLATION, HOGA_ABLATION),
+    "ablations": [*cells(ALS_ABLATION, HOGA_ABLATION), *HOGA_RESIDUAL.values()],
     "lrgb": cells(LRGB),
     "searches": SEARCHES,
     "tuned": [one for row in TUNED.values() for one in row],
+    **long_range_plan.SECTIONS,
 }

@@ -13,7 +13,8 @@ from functools import partial
 from itertools import chain, zip_longest
 from pathlib import Path
 
-from plan import SECTIONS, Experiment, Search
+from experiments import Experiment, Search
+from plan import SECTIONS
 from records import read_runs
 
 from graphgps_ext.errors import InputError

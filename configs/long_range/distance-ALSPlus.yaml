@@ -15,9 +15,9 @@ model:
   loss_fun: l1
 gnn:
   layer_type: alsplus
-  layers_mp: 3
+  layers_mp: 12
   residual: True
-  dim_inner: 32
+  dim_inner: 16
   head: inductive_node
   layers_post_mp: 1
   act: gelu

@@ -26,11 +26,11 @@ model:
   loss_fun: l1
 gt:
   layer_type: CustomGatedGCN+Transformer
-  layers: 3
+  layers: 12
   n_heads: 2
-  dim_hidden: 22
+  dim_hidden: 10
 gnn:
-  dim_inner: 22
+  dim_inner: 10
   head: inductive_node
   layers_post_mp: 1
   act: gelu

@@ -19,9 +19,9 @@ model:
 gnn:
   layer_type: gatedgcnconv
   virtual_node: True
-  layers_mp: 3
+  layers_mp: 12
   residual: True
-  dim_inner: 30
+  dim_inner: 15
   head: inductive_node
   layers_post_mp: 1
   act: gelu

@@ -29,7 +29,7 @@ train:
   eval_period: 40
 optim:
   optimizer: adamW
-  base_lr: 0.01
+  base_lr: 0.003
   beta2: 0.95
   fused: True
   weight_decay: 0.0

@@ -16,9 +16,9 @@ model:
   graph_pooling: last_node
 gnn:
   layer_type: gcnconv
-  layers_mp: 3
+  layers_mp: 12
   residual: True
-  dim_inner: 80
+  dim_inner: 40
   head: mlp_graph
   layers_post_mp: 1
   act: gelu

@@ -27,11 +27,11 @@ model:
   graph_pooling: last_node
 gt:
   layer_type: CustomGatedGCN+Transformer
-  layers: 3
+  layers: 12
   n_heads: 2
-  dim_hidden: 22
+  dim_hidden: 10
 gnn:
-  dim_inner: 22
+  dim_inner: 10
   head: mlp_graph
   layers_post_mp: 1
   act: gelu
@@ -42,7 +42,7 @@ train:
   eval_period: 40
 optim:
   optimizer: adamW
-  base_lr: 0.01
+  base_lr: 0.003
   beta2: 0.95
   fused: True
   weight_decay: 0.0

@@ -16,9 +16,9 @@ model:
   loss_fun: mse
 gnn:
   layer_type: gcnconv
-  layers_mp: 3
+  layers_mp: 12
   residual: True
-  dim_inner: 80
+  dim_inner: 40
   head: inductive_node
   layers_post_mp: 1
   act: gelu

@@ -19,9 +19,9 @@ model:
   loss_fun: mse
 gnn:
   layer_type: gineconv
-  layers_mp: 3
+  layers_mp: 12
   residual: True
-  dim_inner: 57
+  dim_inner: 28
   head: inductive_node
   layers_post_mp: 1
   act: gelu
@@ -32,7 +32,7 @@ train:
   eval_period: 40
 optim:
   optimizer: adamW
-  base_lr: 0.01
+  base_lr: 0.003
   beta2: 0.95
   fused: True
   weight_decay: 0.0

@@ -19,9 +19,9 @@ model:
   loss_fun: mse
 gnn:
   layer_type: gatedgcnconv
-  layers_mp: 3
+  layers_mp: 12
   residual: True
-  dim_inner: 35
+  dim_inner: 17
   head: inductive_node
   layers_post_mp: 1
   act: gelu

@@ -1,0 +1,27 @@
+"""Recorded runs as the cells of a table."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+from experiments import Experiment
+from records import read_runs
+
+from graphgps_ext.report.statistics import Mean
+
+Table = Iterator[list[str]]  # The first row is the header.
+
+
+def runs_of(experiment: Experiment) -> pd.DataFrame:
+    runs = read_runs().reset_index("run")
+    return runs[(runs.index == experiment.name) & (runs.run < experiment.runs)].set_index("run")
+
+
+def summary(values: pd.Series, planned: int, digits: int = 2) -> str:
+    if values.empty:
+        return "not run"
+    text = " ± ".join(f"{number:.{digits}f}" for number in Mean.of(values)[: len(values)])
+    return text.replace("-", "−") + f" ({len(values)} of {planned})" * (len(values) < planned)
+
+
+def score(experiment: Experiment, split: str = "test") -> str:
+    return summary(100 * runs_of(experiment)[split], experiment.runs)

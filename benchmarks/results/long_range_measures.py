@@ -1,0 +1,65 @@
+"""What a run's own scores leave out: its cost, and its error on larger trees."""
+
+import multiprocessing
+from ctypes import CDLL
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+import torch
+from long_range_plan import FINAL, TASKS, WIDTHS
+from records import HERE, KEY
+from torch_geometric.data import Batch
+
+from graphgps_ext.check.measuring import Work, median_seconds, peak_bytes
+from graphgps_ext.config_files import find_config
+from graphgps_ext.datasets import load_benchmark
+from graphgps_ext.pipeline.configure import Run, check_and_complete, configure
+from graphgps_ext.pipeline.preparation import load, start
+from graphgps_ext.results.folders import RunFolder
+from graphgps_ext.runner import predict
+
+COSTS, LARGER = HERE / "costs.csv", HERE / "larger-trees.csv"
+ROUNDS = 25
+M_MMAP_THRESHOLD = -3
+
+
+def training_step(config: str, data: Path) -> Work:
+    """Forward and backward on a copy of the first batch, so that its structure is built anew."""
+    configure(find_config(config), ["dataset.dir", str(data), "accelerator", "cpu"])
+    check_and_complete()
+    run = Run("0", 0, 0)
+    graphs = load([run]).data.graphs
+    model, settings = start(run)
+    batch = Batch.from_data_list([graphs[index] for index in range(settings.batch_size)])
+    return lambda: model(batch.clone())[0].square().mean().backward()
+
+
+def costs_on(task: str, data: Path) -> pd.DataFrame:
+    torch.set_num_threads(1)
+    steps = [training_step(FINAL[task, model].config, data) for model in WIDTHS]
+    milliseconds = [round(1e3 * seconds, 1) for seconds in median_seconds(ROUNDS, *steps)]
+    CDLL(None).mallopt(M_MMAP_THRESHOLD, 2**12)  # From here on, freed tensors are given back.
+    megabytes = [round(peak_bytes(step, torch.device("cpu")) / 1e6, 1) for step in steps]
+    return pd.DataFrame({"task": task, "model": list(WIDTHS), "ms": milliseconds, "MB": megabytes})
+
+
+def measure_costs(data: Path) -> None:
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        tables = pool.starmap(costs_on, [(task, data) for task in TASKS], chunksize=1)
+    pd.concat(tables).to_csv(COSTS, index=False)
+
+
+def score_larger_trees(data: Path, results: Path) -> None:
+    """Of the runs in `results`. All other records stay."""
+    trees = load_benchmark("generated", "distance-large", str(data))
+    labels = torch.cat([trees[index].y for index in trees.split_idxs[2]]).numpy()
+    records = pd.read_csv(LARGER, index_col=KEY).mae.to_dict()
+    for one in (FINAL["distance", model] for model in WIDTHS):
+        for seed in range(one.runs):
+            if (run := RunFolder(results / one.name / str(seed))).finished:
+                with TemporaryDirectory() as folder:
+                    overrides = ["dataset.dir", str(data), "dataset.name", trees.name]
+                    table = pd.read_csv(predict(run.path, "test", Path(folder, "a.csv"), overrides))
+                records[one.name, seed] = round(abs(table.prediction_0 - labels).mean(), 5)
+    pd.Series(records, name="mae").rename_axis(KEY).sort_index().to_csv(LARGER)

@@ -1,0 +1,84 @@
+"""The tables of docs/long-range.md and of the README."""
+
+import long_range_plan as plan
+import numpy as np
+import pandas as pd
+from cells import Table, runs_of, score, summary
+from experiments import Experiment
+from long_range_measures import COSTS, LARGER
+
+HEADINGS = {
+    "distance": "Distance, MAE ↓",
+    "lrim": "LRIM, log₁₀ MSE ↓",
+    "glora": "GLoRa-12, accuracy ↑",
+}
+NAMES = {"ALSPlus": "ALS+", "GatedGCN-VN": "GatedGCN, virtual node", "GPS": "GPS, LapPE"}
+NAMES["GCNPlus"] = "GCN+"
+
+
+def name_of(model: str) -> str:
+    return NAMES.get(model, model)
+
+
+def values(experiment: Experiment, split: str = "test") -> pd.Series:
+    """On the scale of the headings."""
+    recorded = runs_of(experiment)[split]
+    return np.log10(recorded) if experiment.name.startswith("lrim") else recorded
+
+
+def cell(experiment: Experiment, split: str = "test") -> str:
+    digits = 3 if experiment.name.startswith("distance") else 2
+    return summary(values(experiment, split), experiment.runs, digits)
+
+
+def costs() -> pd.DataFrame:
+    return pd.read_csv(COSTS, index_col=["task", "model"])
+
+
+def headline() -> Table:
+    yield ["Model", *HEADINGS.values(), "Step on LRIM", "Memory"]
+    for model in plan.WIDTHS:
+        scores = (cell(plan.FINAL[task, model]) for task in plan.TASKS)
+        cost = costs().loc["lrim", model]
+        yield [name_of(model), *scores, f"{cost.ms:.0f} ms", f"{cost.MB:.0f} MB"]
+
+
+def larger_trees() -> Table:
+    yield ["Model", "50 to 90 nodes", "100 to 180 nodes"]
+    larger = pd.read_csv(LARGER)
+    for model in plan.WIDTHS:
+        one = plan.FINAL["distance", model]
+        errors = larger.mae[larger.experiment == one.name]
+        yield [name_of(model), cell(one), summary(errors, one.runs, 3)]
+
+
+def depths() -> Table:
+    yield ["Model", *(f"d = {d}" for d in plan.GLORA_DEPTHS)]
+    for model in plan.WIDTHS:
+        yield [name_of(model), *(cell(plan.GLORA[model, d]) for d in plan.GLORA_DEPTHS)]
+
+
+def search() -> Table:
+    settings = (f"{depth} layers, {rate}" for depth in plan.DEPTHS for rate in plan.RATES)
+    yield ["Task", "Model", *settings, "Parameters", "Step", "Memory"]
+    for (task, model), row in plan.SEARCH.items():
+        final, cost = plan.FINAL[task, model], costs().loc[task, model]
+        scores = (cell(one, "val") + " ✓" * (one.name == final.name) for one in row)
+        size = "".join(f"{count:,}" for count in runs_of(final).parameters[:1])
+        heading = HEADINGS[task].split(",")[0]
+        yield [heading, name_of(model), *scores, size, f"{cost.ms:.0f} ms", f"{cost.MB:.0f} MB"]
+
+
+def ablation() -> Table:
+    yield ["ALS+ with", *HEADINGS.values()]
+    for label, row in plan.ABLATION.items():
+        yield [label, *(cell(one, "val") for one in row.values())]
+
+
+def peptides() -> Table:
+    yield ["Model", "Average precision"]
+    for model, one in plan.PEPTIDES.items():
+        yield [name_of(model), score(one)]
+
+
+TABLES = headline, larger_trees, depths, search, ablation, peptides
