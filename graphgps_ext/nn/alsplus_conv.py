@@ -58,7 +58,8 @@ class ALSPlusConv(PyGLayer):
         in_channels: Input width, or -1 to take it from the first call.
         out_channels: Output width.
         heads: Number of attention heads, which share the channels of Z.
-        edge_dim: Width of the edge features, or -1 to take it from the first call.
+        edge_dim: Width of the edge features, or -1 to take it from the first call. If it equals
+            `out_channels`, they count as embedded, and join the messages as they are.
         max_hops: The distance of the farthest shell, from 0 for none to 16.
         min_alpha: α starts spread evenly in its logarithm from this to 0.7, and stays above a
             third of this.
@@ -69,6 +70,8 @@ class ALSPlusConv(PyGLayer):
     Attributes:
         log: The `SolveLog` of the latest call.
     """
+
+    alpha_start: Tensor
 
     def __init__(
         self,
@@ -117,13 +120,14 @@ class ALSPlusConv(PyGLayer):
         self.norm = None if (kind := NORMS[norm]) is None else kind(out_channels)
         # A shift from the start, so that weight decay does not draw every α to 1/2.
         self.alpha_shift = Parameter(torch.empty(heads, channels))
-        self.register_buffer("alpha_start", spread_logits(min_alpha, heads, channels))
+        self.register_buffer("alpha_start", torch.empty(heads, channels))
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
         for part in self.children():
             part.reset_parameters()
         zeros(self.alpha_shift)
+        self.alpha_start.copy_(spread_logits(self.min_alpha, *self.alpha_shift.shape))
         # The shells start silent, or they drown the faint signal from far away.
         if self.feed is not None:
             zeros(self.feed.weight)

@@ -40,7 +40,7 @@ NOT_NEGATIVE = (
     *("optim.clip_grad_norm_value", "train.ckpt_minutes", "train.batches_per_epoch"),
 )
 READ_ONLY_BY = {
-    **dict.fromkeys(("optim.beta2", "optim.fused"), ("optim.optimizer", "adamW")),
+    "optim.beta2": ("optim.optimizer", "adamW"),
     "gnn.virtual_node": ("model.type", "custom_gnn"),
     "gnn.hoga.residual": ("model.type", "hoga_gat"),
 }
@@ -113,6 +113,10 @@ def check_and_complete() -> None:
     for key, (other, needed) in READ_ONLY_BY.items():
         if values[key] != default_values[key] and values[other] != needed:
             raise InputError(f"{key} needs {other} {needed}, not {values[other]}.")
+    has_atoms = cfg.dataset.node_encoder and cfg.dataset.node_encoder_name.startswith("Atom")
+    for key in "dataset.normalize_features", "dataset.center_features":
+        if values[key] and has_atoms:
+            raise InputError(f"{key} would spoil the codes that the Atom encoder reads.")
     if not 0 <= cfg.optim.beta2 < 1:
         raise InputError(f"optim.beta2 must be at least 0 and below 1, not {cfg.optim.beta2}.")
     check_dropout(**{"gnn.dropout": cfg.gnn.dropout})

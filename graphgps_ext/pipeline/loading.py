@@ -116,7 +116,8 @@ def edited(graph: Data) -> Data:
     graph = copy.copy(graph)
     if cfg.dataset.to_undirected:
         edges = graph.edge_index, graph.edge_attr, graph.num_nodes
-        graph.edge_index, graph.edge_attr = to_undirected(*edges, reduce="mean")
+        codes = cfg.dataset.edge_encoder and cfg.dataset.edge_encoder_name == "Bond"
+        graph.edge_index, graph.edge_attr = to_undirected(*edges, reduce="max" if codes else "mean")
     if cfg.dataset.normalize_features:
         graph.x = normalize(graph.x.float(), p=1, dim=1)
     if cfg.dataset.center_features:

@@ -7,6 +7,7 @@ from torch.nn import Parameter
 from torch.optim import AdamW, Optimizer
 from torch.optim.lr_scheduler import ExponentialLR, LambdaLR
 
+from graphgps_ext.compat import has
 from graphgps_ext.errors import needing_extra
 
 
@@ -17,6 +18,7 @@ def adam_w(
     beta2: float = 0.999,
     fused: bool = False,
 ) -> AdamW:
+    fused &= has("torch", "2.4")  # Before that, a CPU cannot.
     return AdamW(params, base_lr, (0.9, beta2), weight_decay=weight_decay, fused=fused or None)
 
 

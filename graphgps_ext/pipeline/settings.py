@@ -75,8 +75,10 @@ class Settings:
 
     def optimization(self, parameters: Iterable[Parameter]) -> tuple[Optimizer, Any]:
         """An optimiser and its scheduler."""
-        optimizer = create_optimizer(parameters, self.config.optim)
-        return optimizer, create_scheduler(optimizer, self.config.optim)
+        optim = self.config.optim.clone()
+        optim.fused &= self.hardware.precision != "16-mixed"  # Fabric could not clip under it.
+        optimizer = create_optimizer(parameters, optim)
+        return optimizer, create_scheduler(optimizer, optim)
 
 
 def current_settings() -> Settings:

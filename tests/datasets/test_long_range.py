@@ -78,9 +78,13 @@ def test_glora_asks_for_a_path_without_holes(depth):
     assert sum(graph.y.item() for graph in graphs) == 100
 
 
-def test_counting_holes_does_not_tell_the_classes_apart():
-    counts = torch.tensor([(g.x[:, 1] == 0).sum() for g in glora_graphs(2000, 12)]).float()
-    assert counts[::2].mean() == pytest.approx(counts[1::2].mean().item(), abs=0.2)
+@pytest.mark.parametrize("depth", [3, 12])
+def test_counting_holes_does_not_tell_the_classes_apart(depth):
+    """Beyond the one in each side chain."""
+    graphs = glora_graphs(2000, depth)
+    spare = torch.tensor([(g.x[:, 1] == 0).sum() - g.num_edges + g.num_nodes - 1 for g in graphs])
+    broken, whole = (spare[label::2].bincount() / 1000 for label in (0, 1))
+    torch.testing.assert_close(broken, whole, atol=0.06, rtol=0)
 
 
 def test_a_benchmark_is_generated_once_and_split(tmp_path, monkeypatch):

@@ -76,6 +76,7 @@ def test_a_short_epoch_takes_only_so_many_steps():
         ("gnn.alsplus.min_alpha 0.9", "gnn.alsplus: min_alpha"),
         ("gnn.alsplus.tol 3", "gnn.alsplus.tol"),
         ("dataset.name glora-16", "Did you mean 'glora-"),
+        ("dataset.node_encoder_name Atom dataset.center_features True", "spoil the codes"),
         ("dataset.task node", "split by graphs"),
     ],
 )
@@ -99,3 +100,22 @@ def test_pooling_by_the_last_node():
 def test_centred_features(settings_with):
     settings_with("dataset.center_features True")
     assert edited(Data(torch.tensor([[0, 4], [2, 4]]))).x.tolist() == [[-1, 0], [1, 0]]
+
+
+def test_bond_codes_stay_codes_on_opposite_edges(settings_with):
+    settings_with("dataset.to_undirected True dataset.edge_encoder True")
+    graph = edited(Data(torch.ones(2, 1), torch.tensor([[0], [1]]), torch.tensor([[2, 0, 1]])))
+    torch.testing.assert_close(graph.edge_attr, torch.tensor([[2, 0, 1]] * 2))
+
+
+@pytest.mark.parametrize("precision", ["bf16-mixed", "16-mixed"])
+def test_an_optimiser_is_not_fused_under_loss_scaling(settings_with, precision):
+    settings = settings_with(f"optim.optimizer adamW optim.fused True precision {precision}")
+    optimizer, _ = settings.optimization(torch.nn.Linear(1, 1).parameters())
+    assert bool(optimizer.defaults["fused"]) == (precision == "bf16-mixed")
+
+
+def test_the_shipped_search_space():
+    pytest.importorskip("optuna")
+    command(f"tune --cfg long_range/lrim-ALSPlus --space spaces/alsplus --trials 2 {SHORT}")
+    assert list(pd.read_csv("results/lrim-ALSPlus-study/trials.csv").state) == ["complete"] * 2

@@ -39,3 +39,9 @@ def test_a_draw_is_the_same_wherever_the_graph_stands_in_a_batch():
     together = listed((batch_of(mesh(3), star(300))[0], 309), 2)
     own = [(kind, node - 9, member - 9) for kind, node, member in together if node >= 9]
     assert own == listed(star(300), 2)
+
+
+def test_nodes_are_taken_in_parts(monkeypatch):
+    whole = listed(star(300), 3)
+    monkeypatch.setattr("graphgps_ext.transforms.samplers.sampler.NODES_AT_ONCE", 7)
+    assert listed(star(300), 3) == whole

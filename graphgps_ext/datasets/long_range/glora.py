@@ -68,12 +68,12 @@ def draw_holes(main: range, chains: list[range], label: int, random: Random) -> 
     """One in each chain, and as many more in both classes. None if there is no room for them."""
     side = range(main.stop, chains[-1].stop)
     count = min(len(chains) + random.randint(2, 3), len(side))
+    if count == len(chains):  # Only an unbroken path could have so few.
+        return None
     holes, open_to_holes = {random.choice(chain) for chain in chains}, list(side)
     if not label:
         holes.add(random.choice(main[1:-1]))
         open_to_holes += main[1:-1]
-    if len(holes) > count:
-        return None
     return holes.union(
         random.sample([n for n in open_to_holes if n not in holes], count - len(holes))
     )

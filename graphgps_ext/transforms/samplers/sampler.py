@@ -10,7 +10,7 @@ from graphgps_ext.transforms.samplers.features import node_features
 from graphgps_ext.transforms.samplers.history import new_history
 from graphgps_ext.transforms.samplers.random_numbers import random_state
 from graphgps_ext.transforms.samplers.search import Search
-from graphgps_ext.transforms.samplers.shells import MOST_EDGES, list_shells
+from graphgps_ext.transforms.samplers.shells import MOST_EDGES, NODES_AT_ONCE, list_shells
 from graphgps_ext.transforms.samplers.traversal import list_all, traverse
 from graphgps_ext.transforms.samplers.walk import walk
 
@@ -45,9 +45,14 @@ class GraphSampler:
 
     def shells(self, max_hops: int) -> ndarray:
         """As `list_shells` numbers them."""
-        most = len(self.neighbours) + self.num_nodes * MOST_EDGES * (max_hops - 1)
+        most = len(self.neighbours) + NODES_AT_ONCE * MOST_EDGES * (max_hops - 1)
         pairs, paths = np.empty((most, 2), np.int64), np.zeros(self.num_nodes, np.uint8)
-        return pairs[: list_shells(self.search(), max_hops, paths, random_state(0), pairs)]
+        search, parts = self.search(), [pairs[:0]]
+        for first in range(0, self.num_nodes, NODES_AT_ONCE):
+            nodes = first, min(first + NODES_AT_ONCE, self.num_nodes)
+            count = list_shells(search, nodes, max_hops, paths, random_state(0), pairs)
+            parts.append(pairs[:count].copy())
+        return np.concatenate(parts)
 
     def merged(self, steps: ndarray) -> ndarray:
         """The distinct pairs [2, P] among `steps`, sorted, each with its lower node first."""

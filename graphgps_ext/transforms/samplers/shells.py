@@ -8,19 +8,25 @@ from graphgps_ext.transforms.samplers.search import Search, shell_edges
 
 # A shell is whole if at most this many edges leave the one before it. Otherwise it is drawn.
 MOST_EDGES, DRAWS = 128, 32
+NODES_AT_ONCE = 4096  # Their buffer must fit the worst case.
 
 
 @kernel
 def list_shells(
-    search: Search, max_hops: int, paths: ndarray, random: ndarray, pairs: ndarray
+    search: Search,
+    nodes: tuple[int, int],
+    max_hops: int,
+    paths: ndarray,
+    random: ndarray,
+    pairs: ndarray,
 ) -> int:
     """Fill `pairs` with (member, node), each as node × kinds + kind, and return their number.
 
     Kind 0 is distance 1. Distance k has kind 2k - 3 for one shortest path, and 2k - 2 for several.
-    `paths` is all 0, and counts them up to 2.
+    `nodes` is a range. `paths` is all 0, and counts them up to 2.
     """
     queue, kinds, count = search.queue, 2 * max_hops - 1, 0
-    for node in range(len(paths)):
+    for node in range(nodes[0], nodes[1]):
         queue[0], paths[node], search.reached[node] = node, 1, True
         start, stop = 0, 1
         for hop in range(1, max_hops + 1):
