@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from support import raw_files
+from support.long_range import write_small
 
 from graphgps_ext.cli import build_parser, main
 from graphgps_ext.config_files import find_config
@@ -60,6 +61,7 @@ def write_inputs(page):
     for name in "Minesweeper", "Photo", "Physics":
         raw_files.WRITERS[name](Path("datasets"), name)
     raw_files.molecules(Path("datasets"), "peptides-func")
+    write_small("datasets")
     Path("my-tables").mkdir()
     Path("my-tables/nodes.csv").write_text(
         "id,label\n" + "".join(f"{n},{n % 3}\n" for n in range(30))

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from graphgps_ext.config_files import find_config, find_space
-from graphgps_ext.pipeline.configure import check_and_complete, configure
+from graphgps_ext.pipeline.configure import check_and_complete, configure, current_config
 
 
 @pytest.fixture
@@ -19,6 +19,7 @@ def test_the_page_is_up_to_date(script):
     page = script("page")
     for template, path in page.PAGES.items():
         assert path.read_text(encoding="utf-8") == page.page(template)
+    assert page.README.read_text(encoding="utf-8") == page.readme()
 
 
 def test_the_plan_is_valid_and_covers_every_recorded_run(script):
@@ -31,3 +32,15 @@ def test_the_plan_is_valid_and_covers_every_recorded_run(script):
         check_and_complete()
         names.add(entry.name)
     assert {*script("records").read_runs().index.unique("experiment")} <= names
+
+
+def test_the_shipped_long_range_configs_won_their_searches(script):
+    plan, runs_of = script("long_range_plan"), script("cells").runs_of
+    for (task, model), row in plan.SEARCH.items():
+        sign = -1 if task == "glora" else 1
+        final = plan.FINAL[task, model]
+        assert final.name == min(row, key=lambda one: sign * runs_of(one).val.item()).name
+        configure(find_config(final.config), [])
+        shipped = current_config()
+        configure(find_config(final.config), final.overrides.split())
+        assert current_config() == shipped

@@ -6,7 +6,7 @@ import long_range_plan as plan
 from long_range_tables import costs, name_of, values
 from matplotlib.figure import Figure
 
-TITLES = {"distance": "Distance: MAE", "lrim": "LRIM-16-hard: log₁₀ MSE"}
+TITLES = {"distance": "Distance: MAE", "lrim": "LRIM: log₁₀ MSE"}
 MARKERS = "osv^DP"
 
 
