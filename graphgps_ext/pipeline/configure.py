@@ -42,7 +42,6 @@ NOT_NEGATIVE = (
 READ_ONLY_BY = {
     "optim.beta2": ("optim.optimizer", "adamW"),
     "gnn.virtual_node": ("model.type", "custom_gnn"),
-    "gnn.hoga.residual": ("model.type", "hoga_gat"),
 }
 # Past these, a typing mistake is likelier than a model that fits in any machine.
 LARGEST = {

@@ -74,6 +74,6 @@ def test_only_their_own_modules_and_networks_name_our_layers():
     package = ROOT / "graphgps_ext"
     above = (package / part for part in ("graphgym", "hosts", "pipeline", "results", "runner"))
     sources = [path for folder in above for path in folder.rglob("*.py")]
-    pattern = re.compile(r"\b(als|hoga)\b|ALSConv|HoGAConv|KHop")
+    pattern = re.compile(r"\b(als|alsplus|hoga)\b|ALS(Plus)?Conv|HoGAConv|KHop")
     naming = {path.name for path in sources if pattern.search(path.read_text())}
-    assert naming == {"als.py", "hoga.py", "plugin.py", "node_networks.py"}
+    assert naming == {"als.py", "alsplus.py", "hoga.py", "plugin.py", "node_networks.py"}
