@@ -28,6 +28,8 @@ def with_fixed_weights(model):
         tensor = weights[name]
         if tensor.dim() > 1:
             tensor.copy_(numbers(seed, tensor.shape) / tensor.size(-1) ** 0.5)
+            if name.endswith("in_proj_weight"):  # Sharp attention would magnify a CPU's rounding.
+                tensor.mul_(0.2)
         elif name.endswith(("weight", "running_var")):
             tensor.copy_((0.1 * numbers(seed, tensor.shape) + 0.7 * name.endswith("var")).exp())
         elif tensor.is_floating_point():
