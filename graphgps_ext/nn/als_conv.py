@@ -160,9 +160,7 @@ class ALSConv(PyGLayer):
             [N, heads * out_channels], or [N, out_channels] without `concat`. If asked for, that and
             a pair of [2, E'] and [E', heads].
         """
-        given = read_inputs(x, edge_index, edge_attr, edge_weight)
-        if batch is not None and given.sources is not None:
-            raise InputError("batch describes one node set, but x is a pair of two. Leave it out.")
+        given = read_inputs(x, edge_index, edge_attr, edge_weight, batch)
         x, dtype = given.x, working_dtype(given.x)
         options: Any = {"self_loops": self.add_self_loops, "backend": self.backend}
         graph = shared_graph(given.edge_index, len(x), batch, find_blocks=True, **options)

@@ -12,7 +12,7 @@ from torch.nn.functional import pad
 from torch_geometric.nn import Linear
 from torch_geometric.nn.inits import zeros
 
-from graphgps_ext.errors import InputError, check_at_least, check_between, check_choice
+from graphgps_ext.errors import check_at_least, check_between, check_choice
 from graphgps_ext.kernels import BACKENDS, SparseGraph, shared_graph
 from graphgps_ext.kernels.functional import (
     edge_scores,
@@ -159,9 +159,7 @@ class ALSPlusConv(PyGLayer):
         Returns:
             [N, out_channels]. If asked for, that and a pair of [2, E'] and [E', heads].
         """
-        given = read_inputs(x, edge_index, edge_attr, edge_weight)
-        if batch is not None and given.sources is not None:
-            raise InputError("batch describes one node set, but x is a pair of two. Leave it out.")
+        given = read_inputs(x, edge_index, edge_attr, edge_weight, batch)
         h, dtype = given.x.to_dense(), working_dtype(given.x)
         if self.norm_kind == "input":
             h = h * (1 + h.to(dtype).square().mean(1, keepdim=True)).rsqrt().to(h.dtype)

@@ -65,7 +65,11 @@ class PyGLayer(MessagePassing):
 
 
 def read_inputs(
-    x: Features, edge_index: Any, edge_attr: Tensor | None, edge_weight: Tensor | None
+    x: Features,
+    edge_index: Any,
+    edge_attr: Tensor | None,
+    edge_weight: Tensor | None,
+    batch: Tensor | None = None,
 ) -> Inputs:
     sources, targets = x if isinstance(x, (tuple, list)) else (x, x)
     if not (isinstance(sources, Tensor) and isinstance(targets, Tensor)):
@@ -83,6 +87,8 @@ def read_inputs(
             f"edge_weight must have the shape [edges] = {list(edge_index.shape[1:])}, "
             f"not {list(edge_weight.shape)}."
         )
+    if batch is not None and sources is not targets:
+        raise InputError("batch describes one node set, but x is a pair of two. Leave it out.")
     given = Inputs(sources, edge_index, edge_attr, edge_weight)
     return given if sources is targets else joined(given, targets)
 
