@@ -20,8 +20,11 @@ __all__ = [
     "MultiLayerALS",
     "SingleLayerALS",
     "SolveLog",
+    "compare",
+    "load",
     "ppr",
     "register_layer",
+    "train",
 ]
 
 

@@ -77,10 +77,18 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 
 def merge_overrides(config: CfgNode, overrides: Sequence[str]) -> None:
+    for key, value in pairs(overrides):
+        assign(config, key, value, "the command line")
+
+
+def pairs(overrides: Sequence[str]) -> Iterator[tuple[str, str]]:
     if len(overrides) % 2:
         raise InputError(f"Overrides come in pairs of key and value, unlike: {' '.join(overrides)}")
-    for key, value in zip(overrides[::2], overrides[1::2]):
-        assign(config, key, value, "the command line")
+    return zip(overrides[::2], overrides[1::2])
+
+
+def as_settings(overrides: Sequence[str]) -> dict[str, Any]:
+    return {key: CfgNode._decode_cfg_value(value) for key, value in pairs(overrides)}
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -98,6 +106,12 @@ def nested(settings: Mapping[str, Any]) -> dict[str, Any]:
         *groups, name = key.split(".")
         reduce(lambda node, group: node.setdefault(group, {}), groups, tree)[name] = value
     return tree
+
+
+def config_text(settings: Mapping[str, Any], title: str) -> bytes:
+    """A YAML file of dotted keys, under a comment of one line."""
+    body = yaml.safe_dump(nested(settings), sort_keys=False, allow_unicode=True)
+    return f"# {' '.join(title.split())}\n{body}".encode()
 
 
 def assign(config: CfgNode, key: str, value: Any, source: str) -> None:

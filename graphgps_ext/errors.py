@@ -1,7 +1,7 @@
 """Errors that the command line shows as one message, and helpers to word them."""
 
 import difflib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -41,9 +41,14 @@ def suggestion(name: object, known: Collection[str]) -> str:
     return f"Choose from: {', '.join(known)}."
 
 
-def check_choice(what: str, name: object, known: Collection[str]) -> None:
+def listing(names: Sequence[object], most: int = 8) -> str:
+    shown = ", ".join(map(str, names[:most]))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def check_choice(what: str, name: object, known: Collection[object]) -> None:
     if name not in known:
-        raise InputError(f"Unknown {what} {name!r}. {suggestion(name, known)}")
+        raise InputError(f"Unknown {what} {name!r}. {suggestion(name, [*map(str, known)])}")
 
 
 def check_at_least(least: int, **counts: int) -> None:

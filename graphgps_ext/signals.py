@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 # What we ask SLURM to send before the time limit. Windows has neither.
@@ -46,15 +47,25 @@ def as_parent() -> Iterator[None]:
 
 def follow_parent() -> None:
     """An orphan would write without its parent's lock, or wait for it for ever."""
+    if parent := os.environ.pop(PARENT, None):
+        follow(int(parent))
 
-    def watch(parent: int) -> None:
+
+@cache
+def follow(parent: int, insists: bool = False) -> None:
+    """A worker that goes on to its next task after a signal needs one that `insists`."""
+
+    def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.2)
         os.kill(os.getpid(), signal.SIGTERM)
+        while insists:
+            time.sleep(0.2)
+            os.kill(os.getpid(), signal.SIGTERM)
 
     # On Windows a launcher stands between the two, and the number outlives the parent.
-    if (parent := os.environ.pop(PARENT, None)) and sys.platform != "win32":
-        threading.Thread(target=watch, args=[int(parent)], daemon=True).start()
+    if sys.platform != "win32":
+        threading.Thread(target=watch, daemon=True).start()
 
 
 class StopRequest:

@@ -15,9 +15,9 @@ from graphgps_ext.check.measuring import Work, median_seconds, peak_bytes
 from graphgps_ext.config_files import find_config
 from graphgps_ext.datasets import load_benchmark
 from graphgps_ext.pipeline.configure import Run, check_and_complete, configure
-from graphgps_ext.pipeline.preparation import load, start
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.runner import predict
+from graphgps_ext.runner.starting import load
 
 COSTS, LARGER = HERE / "costs.csv", HERE / "larger-trees.csv"
 ROUNDS = 25
@@ -29,8 +29,7 @@ def training_step(config: str, data: Path) -> Work:
     configure(find_config(config), ["dataset.dir", str(data), "accelerator", "cpu"])
     check_and_complete()
     run = Run("0", 0, 0)
-    graphs = load([run]).data.graphs
-    model, settings = start(run)
+    model, settings, (graphs, _), *_ = load([run]).start(run)
     batch = Batch.from_data_list([graphs[index] for index in range(settings.batch_size)])
     return lambda: model(batch.clone())[0].square().mean().backward()
 

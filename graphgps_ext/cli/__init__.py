@@ -4,25 +4,21 @@ from __future__ import annotations
 
 import argparse
 import sys
+import time
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 from graphgps_ext import __version__
-from graphgps_ext.cli import lrgb, report, tune
+from graphgps_ext.cli import compare, configs, lrgb, report, tune
+from graphgps_ext.conventions import FOR_MODELS, FOR_TRAINING
 from graphgps_ext.cores import spin_briefly
 from graphgps_ext.errors import InputError, WrongResultError, naming_sizes
 from graphgps_ext.signals import follow_parent
 
 CONFIG = "a YAML file, or the name of a shipped one"
 OVERRIDES = "Pairs such as 'dataset.dir data' override the config."
-FOR_MODELS = {
-    "torch": "1.13",
-    "torch-geometric": "2.2",
-    "pytorch-lightning": "2.2",
-    "torchmetrics": "1.0",
-}
-FOR_TRAINING = FOR_MODELS | {"torch": "2.0"}  # Torch 1 cannot safely read a checkpoint to resume.
+TRAINING = "compare", "lrgb", "train", "tune"
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -31,9 +27,13 @@ def main(argv: Sequence[str] | None = None) -> None:
     # Loading PyG causes it, and a user can do nothing about it.
     warnings.filterwarnings("ignore", message="`torch.jit.script` is deprecated")
     parser = build_parser()
-    arguments, overrides = parser.parse_known_args(argv)
+    arguments, overrides = parser.parse_known_args(
+        argv, argparse.Namespace(started=time.monotonic())
+    )
     unknown = any(word.startswith("--") for word in overrides) and arguments.command != "lrgb"
-    if unknown or (overrides and arguments.command in ("check", "demo", "host", "report")):
+    if unknown or (
+        overrides and arguments.command in ("check", "configs", "demo", "host", "report")
+    ):
         parser.error(f"unrecognized arguments: {' '.join(overrides)}")
     try:
         with naming_sizes():
@@ -54,10 +54,10 @@ def run(arguments: argparse.Namespace, overrides: list[str]) -> None:
         if not check(arguments.device):
             sys.exit(1)
         return
-    if arguments.command != "report":
+    if arguments.command not in ("configs", "report"):
         from graphgps_ext.compat import require
 
-        trains = arguments.command in ("train", "tune", "lrgb") and not vars(arguments).get("host")
+        trains = arguments.command in TRAINING and not vars(arguments).get("host")
         require(f"`{arguments.command}`", FOR_TRAINING if trains else FOR_MODELS)
     if "runs_it" in arguments:
         arguments.runs_it(arguments, overrides)
@@ -70,8 +70,9 @@ def run(arguments: argparse.Namespace, overrides: list[str]) -> None:
     elif arguments.command == "prepare":
         runner.prepare(arguments.cfg, overrides)
     elif arguments.command == "predict":
-        where = arguments.data or arguments.split
-        runner.predict(arguments.run, where, arguments.out, overrides, arguments.overwrite)
+        what = arguments.data or arguments.split or ("all" if arguments.embeddings else "test")
+        more = {"embeddings": arguments.embeddings, "nodes": arguments.nodes}
+        runner.predict(arguments.run, what, arguments.out, overrides, arguments.overwrite, **more)
     else:
         runner.demo()
 
@@ -84,6 +85,18 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
 
     commands.add_parser("demo", help="train ALS and a shallow GAT on a generated long-range task")
+
+    contest = commands.add_parser(
+        "compare",
+        help="find out whether long range helps on your graphs, without a config",
+        usage="%(prog)s PATH [--label COLUMN ...] [--minutes N] [--out DIR] [options]",
+    )
+    compare.add_arguments(contest)
+    contest.set_defaults(runs_it=compare.run)
+
+    shelf = commands.add_parser("configs", help="list the shipped configs, or print one")
+    configs.add_arguments(shelf)
+    shelf.set_defaults(runs_it=configs.run)
 
     check = commands.add_parser("check", help="test and time the back ends on this machine")
     check.add_argument("--device", help="cpu, cuda, cuda:N or mps (default: a GPU if there is one)")
@@ -153,10 +166,16 @@ def build_parser() -> argparse.ArgumentParser:
         usage="%(prog)s RUN [--split SPLIT | --data PATH] [options] [key value ...]",
         description=OVERRIDES,
     )
-    predict.add_argument("run", type=Path, metavar="RUN", help="such as results/my-config/0")
+    predict.add_argument(
+        "run", type=Path, metavar="RUN", help="such as results/my-config/0, or a comparison"
+    )
     what = predict.add_mutually_exclusive_group()
-    what.add_argument("--split", choices=("train", "val", "test", "all"), default="test")
-    what.add_argument("--data", type=Path, metavar="PATH", help="new graphs: .pt, .npz or tables")
+    what.add_argument("--split", choices=("train", "val", "test", "all"), help="default: test")
+    what.add_argument("--data", type=Path, metavar="PATH", help="new graphs, or pairs to score")
+    predict.add_argument("--nodes", type=Path, metavar="TABLE", help="for an edge list in --data")
+    predict.add_argument(
+        "--embeddings", choices=("node", "graph"), help="write these instead, by default of all"
+    )
     predict.add_argument("--out", type=Path, metavar="CSV", help="default: in RUN/predictions")
     predict.add_argument("--overwrite", action="store_true", help="replace an earlier file")
 

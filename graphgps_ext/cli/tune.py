@@ -8,11 +8,7 @@ from graphgps_ext.errors import needing_extra
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "--space",
-        default="spaces/als-paper",
-        help="a file or a shipped name (default: %(default)s)",
-    )
+    add("--space", help="a file or a shipped name (default: spaces/als-paper or spaces/any-model)")
     add("--trials", type=int, default=50, metavar="N", help="for all jobs together (default: 50)")
     add("--repeat", type=int, default=1, metavar="N", help="average N seeds in each trial")
     add("--minutes", type=float, default=math.inf, help="start no trial after this time")

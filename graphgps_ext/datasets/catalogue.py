@@ -14,7 +14,8 @@ from graphgps_ext.datasets.cache import FOLDER
 from graphgps_ext.datasets.download_errors import with_plain_errors
 from graphgps_ext.datasets.generated import chains, rings
 from graphgps_ext.datasets.long_range import BENCHMARKS, LongRange
-from graphgps_ext.datasets.ogb import OGBNodeDataset
+from graphgps_ext.datasets.ogb import MOLECULES, OGBMolecules, OGBNodeDataset
+from graphgps_ext.datasets.pyg_classes import find_class, load_class
 from graphgps_ext.errors import InputError, suggestion
 
 
@@ -45,14 +46,20 @@ FAMILIES = dict(
     ]
 )
 GENERATED = {"chains": lambda: [chains()], "rings": rings}
+NODE_SETS = [(key, name) for key, family in FAMILIES.items() for name in family.names]
+ENTRIES = [
+    *NODE_SETS,
+    *lrgb.TASKS,
+    *(("OGB", name) for name in MOLECULES),
+    *(("generated", name) for name in (*GENERATED, *BENCHMARKS)),
+]
 
 
 def identify(format_name: str, name: str) -> tuple[str, str]:
     """The catalogue's spelling of both. Letter case is free, and `PyG` finds any node set."""
-    node_sets = [(key, name) for key, family in FAMILIES.items() for name in family.names]
-    generated = [*GENERATED, *BENCHMARKS]
-    entries = [*node_sets, *lrgb.TASKS, *(("generated", name) for name in generated)]
-    entries += [("PyG", name) for _, name in node_sets]
+    entries = [*ENTRIES, *(("PyG", name) for _, name in NODE_SETS)]
+    if (kind := find_class(format_name)) and f"PyG-{kind.__name__}" not in FAMILIES:
+        return f"PyG-{kind.__name__}", name
     format_name = spelling("dataset.format", format_name, list(dict(entries)))
     names = [name for key, name in entries if key == format_name]
     if len(names) == 1 and name == "none":  # GraphGPS leaves Actor unnamed.
@@ -63,12 +70,15 @@ def identify(format_name: str, name: str) -> tuple[str, str]:
 def load_benchmark(format_name: str, name: str, directory: str) -> Any:
     """A sequence of graphs."""
     format_name, name = identify(format_name, name)
-    if name in GENERATED:
-        return GENERATED[name]()
     root = Path(directory).expanduser()
-    if name in BENCHMARKS:
-        return LongRange(name, [root / FOLDER])
+    if format_name == "generated":
+        return GENERATED[name]() if name in GENERATED else LongRange(name, [root / FOLDER])
     try:
+        if format_name not in FAMILIES and (kind := find_class(format_name)):
+            return load_class(kind, name, root)
+        if name in MOLECULES:
+            require(name, {"torch-geometric": "2.4"})
+            return with_plain_errors(OGBMolecules)(str(root), name)
         if (format_name, name) in lrgb.TASKS:
             return lrgb.LRGB(root / "LRGBDataset", lrgb.TASKS[format_name, name])
         family = next(family for family in FAMILIES.values() if name in family.names)

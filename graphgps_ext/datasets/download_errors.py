@@ -30,6 +30,7 @@ def with_plain_errors(dataset: type) -> type:
 
         def remedy(self) -> str:
             files = "".join(f"\n  {Path(path).resolve()}" for path in self.raw_paths)
-            return f"Fetch it from {self.url}, or change dataset.dir, so that these exist:{files}"
+            source = getattr(self, "url", "its authors")
+            return f"Fetch it from {source}, or change dataset.dir, so that these exist:{files}"
 
     return WithPlainErrors

@@ -14,6 +14,7 @@ from torch_geometric.utils import index_to_mask
 from graphgps_ext.conventions import SPLITS
 from graphgps_ext.errors import InputError
 
+OWN_STREAM = 2026
 NO_STANDARD_SPLIT = (
     "This set has no standard split. Set dataset.split_mode to random, or name a "
     "dataset.split_file."
@@ -36,15 +37,54 @@ def standard_of_graphs(graphs: Sized, index: int) -> dict[str, Tensor]:
     return choose(masks, index, "this set")
 
 
-def random(count: int, shares: Sequence[float], seed: int, index: int) -> dict[str, Tensor]:
+def check_shares(shares: Sequence[float]) -> None:
     numbers = len(shares) == 3 and all(isinstance(share, (int, float)) for share in shares)
     if not numbers or min(shares) <= 0 or abs(sum(shares) - 1) > 1e-6:
         raise InputError(
             f"dataset.split must be three positive shares that sum to 1, not {shares}."
         )
-    order = torch.from_numpy(np.random.default_rng([seed, index]).permutation(count))
-    parts = order.tensor_split([round(count * sum(shares[:k])) for k in (1, 2)])
+
+
+def random(count: int, shares: Sequence[float], seed: int, index: int) -> dict[str, Tensor]:
+    return in_shares(np.random.default_rng([seed, index]).permutation(count), shares)
+
+
+def stratified(
+    classes: np.ndarray, shares: Sequence[float], seed: int, index: int
+) -> dict[str, Tensor]:
+    """Each class is spread evenly over an order, which is then cut.
+
+    Seed 0 of `random` draws NumPy's default permutation, which has also placed the labels of some
+    generated sets, such as Minesweeper's mines. This stream is its own.
+    """
+    generator = np.random.default_rng([seed, index, OWN_STREAM])
+    order = np.lexsort([generator.random(len(classes)), classes])
+    _, starts, sizes = np.unique(classes[order], return_index=True, return_counts=True)
+    rank = np.arange(len(order)) - (starts - generator.random(len(sizes))).repeat(sizes)
+    return in_shares(order[(rank / sizes.repeat(sizes)).argsort(kind="stable")], shares)
+
+
+def in_shares(order: np.ndarray, shares: Sequence[float]) -> dict[str, Tensor]:
+    check_shares(shares)
+    count = len(order)
+    parts = torch.from_numpy(order).tensor_split([round(count * sum(shares[:k])) for k in (1, 2)])
     return choose([index_to_mask(part, count)[None] for part in parts], 0, "dataset.split")
+
+
+def by_groups(
+    keys: Sequence[str], shares: Sequence[float], seed: int, index: int
+) -> dict[str, Tensor]:
+    """Equal keys stay together. A group that would fill half a held-out part is trained on."""
+    check_shares(shares)
+    _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    order = np.random.default_rng([seed, index]).permutation(len(sizes))
+    order = order[sizes[order] <= max(len(keys) * min(shares[1:]) / 2, 1)]
+    before = sizes[order].cumsum() - sizes[order]
+    part = np.zeros(len(sizes), int)
+    part[order[before < len(keys) * (shares[1] + shares[2])]] = 1
+    part[order[before < len(keys) * shares[2]]] = 2
+    masks = [torch.from_numpy(part[group] == number)[None] for number in range(3)]
+    return choose(masks, 0, "the split by scaffolds, of which there are too few,")
 
 
 def from_file(path: Path, count: int, index: int, unit: str = "node") -> dict[str, Tensor]:

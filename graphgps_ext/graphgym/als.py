@@ -10,6 +10,7 @@ from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.errors import InputError, check_at_least, check_choice
 from graphgps_ext.graphgym.registry import Diagnostics
+from graphgps_ext.graphgym.weights import edge_weights
 from graphgps_ext.graphgym.widths import edge_dim, head_width
 from graphgps_ext.kernels import BACKENDS
 from graphgps_ext.kernels.system import SolveStats
@@ -79,7 +80,7 @@ def build(dim_in: int, dim_out: int) -> ALSConv:
 
 def call(conv: ALSConv, x: Tensor, batch: Data) -> Tensor:
     edge_attr = batch.edge_attr if conv.edge_dim and conv.scorer else None
-    return conv(x, batch.edge_index, edge_attr, batch.batch)
+    return conv(x, batch.edge_index, edge_attr, batch.batch, **edge_weights(batch))
 
 
 def solves(conv: Any) -> list[SolveStats]:

@@ -9,6 +9,7 @@ from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.errors import blaming
 from graphgps_ext.graphgym.als import check_solver, solver_diagnostics
+from graphgps_ext.graphgym.weights import edge_weights
 from graphgps_ext.graphgym.widths import edge_dim
 from graphgps_ext.nn import ALSPlusConv
 
@@ -28,7 +29,8 @@ def build(dim_in: int, dim_out: int) -> ALSPlusConv:
 
 
 def call(conv: ALSPlusConv, x: Tensor, batch: Data) -> Tensor:
-    return conv(x, batch.edge_index, batch.edge_attr if conv.edge_dim else None, batch.batch)
+    edge_attr = batch.edge_attr if conv.edge_dim else None
+    return conv(x, batch.edge_index, edge_attr, batch.batch, **edge_weights(batch))
 
 
 LAYER: dict[str, Any] = {

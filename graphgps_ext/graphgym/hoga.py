@@ -11,6 +11,7 @@ from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.datasets.khop_records import KHopRecipe
 from graphgps_ext.errors import InputError, blaming, check_at_least, check_choice, check_dropout
+from graphgps_ext.graphgym.weights import edge_weights
 from graphgps_ext.graphgym.widths import edge_dim
 from graphgps_ext.kernels import BACKENDS
 from graphgps_ext.nn import HoGAConv
@@ -69,7 +70,8 @@ def build(dim_in: int, dim_out: int) -> HoGAConv:
 
 def call(conv: HoGAConv, x: Tensor, batch: Data) -> Tensor:
     sample = (getattr(batch, name, None) for name in Sample._fields)
-    return conv(x, batch.edge_index, *sample, batch.edge_attr if conv.edge_dim else None)
+    edge_attr = batch.edge_attr if conv.edge_dim else None
+    return conv(x, batch.edge_index, *sample, edge_attr, **edge_weights(batch))
 
 
 def precompute() -> KHopRecipe | None:

@@ -52,6 +52,8 @@ class SingleLayerALS(Module):
         edge_index: Tensor,
         edge_attr: Tensor | None = None,
         batch: Tensor | None = None,
+        *,
+        edge_weight: Tensor | None = None,
     ) -> Tensor:
         """Predict for each node.
 
@@ -60,12 +62,13 @@ class SingleLayerALS(Module):
             edge_index: Edges, [2, E], from row 0 to row 1.
             edge_attr: Edge features, [E, edge_dim].
             batch: Each node's graph, [N], sorted.
+            edge_weight: [E], as in `ALSConv`.
 
         Returns:
             Logits, [N, out_channels].
         """
         x = self.mlp(x) if len(self.mlp) else sparse_if_faster(x)
-        return self.head(self.conv(x, edge_index, edge_attr, batch))
+        return self.head(self.conv(x, edge_index, edge_attr, batch, edge_weight=edge_weight))
 
 
 class MultiLayerALS(Module):
@@ -112,6 +115,8 @@ class MultiLayerALS(Module):
         edge_index: Tensor,
         edge_attr: Tensor | None = None,
         batch: Tensor | None = None,
+        *,
+        edge_weight: Tensor | None = None,
     ) -> Tensor:
         """Predict for each node.
 
@@ -120,13 +125,14 @@ class MultiLayerALS(Module):
             edge_index: Edges, [2, E], from row 0 to row 1.
             edge_attr: Edge features, [E, edge_dim].
             batch: Each node's graph, [N], sorted.
+            edge_weight: [E], as in `ALSConv`.
 
         Returns:
             Logits, [N, out_channels].
         """
         x = self.encoder(x)
         for block in self.blocks:
-            x = block(x, edge_index, edge_attr, batch)
+            x = block(x, edge_index, edge_attr, batch, edge_weight=edge_weight)
         return self.head(x)
 
 
@@ -140,5 +146,5 @@ class _Block(Module):
             Linear(width, width), Dropout(dropout), GELU(), Linear(width, width), Dropout(dropout)
         )
 
-    def forward(self, x: Tensor, *graph: Tensor | None) -> Tensor:
-        return x + self.mlp(self.conv(self.norm(x), *graph))
+    def forward(self, x: Tensor, *graph: Tensor | None, **weights: Tensor | None) -> Tensor:
+        return x + self.mlp(self.conv(self.norm(x), *graph, **weights))

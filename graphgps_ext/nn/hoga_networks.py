@@ -66,6 +66,8 @@ class HoGAGAT(Module):
         khop_hop: Tensor | None = None,
         khop_sample: Tensor | None = None,
         edge_attr: Tensor | None = None,
+        *,
+        edge_weight: Tensor | None = None,
     ) -> Tensor:
         """Predict for each node.
 
@@ -74,16 +76,17 @@ class HoGAGAT(Module):
             edge_index: Edges, [2, E], from row 0 to row 1.
             khop_edge_index, khop_hop, khop_sample: What `KHopSample` adds: [2, M], [M] and [M].
             edge_attr: Edge features, [E, edge_dim].
+            edge_weight: [E], as in `HoGAConv`.
 
         Returns:
             Logits, [N, out_channels].
         """
-        depth = len(self.convs)
+        depth, sample = len(self.convs), (khop_edge_index, khop_hop, khop_sample)
         for k, conv in enumerate(self.convs):
             h = dropout(
                 functional.elu(x) if k else sparse_if_faster(x), self.dropout, self.training
             )
-            h = conv(h, edge_index, khop_edge_index, khop_hop, khop_sample, edge_attr)
+            h = conv(h, edge_index, *sample, edge_attr, edge_weight=edge_weight)
             x = x + h / depth if self.residual and 0 < k < depth - 1 else h
         return x
 

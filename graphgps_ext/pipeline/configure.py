@@ -1,19 +1,27 @@
 """Filling `cfg` for our commands, and refusing what they cannot run before anything starts."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import assert_cfg, cfg, set_cfg
 from yacs.config import CfgNode
 
-from graphgps_ext.config_files import UnknownKeyError, flatten, merge_config, merge_overrides
+from graphgps_ext.config_files import (
+    UnknownKeyError,
+    assign,
+    flatten,
+    merge_config,
+    merge_overrides,
+)
 from graphgps_ext.cores import default_threads, usable_cores
 from graphgps_ext.errors import InputError, check_at_least, check_choice, check_dropout
 from graphgps_ext.graphgym.registry import selected_layers
+from graphgps_ext.pipeline.fine_tuning import adopt_architecture
 from graphgps_ext.pipeline.host_hints import USE_A_HOST, check_built_in
 from graphgps_ext.pipeline.losses import LOSSES
 from graphgps_ext.pipeline.parts import check_samplers
@@ -80,12 +88,32 @@ def configure(path: Path, overrides: Sequence[str]) -> None:
         merge_config(cfg, path, overrides)
     except UnknownKeyError as error:
         raise InputError(f"{error} {USE_A_HOST}") from None
+    if cfg.pretrained.dir:
+        adopt_architecture()
+
+
+def configure_with(settings: Mapping[str, Any]) -> None:
+    """From dotted keys."""
+    reset_config()
+    for key, value in settings.items():
+        assign(cfg, key, value, "the settings")
 
 
 def configure_from(config: CfgNode, overrides: Sequence[str]) -> None:
     cfg.clear()
     cfg.update(config.clone())
     merge_overrides(cfg, overrides)
+
+
+@contextmanager
+def keeping_config() -> Iterator[None]:
+    """For a process that has uses of its own for `cfg` and torch's threads."""
+    before, threads = cfg.clone(), torch.get_num_threads()
+    try:
+        yield
+    finally:
+        configure_from(before, [])
+        torch.set_num_threads(threads)
 
 
 def current_config() -> CfgNode:
@@ -123,7 +151,10 @@ def check_and_complete() -> None:
     check_choice("accelerator", cfg.accelerator, ("auto", "cpu", "cuda", "mps"))
     check_choice("precision", cfg.precision, ("32", "bf16-mixed", "16-mixed"))
     check_samplers()
-    check_built_in("dataset.task", cfg.dataset.task, ("node", "graph"))
+    check_built_in("dataset.task", cfg.dataset.task, ("node", "graph", "link_pred"))
+    check_choice("dataset.preprocess", cfg.dataset.preprocess, (None, True, False))
+    if cfg.dataset.task == "link_pred":
+        complete_link_task()
     check_built_in("dataset.task_type", cfg.dataset.task_type, LOSSES)
 
     cfg.gnn.layers_post_mp = max(cfg.gnn.layers_post_mp, 1)
@@ -133,6 +164,14 @@ def check_and_complete() -> None:
     assert_cfg(cfg)
     check_components()
     torch.set_num_threads(min(cfg.num_threads, usable_cores()))
+
+
+def complete_link_task() -> None:
+    if cfg.gnn.head not in ("default", "inductive_edge") or cfg.train.sampler != "full_batch":
+        raise InputError("dataset.task link_pred needs the default gnn.head and train.sampler.")
+    if cfg.dataset.split_file or cfg.dataset.split_mode not in ("standard", "random"):
+        raise InputError("dataset.task link_pred splits the links at random, by dataset.split.")
+    cfg.gnn.head, cfg.dataset.split_mode = "inductive_edge", "random"
 
 
 def check_components() -> None:

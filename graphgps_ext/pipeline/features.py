@@ -18,6 +18,13 @@ def feature_widths(graph: Data) -> tuple[int, int]:
     return graph.num_node_features, graph.num_edge_features
 
 
+def reads_raw_values(attribute: str) -> bool:
+    """Whether the encoder of x or edge_attr is made for one data set's codes or units."""
+    part = "node" if attribute == "x" else "edge"
+    name = cfg.dataset[f"{part}_encoder_name"].split("+")[0]
+    return cfg.dataset[f"{part}_encoder"] and name in ("Atom", "Bond", *STATISTICS)
+
+
 def check_features(graphs: Sequence[Data]) -> None:
     keep_ogb_offline()
     from ogb.utils.features import get_atom_feature_dims, get_bond_feature_dims

@@ -49,7 +49,8 @@ class Task(NamedTuple):
 def current_task() -> Task:
     level, kind = label_level(), cfg.dataset.task_type
     if kind == "classification":
-        kind = "link" if level == "link" else "binary" if cfg.share.dim_out == 2 else "multiclass"
+        is_ranked = level == "link" and cfg.dataset.task != "link_pred"
+        kind = "link" if is_ranked else "binary" if cfg.share.dim_out == 2 else "multiclass"
     return Task(level, cfg.dataset.task_type, kind)
 
 
@@ -64,11 +65,12 @@ class Survey(NamedTuple):
     labelled: Tensor
     has_zero: Tensor
     has_one: Tensor
+    classes: Tensor  # all 0, unless each has one
 
 
 def survey_labels(graphs: Sequence[Data]) -> Survey:
     widths: list[int] = []
-    masks = []
+    masks, classes = [], []
     for index in range(len(graphs)):
         with blaming(f"Graph {index}"):
             rows = checked_rows(graphs[index])
@@ -84,12 +86,16 @@ def survey_labels(graphs: Sequence[Data]) -> Survey:
         first = rows if rows.dim() == 1 else rows[:, 0]
         found = torch.stack([is_known(rows), first == 0, first == 1])
         masks.append(found if len(graphs) == 1 else found.any(1, keepdim=True))
+        count = masks[-1].size(1)
+        classes.append(rows if rows.shape == (count,) else torch.zeros(count, dtype=torch.long))
     if max(widths) > MOST_CLASSES:
         raise InputError(
             f"The labels need {max(widths):,} outputs, and {MOST_CLASSES:,} is the most. "
             "Classes are numbered from 0."
         )
-    return Survey(max(*widths, 2 if rows.dim() == 1 else 1), *torch.cat(masks, dim=1))
+    labelled, has_zero, has_one = torch.cat(masks, dim=1)
+    dim_out = max(*widths, 2 if rows.dim() == 1 else 1)
+    return Survey(dim_out, labelled, has_zero, has_one, torch.cat(classes))
 
 
 def checked_rows(graph: Data) -> Tensor:
@@ -111,7 +117,7 @@ def checked_rows(graph: Data) -> Tensor:
         )
     rows = current_task().rows(labels, count)
     if kind == "regression":
-        wrong, wanted = ~rows.isfinite() & is_known(rows)[:, None], "finite, or all missing"
+        wrong, wanted = rows.isinf(), "finite or missing"
     elif kind == "classification_multilabel":
         wrong, wanted = (rows != 0) & (rows != 1) & ~rows.isnan(), "0, 1 or missing"
     else:

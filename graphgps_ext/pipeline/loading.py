@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,38 +12,36 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 from torch_geometric.data import Data
-from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import cfg
 from torch_geometric.utils import to_undirected
 
-from graphgps_ext.datasets import lrgb, splits
-from graphgps_ext.datasets.catalogue import identify, load_benchmark
+from graphgps_ext.conventions import DRAWN_SPLITS
+from graphgps_ext.datasets import splits
+from graphgps_ext.datasets.link_splits import split_links
 from graphgps_ext.datasets.precomputed import precompute
-from graphgps_ext.datasets.user_files import Columns, Schema, load_user_files
+from graphgps_ext.datasets.user_files import Schema, UserGraphs
+from graphgps_ext.datasets.user_files.molecules import scaffold
 from graphgps_ext.errors import InputError, check_choice
-from graphgps_ext.graphgym.precomputation import cache_folders, standing_aside, with_layer_inputs
+from graphgps_ext.graphgym.precomputation import cache_folders, with_layer_inputs
 from graphgps_ext.pipeline.features import check_features, feature_widths
-from graphgps_ext.pipeline.host_hints import pointing_to_a_host
 from graphgps_ext.pipeline.labels import Survey, label_level, survey_labels
 from graphgps_ext.pipeline.networks.positional import ENCODINGS, used_encodings
 from graphgps_ext.pipeline.parts import Parts, is_cut
+from graphgps_ext.pipeline.preprocessing import as_columns
+from graphgps_ext.pipeline.sources import find_graphs, remembered
 
 Masks = dict[str, Tensor]
 
 
 class Source(NamedTuple):
-    """A single graph is split by its nodes, and several as whole graphs."""
+    """A single graph is split by its nodes or links, and several as whole graphs."""
 
     graphs: Any
-    labels: Survey
+    labels: Survey | None  # None for links, which depend on the split
 
     @property
     def is_single(self) -> bool:
         return len(self.graphs) == 1
-
-    @property
-    def schema(self) -> Schema:
-        return getattr(self.graphs, "schema", Schema())
 
 
 class Prepared(NamedTuple):
@@ -50,54 +49,36 @@ class Prepared(NamedTuple):
     parts: Parts | None  # of a single graph that is cut
 
 
-def load_source() -> Source:
-    """Sets `cfg.share`."""
-    graphs = find_graphs()
-    if len(graphs) < (1 if label_level() == "node" and cfg.dataset.transductive else 2):
+def load_source(known: Schema | None = None) -> Source:
+    """Sets `cfg.share.dim_out`."""
+    graphs = remembered("graphs", lambda: as_columns(find_graphs(), known))
+    predicts_links = cfg.dataset.task == "link_pred"
+    if predicts_links and len(graphs) > 1:
+        raise InputError(
+            f"dataset.task link_pred is for one graph, but the set has {len(graphs)}. For links "
+            "within many, set dataset.task graph and gnn.head inductive_edge."
+        )
+    takes_one = predicts_links or (label_level() == "node" and cfg.dataset.transductive)
+    if len(graphs) < (1 if takes_one else 2):
         raise InputError(
             f"This config needs several graphs, but the set has {len(graphs)}. For the nodes of "
-            "one graph, set dataset.task node and dataset.transductive True."
+            "one graph, set dataset.task node and dataset.transductive True, and for its links "
+            "dataset.task link_pred."
         )
-    cfg.share.dim_in, cfg.share.dim_edge = feature_widths(graphs[0])
+    feature_widths(graphs[0])
     check_features(graphs)
-    labels = survey_labels(graphs)
-    cfg.share.dim_out = labels.dim_out
+    labels = None if predicts_links else remembered("labels", lambda: survey_labels(graphs))
+    cfg.share.dim_out = 2 if labels is None else labels.dim_out
     return Source(graphs, labels)
 
 
-def find_graphs() -> Any:
-    """Ask the loaders that others have registered, and then our own."""
-    where = cfg.dataset.format, cfg.dataset.name, cfg.dataset.dir
-    with standing_aside():
-        answers = (loader(*where) for loader in register.loader_dict.values())
-        if (graphs := next((answer for answer in answers if answer is not None), None)) is not None:
-            return graphs
-    if cfg.dataset.format.lower() == "files":
-        return load_user_files(
-            Path(cfg.dataset.dir, Path(cfg.dataset.name).expanduser()), table_columns()
-        )
-    with pointing_to_a_host():
-        _, name = identify(*where[:2])
-        if name == lrgb.SUPERPIXEL_VARIANT and cfg.dataset.slic_compactness != lrgb.COMPACTNESS:
-            raise InputError(
-                f"LRGB's superpixels have dataset.slic_compactness {lrgb.COMPACTNESS}."
-            )
-    return load_benchmark(*where)
-
-
-def table_columns() -> Columns:
-    def names(given: Any) -> list[str]:
-        return [str(name).strip().lower() for name in (given if type(given) is list else [given])]
-
-    given = dict(cfg.dataset.columns)
-    label, ignore = given.pop("label") or "label", given.pop("ignore") or []
-    return Columns(
-        **{role: names(name)[0] for role, name in given.items()},
-        label=names(label),
-        ignore=names(ignore),
-        labels_per_graph=label_level() == "graph",
-        labels_are_classes=cfg.dataset.task_type == "classification",
-    )
+def divided(source: Source, seed: int, index: int) -> tuple[Any, Masks]:
+    """The graphs as a run may see them, and the masks of its split."""
+    if source.labels is not None:
+        return source.graphs, split_masks(source, source.labels, seed, index)
+    graph, masks = split_links(source.graphs[0], cfg.dataset.split, seed, index)
+    is_named = isinstance(source.graphs, UserGraphs)
+    return replace(source.graphs, graphs=[graph]) if is_named else [graph], masks
 
 
 def prepared(graphs: Sequence[Data]) -> Prepared:
@@ -116,6 +97,9 @@ def edited(graph: Data) -> Data:
     graph = copy.copy(graph)
     if cfg.dataset.to_undirected:
         edges = graph.edge_index, graph.edge_attr, graph.num_nodes
+        if cfg.share.weighted:
+            weights = graph.edge_index, graph.edge_weight, graph.num_nodes
+            graph.edge_weight = to_undirected(*weights, reduce="mean")[1]
         codes = cfg.dataset.edge_encoder and cfg.dataset.edge_encoder_name == "Bond"
         graph.edge_index, graph.edge_attr = to_undirected(*edges, reduce="max" if codes else "mean")
     if cfg.dataset.normalize_features:
@@ -127,13 +111,22 @@ def edited(graph: Data) -> Data:
     return graph
 
 
-def split_masks(source: Source, seed: int, index: int) -> Masks:
+def split_masks(source: Source, labels: Survey, seed: int, index: int) -> Masks:
     """What has no label is in no part."""
-    labelled = source.labels.labelled
+    labelled = labels.labelled
     mode = "file" if cfg.dataset.split_file else cfg.dataset.split_mode
-    check_choice("dataset.split_mode", mode, ("standard", "random", "file"))
-    if mode == "random":
-        drawn = splits.random(int(labelled.sum()), cfg.dataset.split, seed, index)
+    check_choice("dataset.split_mode", mode, ("standard", *DRAWN_SPLITS, "file"))
+    if mode in DRAWN_SPLITS:
+        drawing = cfg.dataset.split, seed, index
+        if mode == "random":
+            drawn = splits.random(int(labelled.sum()), *drawing)
+        elif mode == "stratified":
+            drawn = splits.stratified(labels.classes[labelled].numpy(), *drawing)
+        elif smiles := getattr(source.graphs, "smiles", None):
+            chosen = labelled.nonzero()[:, 0].tolist()
+            drawn = splits.by_groups([scaffold(smiles[number]) for number in chosen], *drawing)
+        else:
+            raise InputError("dataset.split_mode scaffold needs molecules with their SMILES.")
         return {s: torch.zeros_like(labelled).masked_scatter(labelled, drawn[s]) for s in drawn}
     if mode == "standard" and source.is_single:
         masks = splits.standard(source.graphs[0], index)

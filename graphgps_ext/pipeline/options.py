@@ -36,6 +36,7 @@ SHARED_WITH_HOSTS: dict[str, Any] = {
         "eigen": {"laplacian_norm": "sym", "eigvec_norm": "L2", "max_freqs": 10},
     },
     "posenc_RWSE": {**ENCODING, "kernel": {"times": [], "times_func": ""}},
+    "pretrained": {"dir": "", "reset_prediction_head": True, "freeze_main": False},
     "wandb": {"use": False, "entity": "", "project": "graphgps_ext", "name": ""},
 }
 
@@ -43,17 +44,20 @@ OURS: dict[str, Any] = {
     "devices": 1,  # An old PyG has None.
     "num_nodes": 1,
     "precision": "32",
-    "share": {"dim_edge": 0},
+    "share": {"dim_edge": 0, "weighted": False, "label_mean": [], "label_spread": []},
     "dataset": {
         "split": [0.6, 0.2, 0.2],
         "split_file": "",
         "normalize_features": False,
         "center_features": False,
+        "preprocess": None,  # All but plain numbers.
+        "node_table": "",
         "columns": {
-            **{name: name for name in ("id", "source", "target", "graph", "split")},
+            **{n: n for n in ("id", "source", "target", "graph", "split", "smiles", "weight")},
             # yacs lets None be replaced by a name and by a list of names alike.
             "label": None,
             "ignore": None,
+            "categorical": None,
         },
     },
     "train": {

@@ -12,27 +12,24 @@ from torch.nn import Module
 from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.config_files import assign, flatten, merge_overrides
-from graphgps_ext.datasets.user_files import Schema, load_user_files
+from graphgps_ext.datasets.user_files import Schema, UserGraphs, load_user_files
+from graphgps_ext.datasets.user_files.edge_lists import with_pairs
 from graphgps_ext.errors import InputError, blaming
 from graphgps_ext.graphgym.registry import LAYERS
 from graphgps_ext.pipeline.configure import check_and_complete, reset_config, select_device
 from graphgps_ext.pipeline.features import check_features, feature_widths
 from graphgps_ext.pipeline.labels import label_level
-from graphgps_ext.pipeline.loading import (
-    Prepared,
-    load_source,
-    prepared,
-    split_masks,
-    table_columns,
-)
+from graphgps_ext.pipeline.loading import Prepared, divided, load_source, prepared
 from graphgps_ext.pipeline.preparation import build_model
+from graphgps_ext.pipeline.preprocessing import as_columns, encoded
 from graphgps_ext.pipeline.settings import Settings, current_settings
+from graphgps_ext.pipeline.sources import table_columns
 
 
 class Selection(NamedTuple):
     graphs: Any  # as they were read, with the user's names
     data: Prepared
-    chosen: Tensor | None  # a mask of the nodes of a single graph, or else of the graphs
+    chosen: Tensor | None  # a mask of the nodes or pairs of a single graph, or else of the graphs
 
 
 def restore(checkpoint: dict[str, Any], overrides: Sequence[str]) -> tuple[Module, Settings]:
@@ -65,23 +62,28 @@ def tolerance_overrides(tol: float) -> list[str]:
     ]
 
 
-def select(what: str | Path, schema: Schema) -> Selection:
-    """`what` is a split of the run's own data, "all" of it, or the path of new graphs."""
-    widths, chosen = (cfg.share.dim_in, cfg.share.dim_edge), None
-    if isinstance(what, Path):
-        graphs = load_user_files(what, table_columns(), schema)
+def select(what: str | Path | UserGraphs, schema: Schema, nodes: Path | None = None) -> Selection:
+    """`what` is a split of the run's own data, "all" of it, new graphs or their path."""
+    chosen, name = None, what if isinstance(what, Path) else cfg.dataset.name
+    if isinstance(what, str):
+        graphs = (source := load_source(schema)).graphs
+        if what != "all" or source.labels is None:
+            graphs, masks = divided(source, cfg.seed, cfg.dataset.split_index)
+            chosen = masks.get(what)
+    elif isinstance(what, UserGraphs):
+        graphs, name = as_columns(what, schema), "The graphs"
+    elif cfg.dataset.task == "link_pred" and what.suffix.lower() not in (".pt", ".pth"):
+        graphs = with_pairs(load_source(schema).graphs, what, table_columns())
     else:
-        source = load_source()
-        graphs = source.graphs
-        if what != "all":
-            chosen = split_masks(source, cfg.seed, cfg.dataset.split_index)[what]
-    with blaming(what if isinstance(what, Path) else cfg.dataset.name):
-        check_inputs(graphs, widths)
-        return Selection(graphs, prepared(graphs), chosen)
+        graphs = as_columns(load_user_files(what, table_columns(), schema, nodes), schema)
+    with blaming(name):
+        inputs = encoded(graphs, schema)
+        check_inputs(inputs)
+        return Selection(graphs, prepared(inputs), chosen)
 
 
-def check_inputs(graphs: Any, trained: tuple[int, int]) -> None:
-    found = feature_widths(graphs[0])
+def check_inputs(graphs: Any) -> None:
+    found, trained = feature_widths(graphs[0]), (cfg.share.dim_in, cfg.share.dim_edge)
     if found[0] != trained[0] or (cfg.dataset.edge_encoder and found[1] != trained[1]):
         raise InputError(
             f"The model was trained on {trained[0]} node and {trained[1]} edge features, but "
@@ -89,4 +91,4 @@ def check_inputs(graphs: Any, trained: tuple[int, int]) -> None:
         )
     if label_level() == "link" and "edge_label_index" not in graphs[0]:
         raise InputError("The graphs need an edge_label_index: the pairs to predict.")
-    check_features(graphs)
+    check_features(UserGraphs(graphs) if isinstance(graphs, list) else graphs)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
+import torch
 from torch import Tensor
 from torch.nn import Parameter
 from torch.optim import Optimizer
@@ -71,7 +73,13 @@ class Settings:
     diagnostics: list[Diagnostics]
 
     def loss(self, out: Tensor, labels: Tensor) -> Tensor:
-        return compute_loss(out, labels)[0]
+        if self.task.type != "regression":
+            return compute_loss(out, labels)[0]
+        if spread := self.config.share.label_spread:
+            out, labels = (v / on_device(tuple(spread), v.device) for v in (out, labels))
+        gaps = labels.isnan()  # Indexing by it would wait for a GPU.
+        loss = compute_loss(out.masked_fill(gaps, 0), labels.masked_fill(gaps, 0))[0]
+        return loss * (1 + gaps.sum() / (~gaps).sum())
 
     def optimization(self, parameters: Iterable[Parameter]) -> tuple[Optimizer, Any]:
         """An optimiser and its scheduler."""
@@ -79,6 +87,11 @@ class Settings:
         optim.fused &= self.hardware.precision != "16-mixed"  # Fabric could not clip under it.
         optimizer = create_optimizer(parameters, optim)
         return optimizer, create_scheduler(optimizer, optim)
+
+
+@lru_cache(8)
+def on_device(numbers: tuple[float, ...], device: torch.device) -> Tensor:
+    return torch.tensor(numbers).to(device)
 
 
 def current_settings() -> Settings:

@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import shortest_path
 from torch import Tensor
 from torch.nn import Module
 from torch_geometric.data import Batch, Data
-from torch_geometric.utils import to_scipy_sparse_matrix
+from torch_geometric.utils import index_to_mask, to_scipy_sparse_matrix
 
 from graphgps_ext.datasets.user_files import Schema
 from graphgps_ext.errors import InputError
@@ -41,8 +41,10 @@ def measure_reach(run: Path, nodes: int, overrides: Sequence[str] = ()) -> Reach
     # The usual tolerance would cut the faint far end off.
     exact = [*tolerance_overrides(FLOOR / 10), "val.sampler", "full_batch"]
     model, settings = restore_on_device(checkpoint, [*exact, *overrides])
-    _, (graphs, _), mask = select("test", Schema())
+    _, (graphs, _), mask = select("test", Schema(**checkpoint["graphgps_ext"]["schema"]))
     assert mask is not None
+    if settings.task.level == "link" and len(graphs) == 1:
+        mask = index_to_mask(graphs[0].edge_label_index[0, mask])
     test, random = mask.nonzero().flatten(), np.random.default_rng(0)
     chosen = random.choice(test.numpy(), nodes, replace=nodes > len(test)).tolist()
     if len(graphs) == 1:

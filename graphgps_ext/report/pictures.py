@@ -67,6 +67,24 @@ def draw_curves(tasks: Sequence[Sequence[Experiment]]) -> Figure:
     return figure
 
 
+def draw_standings(models: Sequence[Experiment]) -> Figure:
+    """Each run's test score with the model's mean, and the validation curves."""
+    figure, ((scores, curves),) = panels(1, 2)
+    metric = models[0].metric
+    for number, model in enumerate(models):
+        tests, colour = [run.test for run in model.finished], f"C{number}"
+        scores.scatter(tests, [number] * len(tests), s=18, color=colour, alpha=0.5, linewidths=0)
+        scores.scatter(np.mean(tests), number, s=220, color=colour, marker="|")
+        draw_band(curves, model, "val", metric, number)
+    better = "lower" if models[0].lower_is_better else "higher"
+    scores.set(xlabel=f"test {metric}, {better} is better", ylim=(len(models) - 0.5, -0.5))
+    scores.set_yticks(range(len(models)), [model.name for model in models])
+    scores.xaxis.set_major_locator(MaxNLocator(6))
+    curves.set(xlabel="epoch", ylabel=f"validation {metric}")
+    add_legend(curves, [model.name for model in models])
+    return figure
+
+
 def draw_band(axes: Axes, experiment: Experiment, split: str, score: str, number: int) -> None:
     rows = pd.DataFrame([row for run in experiment.finished for row in run.folder.rows(split)])
     by_epoch = rows.groupby("epoch")[score]

@@ -10,7 +10,7 @@ from statistics import median
 from typing import Any
 
 from graphgps_ext.config_files import flatten, read_settings
-from graphgps_ext.conventions import LOWER_IS_BETTER, SPLITS
+from graphgps_ext.conventions import DRAWN_SPLITS, LOWER_IS_BETTER, SPLITS
 from graphgps_ext.errors import InputError, blaming, check_choice
 from graphgps_ext.results.folders import FORMAT_VERSION, ExperimentFolder, RunFolder
 from graphgps_ext.results.rows import Row
@@ -84,7 +84,8 @@ def experiments_in(folder: Path) -> Iterator[Path]:
 def read_experiment(path: Path, name: str, metric: str | None = None) -> Experiment:
     config = dict(flatten(read_settings(path / "config.yaml")))
     runs = {run: facts_of(run, config) for run in ExperimentFolder(path).runs()}
-    known = {run: facts for run, facts in runs.items() if facts}
+    outgrown = {run.path for run in ExperimentFolder(path).outgrown()}
+    known = {run: facts for run, facts in runs.items() if facts and run.path not in outgrown}
     chosen_by = next((facts["metric_best"] for facts in known.values()), config.get("metric_best"))
     metric = metric or chosen_by or "loss"
     is_minimized = metric == chosen_by and config.get("metric_agg") == "argmin"
@@ -151,4 +152,4 @@ def splitting(config: dict[str, Any]) -> str:
     if file := config.get("dataset.split_file"):
         return file
     mode = config.get("dataset.split_mode", "standard")
-    return f"random {config.get('dataset.split')}" if mode == "random" else mode
+    return f"{mode} {config.get('dataset.split')}" if mode in DRAWN_SPLITS else mode

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import wilcoxon
+from scipy.stats import t, wilcoxon
 
 
 class Mean(NamedTuple):
@@ -33,3 +33,13 @@ def paired_test(
     if len(differences) < 2:
         return None, len(differences)
     return float(wilcoxon(differences).pvalue) if any(differences) else 1.0, len(differences)
+
+
+def resampled_t_test(differences: Sequence[float], test_per_train: float) -> float:
+    """The two-sided p of a paired t-test, corrected for runs that share training data.
+
+    Nadeau and Bengio (2003). Unlike a rank test, it can fall below 0.05 with under six pairs.
+    """
+    mean, runs = float(np.mean(differences)), len(differences)
+    error = float(np.std(differences, ddof=1)) * (1 / runs + test_per_train) ** 0.5
+    return float(2 * t.sf(abs(mean) / error, runs - 1)) if error else float(mean == 0)

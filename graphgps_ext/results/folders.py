@@ -5,6 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from graphgps_ext.config_files import read_settings
 from graphgps_ext.conventions import SPLITS
 from graphgps_ext.errors import InputError
 from graphgps_ext.results.rows import Row, mean_row, read_rows, write_rows
@@ -41,6 +42,13 @@ class RunFolder:
     @property
     def facts(self) -> Row:
         return read_rows(self.path / "run.json")[0]
+
+    @property
+    def max_epoch(self) -> int:
+        record = self.path / "config.yaml"
+        return (
+            (read_settings(record) if record.exists() else {}).get("optim", {}).get("max_epoch", 0)
+        )
 
     def stats_file(self, split: str) -> Path:
         return self.path / split / "stats.json"
@@ -89,9 +97,15 @@ class ExperimentFolder:
         numbered = (path.name for path in self.path.glob("*/") if path.name.isdecimal())
         return [self.run(name) for name in sorted(numbered, key=int)]
 
+    def outgrown(self) -> list[RunFolder]:
+        """Finished runs that have not been given the further epochs of another."""
+        epochs = {run: run.max_epoch for run in self.runs() if run.finished}
+        return [run for run, count in epochs.items() if count < max(epochs.values())]
+
     def aggregate(self, digits: int) -> Score:
-        """Write `agg/` from all finished runs, of which there must be one."""
-        runs = [run for run in self.runs() if run.finished]
+        """Write `agg/` from the finished runs, of which there must be one."""
+        outgrown = {run.path for run in self.outgrown()}
+        runs = [run for run in self.runs() if run.finished and run.path not in outgrown]
         best = {split: mean_row([run.best(split) for run in runs], digits) for split in SPLITS}
         for split in SPLITS:
             by_epoch = defaultdict(list)

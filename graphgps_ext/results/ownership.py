@@ -74,12 +74,25 @@ class Claim:
             return "of another program"
         before = dict(flatten(self.defaults)) | dict(flatten(yaml.safe_load(record.read_bytes())))
         now = dict(flatten(self.configs[run.path.name if claimed else min(self.configs)]))
-        if changes := describe_changes(before, now, FREE_KEYS if claimed else FREE_KEYS | RUN_KEYS):
+        free = FREE_KEYS if claimed else FREE_KEYS | RUN_KEYS
+        if self.extends(run):
+            free = free | {"optim.max_epoch"}
+        if changes := describe_changes(before, now, free):
             return f"with other values of {changes}"
+        if self.extends(run):
+            can_go_on = not claimed or (run.path / "ckpt/latest.ckpt").exists()
+            return "" if can_go_on else "of fewer epochs, and no checkpoint to go on from"
         # A requeued job gets the same command, and must not overwrite its own work.
         if claimed and ((self.overwrite and not is_own(run)) or not self.resume):
             return "of the same run, and train.auto_resume is off"
         return ""
+
+    def extends(self, run: RunFolder) -> bool:
+        """Whether the config asks for more epochs than `run` was given. A host's cannot."""
+        wanted = self.configs[min(self.configs)]
+        if self.overwrite or "host" in wanted:
+            return False
+        return 0 < run.max_epoch < wanted.optim.max_epoch
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -89,7 +102,9 @@ class Claim:
                     locks.enter_context(locked(self.folder, name))
                 self.delete(self.check())
                 for name, config in self.configs.items():
-                    if not (run := self.folder.run(name)).finished:
+                    if self.extends(run := self.folder.run(name)):
+                        (run.path / "run.json").unlink(missing_ok=True)
+                    if not run.finished:
                         for place in run.path, self.folder.path:
                             replace_file(place / "config.yaml", config.dump().encode())
             yield

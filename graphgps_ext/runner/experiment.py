@@ -17,12 +17,12 @@ from graphgps_ext.pipeline.configure import (
     plan_runs,
     select_device,
 )
-from graphgps_ext.pipeline.preparation import build_model, load, start
 from graphgps_ext.pipeline.settings import current_settings
 from graphgps_ext.results.folders import ExperimentFolder, RunFolder, Score
 from graphgps_ext.results.locks import whole
 from graphgps_ext.results.ownership import Claim
 from graphgps_ext.runner.fit import describe, fit
+from graphgps_ext.runner.starting import load
 from graphgps_ext.runner.training.processes import Processes
 from graphgps_ext.signals import WARNING, StopRequest, handling
 
@@ -47,22 +47,23 @@ def train(
             settings = current_settings()
             processes, runs = Processes(settings.hardware), plan_runs(repeat)
             claim = claim_runs(path, runs, overwrite)
-            data, splits, schema = load(runs)
+            loaded = load(runs)
+            model, _, data, *_ = loaded.start(runs[0])
             if len(data.graphs) == 1 and data.parts is None and processes.size > 1:
                 raise InputError(
                     f"A single graph is one batch, which {processes.size} processes cannot share. "
                     "Give each of them a seed of its own, or set train.sampler cluster."
                 )
 
-        processes.launch(build_model())
+        processes.launch(model)
         with ExitStack() as stack:
             if settings.saving.auto_resume and settings.saving.enabled:
                 stack.enter_context(slurm.requeuing(max_requeues))
             processes.by_leader(lambda: stack.enter_context(claim.held()))
-            for run, masks in zip(runs, splits):
+            for run in runs:
                 folder = claim.folder.run(run.name)
                 if not processes.by_leader(partial(is_done, folder)):
-                    fit(*start(run), data, masks, schema, folder, processes, stop)
+                    fit(loaded.start(run), folder, processes, stop)
             return processes.by_leader(lambda: summarise(claim.folder, settings.digits))
 
 
@@ -83,6 +84,8 @@ def is_done(run: RunFolder) -> bool:
 def summarise(folder: ExperimentFolder, digits: int) -> Score:
     with whole(folder):
         score = folder.aggregate(digits)
+    if outgrown := [run.path.name for run in folder.outgrown()]:
+        print(f"{folder.path.name}: left out, since they had fewer epochs: {', '.join(outgrown)}")
     print(f"{folder.path.name}: {score}")
     return score
 
@@ -93,6 +96,8 @@ def prepare(config: str, overrides: Sequence[str] = ()) -> None:
     configure(path, overrides)
     with blaming(path):
         check_and_complete()
-        graphs = load(plan_runs(1)).data.graphs
-    count = sum(parameter.numel() for parameter in build_model().parameters())
-    print(f"{path.stem} is ready: {describe(graphs)}, {count:,} parameters")
+        runs = plan_runs(1)
+        start = load(runs).start(runs[0])
+    count = sum(parameter.numel() for parameter in start.model.parameters())
+    ready = f"{path.stem} is ready: {describe(start.data.graphs)}, {count:,} parameters"
+    print(*start.notes, ready, sep="\n")

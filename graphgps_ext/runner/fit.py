@@ -5,14 +5,11 @@ from contextlib import closing
 from dataclasses import asdict
 from functools import partial
 
-from torch.nn import Module
 from torch_geometric.data import Data
 
 from graphgps_ext.conventions import SPLITS
-from graphgps_ext.datasets.user_files import Schema
 from graphgps_ext.kernels.backends import fixing_auto
-from graphgps_ext.pipeline.loading import Masks, Prepared
-from graphgps_ext.pipeline.settings import Settings
+from graphgps_ext.pipeline.preparation import Start
 from graphgps_ext.results.folders import FORMAT_VERSION, RunFolder
 from graphgps_ext.runner.recording.journal import Journal
 from graphgps_ext.runner.training.backend_choice import joint_choice
@@ -22,16 +19,8 @@ from graphgps_ext.runner.training.processes import Processes
 from graphgps_ext.signals import STOPS, Stopped, StopRequest, handling
 
 
-def fit(
-    model: Module,
-    settings: Settings,
-    prepared: Prepared,
-    masks: Masks,
-    schema: Schema,
-    folder: RunFolder,
-    processes: Processes,
-    stop: StopRequest,
-) -> None:
+def fit(start: Start, folder: RunFolder, processes: Processes, stop: StopRequest) -> None:
+    model, settings, prepared, masks, schema, notes = start
     data = batches_of(prepared, masks, settings, processes.rank, processes.size)
     sizes = " / ".join(f"{int(masks[split].sum()):,}" for split in SPLITS)
     about = {
@@ -48,7 +37,7 @@ def fit(
         earlier = state["graphgps_ext"].get("backend", "portable") if state else None
         journal.about["backend"] = backend = joint_choice(processes.backends, earlier)
         with fixing_auto(backend):
-            processes.by_leader(partial(journal.begin, earlier))
+            processes.by_leader(partial(journal.begin, earlier, notes))
             run_epochs(loop, journal, stop)
         processes.by_leader(journal.finish)
 

@@ -70,12 +70,15 @@ class Suite:
         ]
 
     def remaining(self) -> list[Job]:
-        return [job for job in self.jobs() if not job.folder.finished]
+        return [job for job in self.jobs() if not self.is_done(job)]
+
+    def is_done(self, job: Job) -> bool:
+        return job.folder.finished and not self.claims[job.config].extends(job.folder)
 
     def show(self) -> None:
         for job in self.jobs():
             state = "resume" if job.folder.started else "start"
-            print(f"{'skip' if job.folder.finished else state:<7}{job.folder.path}", flush=True)
+            print(f"{'skip' if self.is_done(job) else state:<7}{job.folder.path}", flush=True)
 
     def stage_command(self, stage: str, jobs: Sequence[Job]) -> list[str]:
         """This suite again, cut down to one stage of some jobs."""

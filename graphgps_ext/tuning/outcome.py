@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
 from optuna.trial import FrozenTrial, TrialState
 
-from graphgps_ext.config_files import nested
+from graphgps_ext.config_files import config_text
 from graphgps_ext.files import replace_file
 from graphgps_ext.results.safe_csv import csv_text
 from graphgps_ext.tuning.study import Study
@@ -39,5 +38,5 @@ def write_trials(study: Study) -> None:
 
 def write_best_config(path: Path, settings: Mapping[str, Any], study: Study, metric: str) -> None:
     score, count = study.optuna.best_value, len(study.trials)
-    title = f"# The best of {count} trials of graphgps-ext tune: val {metric} {score:.4f}.\n"
-    replace_file(path, (title + yaml.safe_dump(nested(settings), sort_keys=False)).encode())
+    title = f"The best of {count} trials of graphgps-ext tune: val {metric} {score:.4f}."
+    replace_file(path, config_text(settings, title))

@@ -1,5 +1,7 @@
 """One job's part in a study."""
 
+from __future__ import annotations
+
 import math
 import time
 from collections.abc import Mapping, Sequence
@@ -11,6 +13,7 @@ from typing import Any
 
 import optuna
 from optuna.trial import Trial, TrialState
+from yacs.config import CfgNode
 
 from graphgps_ext.config_files import (
     find_config,
@@ -30,11 +33,12 @@ from graphgps_ext.pipeline.configure import (
     plan_runs,
     select_device,
 )
-from graphgps_ext.pipeline.preparation import build_model, load
+from graphgps_ext.pipeline.preparation import build_model
 from graphgps_ext.pipeline.settings import current_settings
 from graphgps_ext.results.folders import ExperimentFolder
 from graphgps_ext.results.locks import whole
 from graphgps_ext.results.ownership import FREE_KEYS
+from graphgps_ext.runner.starting import load
 from graphgps_ext.runner.training.processes import Processes
 from graphgps_ext.tuning.outcome import describe, write_best_config, write_trials
 from graphgps_ext.tuning.space import Space, draw, probes, read_space
@@ -65,7 +69,7 @@ class Base:
 
 def tune(
     config: str,
-    space: str,
+    space: str | None,
     overrides: Sequence[str] = (),
     trials: int = 50,
     repeat: int = 1,
@@ -75,7 +79,8 @@ def tune(
     check_at_least(1, **{"--trials": trials})
     deadline = time.monotonic() + 60 * minutes
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    base, space_file = Base(find_config(config), overrides), find_space(space)
+    base = Base(find_config(config), overrides)
+    space_file = find_space(space or default_space(base.config))
     dimensions = read_space(space_file, base.config)
     sample = partial(draw, dimensions)
     with blaming(base.path):
@@ -84,7 +89,7 @@ def tune(
             raise InputError("A trial takes one process. Start several jobs: they share the study.")
         runs = plan_runs(repeat)
         terms = study_terms(runs, space_file)
-        load(runs)
+        load(runs).start(runs[0])
     schedule = current_settings().schedule
     with blaming(space_file):
         check_space(dimensions, base)
@@ -112,6 +117,12 @@ def tune(
         print(f"Best of {len(study.trials)}: {describe(study.best, metric)}\nWrote {best_file}")
     elif all(trial.state.is_finished() for trial in study.trials):
         raise InputError(f"No trial has a score. See {study.folder.path / 'trials.csv'}.")
+
+
+def default_space(config: CfgNode) -> str:
+    """The ALS paper's space swaps in its own networks, which have no encoders."""
+    has_encoders = config.dataset.node_encoder or config.dataset.edge_encoder
+    return "spaces/any-model" if has_encoders else "spaces/als-paper"
 
 
 def check_space(space: Space, base: Base) -> None:

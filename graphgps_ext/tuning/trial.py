@@ -5,8 +5,8 @@ from contextlib import closing
 from statistics import fmean
 
 from graphgps_ext.pipeline.configure import Run
-from graphgps_ext.pipeline.preparation import build_model, load, start
 from graphgps_ext.pipeline.settings import current_settings
+from graphgps_ext.runner.starting import load
 from graphgps_ext.runner.training.batches import batches_of
 from graphgps_ext.runner.training.loop import Loop
 from graphgps_ext.runner.training.processes import Processes
@@ -17,11 +17,11 @@ STAGES = 10  # Of a run. Trials are compared after each, whatever their number o
 def scores_by_stage(runs: Sequence[Run]) -> Generator[float]:
     """The mean of the best validation scores of the runs so far."""
     processes = Processes(current_settings().hardware)
-    prepared, splits, _ = load(runs)
-    processes.launch(build_model())
+    loaded = load(runs)
+    processes.launch(loaded.start(runs[0]).model)
     finished: list[float] = []
-    for run, masks in zip(runs, splits):
-        model, settings = start(run)
+    for run in runs:
+        model, settings, prepared, masks, *_ = loaded.start(run)
         without_test = {split: masks[split] for split in ("train", "val")}
         with closing(batches_of(prepared, without_test, settings)) as data:
             loop = Loop(model, settings, data, processes)

@@ -84,10 +84,10 @@ def test_several_graphs_with_local_ids_and_no_features():
     [
         ({"edges": "Title\n\n" + EDGES + "bo,cy,1"}, "edges.csv, row 6, column 'target': 'cy'"),
         ({"edges": "source,targt\n"}, "edges.csv has no column 'target'. Did you mean 'targt'"),
-        ({"nodes": NODES.replace("id", "name")}, "nodes.csv has no column 'id'. It has: name"),
+        ({"id": "key"}, "nodes.csv has no column 'key'. It has: id, age"),
         ({"nodes": NODES.replace("label", "kind"), "ignore": ["kind"]}, "no column 'label'"),
         ({"nodes": NODES.replace("1.5", "big")}, "nodes.csv, row 3, column 'size': 'big' is no n"),
-        ({"nodes": NODES.replace("1.5", "")}, "row 3, column 'size': an empty cell"),
+        ({"nodes": "id,a\nann,5%\nbo,7%\n7,1%"}, "row 2, column 'a': '5%' is no number"),
         ({"nodes": NODES.replace("1.5", "1e99")}, "row 3, column 'size': '1e99'"),
         ({"nodes": NODES.replace(",1,", ',"1,234",')}, "row 2, column 'age'.*ambiguous"),
         ({"nodes": 'id,a,b\nann,1.200,"0,5"\nbo,1,2\n7,3,4'}, "row 2, column 'a'.*ambiguous"),
@@ -165,7 +165,13 @@ def test_the_heterophilous_layout():
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("a.pt", "damaged"), ("a.npz", "Cannot read"), ("a.csv", "the folder")]
+    ("name", "message"),
+    [
+        ("a.pt", "damaged"),
+        *((f"a.{suffix}", "Cannot read") for suffix in ("npz", "graphml", "gml", "csv.gz")),
+        ("a.csv", "no column 'source'. It has: id"),
+        ("a.xlsx", "'.xlsx' are not read"),
+    ],
 )
 def test_other_files(name, message):
     with pytest.raises(ValueError, match="does not exist"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from torch_geometric.data import Data
 
@@ -20,6 +21,14 @@ class Schema:
     edge_features: list[str] | None = None
     labels: list[str] | None = None
     classes: list[str] | None = None
+    # What the training rows taught about x and edge_attr: see `datasets.encoding`.
+    encodings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    adds_structure: bool = False
+    has_molecules: bool = False
+    weight: str | None = None  # the edge feature that weights the edges
+
+    def names(self, attribute: str) -> list[str] | None:
+        return self.node_features if attribute == "x" else self.edge_features
 
 
 @dataclass
@@ -29,6 +38,12 @@ class UserGraphs(Sequence[Data]):
     schema: Schema = field(default_factory=Schema)
     graph_ids: Sequence[str] | None = None
     node_ids: Sequence[Sequence[str]] | None = None
+    # For x and edge_attr, the columns that hold codes, with the category of each code.
+    categories: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    is_plain: bool = True  # Nothing but numbers, which a network can take as they are.
+    smiles: list[str] | None = None
+    unreadable: list[int] = field(default_factory=list)  # Stand-ins, which keep the rows in line.
+    notes: list[str] = field(default_factory=list)  # for the user
 
     def __len__(self) -> int:
         return len(self.graphs)

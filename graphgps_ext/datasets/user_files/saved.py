@@ -1,5 +1,6 @@
 """Graphs saved by torch or NumPy, read without running any code in the file."""
 
+import copy
 import pickle
 from pathlib import Path
 from typing import Any
@@ -34,17 +35,42 @@ def read_saved(path: Path) -> UserGraphs:
             content = torch.load(path, "cpu", weights_only=True)
     except Exception as error:  # A damaged pickle can raise anything.
         raise InputError(f"Cannot read {path}: {reason(path, error)}") from None
-    saved = list(content) if isinstance(content, (list, tuple)) else [content]
+    return from_objects(content if isinstance(content, (list, tuple)) else [content], path)
+
+
+def from_objects(objects: Any, source: object) -> UserGraphs:
+    """From any sequence of `Data`, such as a PyG data set."""
+    saved = [objects[index] for index in range(len(objects))]
     if not saved or not all(isinstance(graph, Data) for graph in saved):
-        raise InputError(f"{path} must hold a PyG Data object, or a list of them.")
+        raise InputError(f"{source} must hold a PyG Data object, or a list of them.")
+    smiles = [graph.get("smiles") for graph in saved]
+    has_smiles = all(isinstance(text, str) for text in smiles)
+    if has_smiles:  # PyG gives what RDKit cannot read no atoms.
+        saved = [graph if graph.num_nodes else with_one_node(graph) for graph in saved]
+    is_weighted = all(has_weights(graph) for graph in saved)
 
     graphs, splits = [], []
     for index, graph in enumerate(saved):
-        with blaming(f"{path}, graph {index}"):
+        with blaming(f"{source}, graph {index}"):
             graphs.append(checked(graph, with_masks=len(saved) == 1))
+            if is_weighted:
+                graphs[-1].edge_weight = graph.edge_weight.detach().float()
             splits.append(split_name(graph.get("split", "")))
             check_same_shapes(graphs[-1], graphs[0])
-    return UserGraphs(graphs, split_members(splits) if any(splits) else None)
+    parts = split_members(splits) if any(splits) else getattr(objects, "split_idxs", None)
+    return UserGraphs(graphs, parts, smiles=smiles if has_smiles else None)
+
+
+def with_one_node(graph: Data) -> Data:
+    if graph.x is None:
+        return graph
+    label = None if graph.y is None else torch.as_tensor(graph.y) * torch.nan
+    return updated(copy.copy(graph), {"x": graph.x.new_zeros(1, *graph.x.shape[1:]), "y": label})
+
+
+def has_weights(graph: Data) -> bool:
+    weight = graph.get("edge_weight")
+    return isinstance(weight, Tensor) and weight.shape == (graph.num_edges,)
 
 
 def reason(path: Path, error: Exception) -> str:
@@ -97,7 +123,7 @@ def checked(saved: Data, with_masks: bool) -> Data:
 
 def tensor(value: Any, name: str) -> Tensor:
     try:
-        values = torch.as_tensor(value).detach().to_dense()
+        values = torch.as_tensor(value).detach().cpu().to_dense()
     except (TypeError, ValueError, RuntimeError):
         raise InputError(f"{name} must hold numbers only.") from None
     return values.float() if values.is_floating_point() else values.long()

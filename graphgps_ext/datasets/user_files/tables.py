@@ -1,91 +1,112 @@
-"""Graphs from a folder with nodes.csv, edges.csv and perhaps graphs.csv."""
+"""Graphs from a table of nodes, one of edges and perhaps one of graphs."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
 from torch_geometric.data import Data
 
 from graphgps_ext.conventions import SPLITS
 from graphgps_ext.datasets.precomputed import updated
-from graphgps_ext.datasets.user_files.csv_reading import MISSING, Sheet
-from graphgps_ext.datasets.user_files.graphs import Schema, UserGraphs, split_members, split_name
-from graphgps_ext.errors import InputError, blaming
+from graphgps_ext.datasets.user_files.columns import (
+    Columns,
+    Features,
+    feature_names,
+    is_text,
+    read_features,
+    read_labels,
+    read_splits,
+)
+from graphgps_ext.datasets.user_files.graphs import Schema, UserGraphs, split_members
+from graphgps_ext.datasets.user_files.sheet import Sheet
+from graphgps_ext.errors import InputError, listing
 
-NO_FEATURE = "If the column is no feature, list it in dataset.columns.ignore."
 TOTALS = ("total", "totals", "grand total", "sum")
 
 
 @dataclass
-class Columns:
-    """Lower-case names. Every other column of the node and edge tables is a feature."""
+class Tables:
+    nodes: Sheet
+    edges: Sheet
+    graphs: Sheet | None
+    columns: Columns  # with the roles that the reader has found
+    states_direction: bool = False
+    is_classic: bool = False  # nodes.csv and edges.csv with named roles, which may be plain
+    notes: list[str] = field(default_factory=list)
 
-    id: str = "id"
-    source: str = "source"
-    target: str = "target"
-    graph: str = "graph"
-    split: str = "split"
-    label: list[str] = field(default_factory=lambda: ["label"])
-    ignore: list[str] = field(default_factory=list)
-    labels_per_graph: bool = False
-    labels_are_classes: bool = True
+    @property
+    def label_sheets(self) -> dict[str, Sheet]:
+        return {"node": self.nodes} | ({} if self.graphs is None else {"graph": self.graphs})
 
+    def read(self, known: Schema | None) -> UserGraphs:
+        """New graphs are read by the `known` schema, and need no labels or splits."""
+        nodes, columns = self.nodes, self.columns
+        if not len(nodes):
+            raise InputError(f"{nodes.path} lists no nodes.")
+        for name in (*columns.ignore, *columns.categorical) if known is None else ():
+            if not any(name in sheet for sheet in (nodes, self.edges, self.graphs or ())):
+                raise nodes.missing_column(name, list(nodes.cells))
+        graph_ids, graph_of_node = group_nodes(nodes, self.graphs, columns.graph)
+        ends = find_ends(self.edges, nodes, graph_of_node, columns)
+        last = nodes[columns.id].tail(1 * (len(nodes) - 1 not in ends))
+        remedy = "Delete the row or, if it is a node, move it up."
+        nodes.refuse(last, last.str.lower().isin(TOTALS), "looks like a row of totals", remedy)
 
-def read_tables(folder: Path, columns: Columns, known: Schema | None) -> UserGraphs:
-    files = {path.name.lower(): path for path in folder.iterdir()}
-    nodes = Sheet(files.get("nodes.csv", folder / "nodes.csv"), columns.id)
-    edges = Sheet(files.get("edges.csv", folder / "edges.csv"), columns.source)
-    graphs = Sheet(files["graphs.csv"], columns.graph) if "graphs.csv" in files else None
-    if not len(nodes):
-        raise InputError(f"{nodes.path} lists no nodes.")
-    for name in columns.ignore if known is None else ():
-        if not any(name in sheet for sheet in (nodes, edges, graphs or ())):
-            raise nodes.missing_column(name, list(nodes.cells))
-    schema = Schema() if known is None else known
-
-    graph_ids, graph_of_node = group_nodes(nodes, graphs, columns.graph)
-    ends = find_ends(edges, nodes, graph_of_node, columns)
-    last = nodes[columns.id].tail(1 * (len(nodes) - 1 not in ends))
-    remedy = "Delete the row or, if it is a node, move it up."
-    nodes.refuse(last, last.str.lower().isin(TOTALS), "looks like a row of totals", remedy)
-    x, schema.node_features = features(nodes, columns, schema.node_features)
-    edge_attr, schema.edge_features = features(edges, columns, schema.edge_features)
-
-    result, place = UserGraphs([], schema=schema, graph_ids=graph_ids), np.empty(len(nodes), int)
-    node_groups = groups(graph_of_node, len(graph_ids))
-    edge_groups = groups(graph_of_node[ends[0]], len(graph_ids))
-    for members, links in zip(node_groups, edge_groups):
-        place[members] = np.arange(len(members))
-        result.graphs.append(
-            Data(
-                x[members] if x.size(1) else torch.ones(len(members), 1),
-                torch.from_numpy(place[ends[:, links]]),
-                edge_attr[links] if edge_attr.size(1) else None,
-            )
+        x = self.features(nodes, "x", known)
+        edge_attr = self.features(self.edges, "edge_attr", known)
+        result = UserGraphs(
+            [],
+            schema=Schema(x.names, edge_attr.names) if known is None else known,
+            graph_ids=graph_ids,
+            categories={"x": x.categories, "edge_attr": edge_attr.categories},
+            is_plain=self.is_classic and x.are_plain and edge_attr.are_plain,
+            notes=list(self.notes),
         )
-    node_ids = nodes.ids(columns.id).to_numpy()
-    result.node_ids = [node_ids[members].tolist() for members in node_groups]
-    if known is not None:  # New graphs need no labels or splits.
+        node_groups, place = groups(graph_of_node, len(graph_ids)), np.empty(len(nodes), int)
+        for members, links in zip(node_groups, groups(graph_of_node[ends[0]], len(graph_ids))):
+            place[members] = np.arange(len(members))
+            result.graphs.append(
+                Data(
+                    x.values[members] if x.names else torch.ones(len(members), 1),
+                    torch.from_numpy(place[ends[:, links]]),
+                    edge_attr.values[links] if edge_attr.names else None,
+                )
+            )
+        node_ids = nodes.ids(columns.id).to_numpy()
+        result.node_ids = [node_ids[members].tolist() for members in node_groups]
+        if known is None and columns.has_labels:
+            self.add_labels(result, node_groups)
+            if self.graphs is not None and columns.split in self.graphs:
+                result.split_idxs = split_members(read_splits(self.graphs, columns.split))
+            elif columns.split in nodes:
+                split_by_nodes(result, nodes, columns.split, graph_of_node)
         return result
 
-    if (labelled := graphs if columns.labels_per_graph else nodes) is None:
-        raise InputError(
-            f"Labels of graphs belong in {folder / 'graphs.csv'}, which does not exist. For labels "
-            "of nodes, set dataset.task node."
-        )
-    y = read_labels(labelled, columns, schema)
-    for index, graph in enumerate(result.graphs):
-        graph.y = y[node_groups[index]] if labelled is nodes else y[index, None]
-    if graphs is not None and columns.split in graphs:
-        result.split_idxs = split_members(read_splits(graphs, columns.split))
-    elif columns.split in nodes:
-        split_by_nodes(result, nodes, columns.split, graph_of_node)
-    return result
+    def features(self, sheet: Sheet, attribute: str, known: Schema | None) -> Features:
+        names = feature_names(sheet, self.columns)
+        if known is not None:
+            trained, encoding = known.names(attribute), known.encodings.get(attribute, {})
+            names = names if trained is None else trained
+            return read_features(sheet, names, encoding.get("kinds", ()), gaps=bool(encoding))
+        listed = self.columns.categorical
+        return read_features(sheet, names, [n for n in names if n in listed or is_text(sheet[n])])
+
+    def add_labels(self, result: UserGraphs, node_groups: list[np.ndarray]) -> None:
+        columns = self.columns
+        if (sheet := self.graphs if columns.labels_per_graph else self.nodes) is None:
+            raise InputError(
+                f"Labels of graphs belong in {self.nodes.path.with_name('graphs.csv')}, which does "
+                "not exist. For labels of nodes, set dataset.task node."
+            )
+        names_classes = columns.names_classes or not result.is_plain
+        y = read_labels(sheet, replace(columns, names_classes=names_classes), result.schema)
+        for index, graph in enumerate(result.graphs):
+            graph.y = y[node_groups[index]] if sheet is self.nodes else y[index, None]
+        if self.graphs is not None and (unused := feature_names(self.graphs, columns)):
+            result.notes.append(f"Not used, since they describe whole graphs: {listing(unused)}.")
 
 
 def groups(keys: np.ndarray, count: int) -> list[np.ndarray]:
@@ -126,41 +147,6 @@ def find_ends(
     apart = graph_of_node[ends[0]] != graph_of_node[ends[1]]
     edges.refuse(edges[columns.target], apart, "is in another graph than the source")
     return ends
-
-
-def features(sheet: Sheet, columns: Columns, names: list[str] | None) -> tuple[Tensor, list[str]]:
-    """In the order of their names, so that the order of the columns does not matter."""
-    if names is None:
-        roles = columns.id, columns.source, columns.target, columns.graph, columns.split
-        names = sorted(set(sheet.cells) - {*roles, *columns.label, *columns.ignore})
-    return torch.from_numpy(sheet.numbers(names, NO_FEATURE)), names
-
-
-def read_labels(sheet: Sheet, columns: Columns, schema: Schema) -> Tensor:
-    """[rows, names], NaN where missing. Classes other than 0, 1, ... are named in `schema`."""
-    schema.labels = names = columns.label
-    if not columns.labels_are_classes or len(names) > 1:
-        return torch.from_numpy(sheet.numbers(names, "", gaps=True))
-    text = sheet.words(names[0])
-    given = text[~text.str.lower().isin(MISSING)]
-    fractions = given.str.fullmatch(r"-?\d*[.,]\d+").astype(bool)
-    sheet.refuse(given, fractions, "is no class", "For numbers, set dataset.task_type regression.")
-    if given.str.fullmatch(r"\d{1,4}").all():
-        return torch.tensor(given.astype(float).reindex(text.index).to_numpy())[:, None].float()
-    # The first spelling of a class stands for those that differ from it in letter case.
-    keys = text.str.normalize("NFKC").str.lower()
-    spellings = given.groupby(keys).first()
-    schema.classes = list(spellings)
-    codes = torch.tensor(spellings.index.get_indexer(keys)).float()
-    return codes.where(codes >= 0, torch.nan)[:, None]
-
-
-def read_splits(sheet: Sheet, name: str) -> np.ndarray:
-    meanings = {}
-    for row, text in sheet[name].drop_duplicates().items():
-        with blaming(f"{sheet.path}, row {row}, column '{name}'"):
-            meanings[text] = split_name(text)
-    return sheet[name].map(meanings).to_numpy()
 
 
 def split_by_nodes(result: UserGraphs, nodes: Sheet, name: str, graph_of_node: np.ndarray) -> None:

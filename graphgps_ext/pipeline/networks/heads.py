@@ -1,5 +1,7 @@
 """Prediction heads. Like GraphGym's, they return outputs and labels."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.nn import Linear, Module, Sequential
@@ -32,14 +34,35 @@ class LinkHead(Module):
     def __init__(self, dim_in: int, dim_out: int) -> None:
         super().__init__()
         self.resample = cfg.dataset.resample_negative
+        self.has_one_graph = cfg.dataset.task == "link_pred"
         self.mlp = MLP(new_layer_config(dim_in, dim_in, cfg.gnn.layers_post_mp, False, True, cfg))
 
     def forward(self, batch: Data) -> tuple[Tensor, Tensor]:
         batch.x = self.mlp(batch.x)
         pairs, labels = batch.edge_label_index, batch.get("edge_label")
-        if self.training and self.resample:
+        if self.training and self.has_one_graph:  # Sparse, so a random pair is hardly ever linked.
+            pairs = torch.where(labels == 1, pairs, torch.randint_like(pairs, len(batch.x)))
+        elif self.training and self.resample:
             pairs, labels = with_new_negatives(pairs[:, labels == 1], batch.batch)
         return torch.mul(*(batch.x.index_select(0, ends) for ends in pairs)).sum(-1), labels
+
+
+class Embedder(Module):
+    """A network whose output is the input of its head, for each node or pooled for each graph."""
+
+    def __init__(self, network: Any, level: str) -> None:
+        super().__init__()
+        self.network = network
+        self.pool = register.pooling_dict[cfg.model.graph_pooling] if level == "graph" else None
+
+    def forward(self, batch: Data) -> tuple[Tensor, None]:
+        seen = []
+        with self.network.post_mp.register_forward_pre_hook(
+            lambda _, given: seen.append(getattr(given[0], "x", given[0]))
+        ):
+            self.network(batch)
+        x = seen[0].to_dense()
+        return x if self.pool is None else self.pool(x, batch.batch), None
 
 
 HEADS = {"inductive_node": GNNNodeHead, "mlp_graph": GraphHead, "inductive_edge": LinkHead}

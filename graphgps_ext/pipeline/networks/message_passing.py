@@ -17,7 +17,8 @@ from torch_geometric.graphgym.models.layer import new_layer_config
 
 from graphgps_ext.errors import InputError, check_at_least, check_between
 from graphgps_ext.graphgym.adapters import Adapter
-from graphgps_ext.graphgym.registry import registered_name
+from graphgps_ext.graphgym.registry import LAYERS, call_plainly, registered_name
+from graphgps_ext.graphgym.weights import edge_weights
 from graphgps_ext.kernels import shared_graph
 from graphgps_ext.kernels.functional import message_sums, working_dtype
 from graphgps_ext.nn.dropout import Dropout
@@ -55,6 +56,11 @@ class PyGLayer(Module):
         return self.conv(*(batch[name] for name in self.inputs))
 
 
+class WeightedLayer(PyGLayer):
+    def forward(self, batch: Data) -> Tensor:
+        return self.conv(batch.x, batch.edge_index, edge_weights(batch).get("edge_weight"))
+
+
 class GatedLayer(GatedGCN):
     def forward(self, batch: Data) -> Tensor:  # type: ignore[override]
         nodes, edges = super().forward(batch.x, batch.edge_index, batch.edge_attr)
@@ -90,7 +96,7 @@ def require_edge_encoder(layer: str) -> None:
 
 
 def gcn(width: int) -> Module:
-    return PyGLayer(pyg.GCNConv(width, width))
+    return WeightedLayer(pyg.GCNConv(width, width))
 
 
 def appnp(width: int) -> Module:
@@ -98,8 +104,8 @@ def appnp(width: int) -> Module:
     check_between(0, 1, **{"gnn.appnp.alpha": options.alpha})
     check_at_least(1, **{"gnn.appnp.steps": options.steps})
     propagate = pyg.APPNP(options.steps, options.alpha)
-    steps = [(Linear(width, width), "x -> x"), (propagate, "x, edge_index -> x")]
-    return PyGLayer(pyg.Sequential("x, edge_index", steps))
+    steps = [(Linear(width, width), "x -> x"), (propagate, "x, edge_index, weight -> x")]
+    return WeightedLayer(pyg.Sequential("x, edge_index, weight", steps))
 
 
 def gine(*mlp: Module) -> Module:
@@ -144,6 +150,14 @@ GPS_LAYERS: dict[str, Builder] = {
     "gine": partial(dropped, gps_gine),
     "customgatedgcn": lambda width: gated(width, activation(), cfg.gt.dropout),
 }
+
+
+def takes_edge_weights() -> bool:
+    """Whether the config's network does. Others can read them as an edge feature."""
+    given = cfg.gt.layer_type.split("+")[0] if cfg.model.type == "GPSModel" else cfg.gnn.layer_type
+    if name := registered_name(given):
+        return LAYERS[name].call is not call_plainly and not cfg.model.type.endswith("_grand")
+    return cfg.model.type != "gnn" and given.lower() in ("gcn", "gcnconv", "appnp")
 
 
 def custom_gnn_layer(name: str, width: int) -> Module:

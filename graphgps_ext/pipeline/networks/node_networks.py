@@ -10,6 +10,7 @@ from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.errors import InputError, blaming
 from graphgps_ext.graphgym import als, hoga
+from graphgps_ext.graphgym.weights import edge_weights
 from graphgps_ext.graphgym.widths import head_width
 from graphgps_ext.nn import HoGAGAT, HoGAGRAND, MultiLayerALS, SingleLayerALS
 from graphgps_ext.nn.hops import Sample
@@ -24,14 +25,17 @@ class NodeNetwork(Module):
         super().__init__()
         self.network, self.inputs = network, inputs
 
+    @property
+    def post_mp(self) -> Any:
+        """The head, under GraphGym's name."""
+        return self.network.convs[-1] if isinstance(self.network, HoGAGAT) else self.network.head
+
     def forward(self, batch: Data) -> tuple[Tensor, Tensor]:
         """As other networks do, it leaves its last hidden features in `batch.x`."""
         inputs = {name: getattr(batch, name, None) for name in self.inputs}
         inputs["x"] = sparse_if_faster(batch.x, is_private=True)
-        last: Any = (
-            self.network.convs[-1] if isinstance(self.network, HoGAGAT) else self.network.head
-        )
-        with last.register_forward_pre_hook(lambda _, given: keep_hidden(batch, given[0])):
+        inputs |= edge_weights(batch)
+        with self.post_mp.register_forward_pre_hook(lambda _, given: keep_hidden(batch, given[0])):
             return self.network(**inputs), batch.y
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -12,14 +14,17 @@ from torch import Tensor
 from torch.nn import Module
 from torch_geometric.data import Batch, Data
 
-from graphgps_ext.datasets.user_files import Schema
-from graphgps_ext.errors import InputError
+from graphgps_ext.datasets.user_files import Schema, UserGraphs
+from graphgps_ext.errors import InputError, check_choice
+from graphgps_ext.pipeline.labels import Task
+from graphgps_ext.pipeline.networks.heads import Embedder
 from graphgps_ext.pipeline.parts import Parts
 from graphgps_ext.pipeline.restoring import Selection, restore, select
 from graphgps_ext.pipeline.settings import Settings
 from graphgps_ext.results.checkpoints import State, best_checkpoint
+from graphgps_ext.results.comparisons import chosen_run
 from graphgps_ext.results.folders import RunFolder
-from graphgps_ext.runner.prediction.table import Naming, prediction_rows, write_table
+from graphgps_ext.runner.prediction.table import prediction_rows, write_table
 from graphgps_ext.runner.training.backend_choice import own_choice
 from graphgps_ext.runner.training.batches import Loader
 
@@ -30,19 +35,47 @@ def predict(
     out: Path | None = None,
     overrides: Sequence[str] = (),
     overwrite: bool = False,
+    *,
+    embeddings: str | None = None,
+    nodes: Path | None = None,
 ) -> Path:
-    """`what` is a split of the run's own data, "all" of it, or the path of new graphs."""
+    """`what` is a split of the run's own data, "all" of it, or the path of new graphs.
+
+    `run` may be a comparison, and `embeddings` is "node" or "graph".
+    """
+    run = chosen_run(run)
     checkpoint = best_checkpoint(RunFolder(run))
-    out = (
-        out or run / "predictions" / f"{what if isinstance(what, str) else what.resolve().stem}.csv"
-    )
+    name = what if isinstance(what, str) else what.resolve().stem
+    out = out or run / "predictions" / f"{name}{f'-{embeddings}-embeddings' * bool(embeddings)}.csv"
     if out.exists() and not overwrite:
         raise InputError(f"{out} exists. Choose another --out, or replace it with --overwrite.")
+    count = write_table(predictions(checkpoint, what, overrides, embeddings, nodes), out)
+    print(f"Wrote {count:,} {'embeddings' if embeddings else 'predictions'} to {out}")
+    return out
+
+
+def predictions(
+    checkpoint: State,
+    what: str | Path | UserGraphs,
+    overrides: Sequence[str] = (),
+    embeddings: str | None = None,
+    nodes: Path | None = None,
+) -> Iterator[pd.DataFrame]:
     model, settings = restore_on_device(checkpoint, overrides)
     schema = Schema(**checkpoint["graphgps_ext"]["schema"])
-    count = write_table(tables(model, settings, select(what, schema), schema), out)
-    print(f"Wrote {count:,} predictions to {out}")
-    return out
+    selection = select(what, schema, nodes)
+    if getattr(selection.graphs, "unreadable", None):
+        print(selection.graphs.notes[0], file=sys.stderr)
+    if embeddings is not None:
+        check_choice("kind of embeddings", embeddings, ("node", "graph"))
+        graphs, parts = selection.data
+        if embeddings == "graph" and parts is not None and parts.evaluates_parts:
+            raise InputError("The embedding of a whole graph needs val.sampler full_batch.")
+        if len(graphs) == 1 and embeddings != settings.task.level:  # The mask is of other things.
+            selection = selection._replace(chosen=None)
+        model = Embedder(model, embeddings)
+        settings = replace(settings, task=Task(embeddings, "embedding", "embedding"))
+    return tables(model, settings, selection, schema)
 
 
 def restore_on_device(checkpoint: State, overrides: Sequence[str]) -> tuple[Module, Settings]:
@@ -56,7 +89,7 @@ def tables(
     model: Module, settings: Settings, selection: Selection, schema: Schema
 ) -> Iterator[pd.DataFrame]:
     named, (graphs, parts), chosen = selection
-    naming = Naming(getattr(named, "graph_ids", None), getattr(named, "node_ids", None), schema)
+    naming = replace(named if isinstance(named, UserGraphs) else UserGraphs([]), schema=schema)
     if parts is not None and parts.evaluates_parts:
         out = output_by_parts(model, settings, parts)
         whole = Batch.from_data_list([Data(num_nodes=len(out))])

@@ -4,31 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 import torch
+from pandas.api.types import is_numeric_dtype
 from torch import Tensor
 from torch_geometric.data import Batch
 
-from graphgps_ext.datasets.user_files import Schema
+from graphgps_ext.datasets.user_files import Schema, UserGraphs
 from graphgps_ext.files import drafting, writing
 from graphgps_ext.pipeline.labels import Task
 from graphgps_ext.results.safe_csv import as_text
 
 
-class Naming(NamedTuple):
-    """The user's own names. Without them, things are numbered from 0."""
-
-    graph_ids: Sequence[str] | None
-    node_ids: Sequence[Sequence[str]] | None
-    schema: Schema
-
-
 def prediction_rows(
-    out: Tensor, batch: Batch, numbers: Tensor, naming: Naming, task: Task
+    out: Tensor, batch: Batch, numbers: Tensor, naming: UserGraphs, task: Task
 ) -> pd.DataFrame:
-    """`numbers` says which of the set's graphs are in the batch."""
+    """`numbers` says which of the set's graphs are in the batch, and `naming` has their names."""
     nodes = {"node": {"node": torch.arange(batch.num_nodes)}, "graph": {}}.get(task.level)
     if nodes is None:
         nodes = dict(zip(("source", "target"), batch.edge_label_index))
@@ -40,16 +33,23 @@ def prediction_rows(
         columns[name] = (indices - batch.ptr[owner]).tolist()
         if naming.node_ids is not None:
             pairs = zip(graphs, columns[name])
-            columns[name] = [as_text(naming.node_ids[graph][node]) for graph, node in pairs]
-    return pd.DataFrame(
-        columns | outputs(out if out.dim() > 1 else out[:, None], naming.schema, task.type)
-    )
+            columns[name] = [naming.node_ids[graph][node] for graph, node in pairs]
+    if naming.smiles is not None:
+        columns["smiles"] = named(graphs, naming.smiles)
+    values = pd.DataFrame(outputs(out if out.dim() > 1 else out[:, None], naming.schema, task.type))
+    if naming.unreadable:
+        if "prediction" in values:  # A gap would turn whole numbers into fractions.
+            values["prediction"] = values["prediction"].astype(object)
+        values.loc[pd.Series(graphs).isin(naming.unreadable)] = None
+    return pd.concat([pd.DataFrame(columns), values], axis=1)
 
 
 def outputs(out: Tensor, schema: Schema, kind: str) -> dict[str, Any]:
     columns = {}
     prefix, names = "prediction" if kind == "regression" else "probability", schema.labels
-    if kind == "classification":
+    if kind == "embedding":
+        prefix, names = kind, None
+    elif kind == "classification":
         out = (out if out.size(1) > 1 else torch.cat([0 * out, out], dim=1)).softmax(1)
         names = schema.classes
         columns["prediction"] = named(out.argmax(1).tolist(), names)
@@ -60,7 +60,7 @@ def outputs(out: Tensor, schema: Schema, kind: str) -> dict[str, Any]:
 
 
 def named(numbers: list[int], names: Sequence[str] | None) -> list[Any]:
-    return numbers if names is None else [as_text(names[number]) for number in numbers]
+    return numbers if names is None else [names[number] for number in numbers]
 
 
 def write_table(parts: Iterable[pd.DataFrame], path: Path) -> int:
@@ -72,6 +72,9 @@ def write_table(parts: Iterable[pd.DataFrame], path: Path) -> int:
         draft.open("w", encoding="utf-8", newline="") as file,
     ):
         for index, part in enumerate(parts):
+            for name in {"graph", "node", "source", "target", "smiles", "prediction"} & {*part}:
+                if not is_numeric_dtype(part[name]):
+                    part[name] = [as_text(c) if isinstance(c, str) else c for c in part[name]]
             part.to_csv(file, header=index == 0, index=False, float_format="%.7g")
             count += len(part)
     return count

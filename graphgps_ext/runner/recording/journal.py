@@ -51,7 +51,7 @@ class Journal:
         self.about["id"] = earlier["id"]
         return state
 
-    def begin(self, earlier_backend: str | None) -> None:
+    def begin(self, earlier_backend: str | None, notes: list[str]) -> None:
         loop, processes, say = self.loop, self.loop.processes, self.progress.say
         settings = self.settings
         record_attempt(
@@ -68,6 +68,8 @@ class Journal:
             f"parameters, {self.about['data']}, on {f'{processes.size} × ' * (processes.size > 1)}"
             f"{self.settings.hardware.accelerator}"
         )
+        for note in notes:
+            say(note)
         if classes := self.about["schema"]["classes"]:  # A misspelt one would go unseen.
             say(f"{len(classes)} classes: {textwrap.shorten(', '.join(classes), 200)}")
         if loop.epoch or loop.batches_done:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import time
+import warnings
 from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
+import yaml
 from torch.nn import Module
 from torch_geometric import seed_everything
 
@@ -158,8 +160,12 @@ class Loop:
 
     def restore(self, state: State) -> None:
         load_weights(self.model, state["state_dict"])
-        self.optimizer.load_state_dict(state["optimizer"])
-        self.scheduler.load_state_dict(state["scheduler"])
+        planned = yaml.safe_load(state["graphgps_ext"]["config"])["optim"]["max_epoch"]
+        if planned == self.settings.schedule.max_epoch:
+            self.optimizer.load_state_dict(state["optimizer"])
+            self.scheduler.load_state_dict(state["scheduler"])
+        else:
+            self.join_longer_schedule(state)
         self.fabric.strategy.precision.load_state_dict(state["loss_scaler"])
         self.history, self.best_weights = (
             History(self.settings.schedule, state["rows"]),
@@ -168,3 +174,14 @@ class Loop:
         self.batches_done = state["batches_done"]
         if self.processes.leads:
             self.tally = Tally.joined([state["tally"]])
+
+    def join_longer_schedule(self, state: State) -> None:
+        """The rate becomes what it would be by now, had the run been so long from its start."""
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", r".*lr_scheduler\.step")
+            for _ in state["rows"]:
+                self.scheduler.step()
+        rates = [group["lr"] for group in self.optimizer.param_groups]
+        self.optimizer.load_state_dict(state["optimizer"])
+        for group, rate in zip(self.optimizer.param_groups, rates):
+            group["lr"] = rate

@@ -135,7 +135,7 @@ def multilabel_scores(
 
 
 def regression_scores(out: Tensor, labels: Tensor) -> dict[str, Tensor]:
-    pair = out.double().flatten(), labels.double().flatten()
+    pair = out.double()[~labels.isnan()], labels.double()[~labels.isnan()]
     mse = regression.mean_squared_error(*pair)
     return {"mae": regression.mean_absolute_error(*pair), "mse": mse, "rmse": mse.sqrt()}
 

@@ -1,0 +1,216 @@
+"""Each model's config for a data set, apart from the length of its training."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+from graphgps_ext.comparison.contenders import CONTENDERS, contender
+from graphgps_ext.comparison.inference import data_settings
+from graphgps_ext.comparison.request import Request
+from graphgps_ext.conventions import SPLITS
+from graphgps_ext.errors import InputError, listing
+from graphgps_ext.pipeline.configure import (
+    Run,
+    check_and_complete,
+    configure_with,
+    current_config,
+)
+from graphgps_ext.pipeline.preparation import Start, build_model
+from graphgps_ext.runner.fit import describe
+from graphgps_ext.runner.starting import load
+
+LAYERS, PARAMETERS, PARAMETERS_PER_COLUMN = 4, 20_000, 64
+NARROWEST = 8
+MOST_NODES_AND_EDGES = 20_000_000
+NODES_PER_BATCH = 1000
+MOST_ATTENDING = 3000  # nodes that all attend to each other
+MOST_FOR_RWSE = 1000  # nodes of a graph, since its cost grows with their square
+# For each minute on a CPU: the nodes and edges of a graph that is trained on whole, and of a step.
+WHOLE, PER_STEP = 4000, 1200
+GPU_FACTOR = 50
+
+COMMON = {
+    "dataset.node_encoder": True,
+    "dataset.node_encoder_name": "LinearNode",
+    "dataset.node_encoder_bn": False,
+    "dataset.edge_encoder_bn": False,
+    "model.type": "custom_gnn",
+    "model.graph_pooling": "mean",
+    "gnn.layers_mp": LAYERS,
+    "gnn.residual": True,
+    "gnn.act": "gelu",
+    "train.auto_resume": True,
+    "optim.optimizer": "adamW",
+    "optim.base_lr": 0.005,
+    "optim.beta2": 0.95,
+    "optim.fused": True,
+    "optim.weight_decay": 0.01,
+    "optim.clip_grad_norm": True,
+    "optim.scheduler": "cosine_with_warmup",
+    "optim.num_warmup_epochs": 5,
+    "optim.max_epoch": 100,
+    "round": 8,
+}
+RWSE = {
+    "dataset.node_encoder_name": "LinearNode+RWSE",
+    "posenc_RWSE.enable": True,
+    "posenc_RWSE.model": "Linear",
+    "posenc_RWSE.dim_pe": 4,
+    "posenc_RWSE.raw_norm_type": "BatchNorm",
+    "posenc_RWSE.kernel.times_func": "range(2,9)",
+}
+HEADS: dict[str, dict[str, Any]] = {
+    "graph": {"gnn.head": "mlp_graph", "gnn.layers_post_mp": 2},
+    "node": {"gnn.head": "inductive_node", "gnn.layers_post_mp": 1},
+    "link_pred": {"gnn.layers_post_mp": 1},
+}
+
+
+class Design:
+    """Making one reads the data, and checks all of its splits."""
+
+    def __init__(self, request: Request, cache: str) -> None:
+        self.request, self.runs = request, [Run(str(n), n, 0) for n in range(request.seeds)]
+        data = data_settings(request)
+        self.shared = data | HEADS[data["dataset.task"]] | COMMON | {"dataset.cache_dir": cache}
+        self.apply(self.shared | request.settings | {"gnn.layer_type": "linear"})
+        self.graphs = graphs = load(self.runs).source.graphs
+        self.shared["metric_best"] = current_config().metric_best
+        self.sizes = torch.tensor([(graph.num_nodes, graph.num_edges) for graph in graphs])
+        if (size := int(self.sizes.sum())) > MOST_NODES_AND_EDGES:
+            raise InputError(
+                f"{request.data} has {size:,} nodes and edges, and `compare` takes at most "
+                f"{MOST_NODES_AND_EDGES:,}. Use a sample of it, or `train`."
+            )
+        self.largest, self.has_edge_features = int(self.sizes[:, 0].max()), "edge_attr" in graphs[0]
+        self.parts: dict[str, Any] = {}
+        self.is_cut = False
+        if len(graphs) > 1:
+            self.choose_batches(len(graphs))
+        else:
+            self.choose_parts(size * (2 if current_config().dataset.to_undirected else 1))
+
+        self.apply(self.unsized("alsplus") | {"gnn.dim_inner": 2 * NARROWEST})
+        self.first: Start = load(self.runs).start(self.runs[0])
+        share = self.first.settings.config.share
+        self.share = {f"share.{key}": value for key, value in share.items()}
+        columns = share.dim_in + share.dim_out
+        self.parameters = request.parameters or max(PARAMETERS, PARAMETERS_PER_COLUMN * columns)
+        self.counts = {split: int(self.first.masks[split].sum()) for split in SPLITS}
+
+    @staticmethod
+    def apply(settings: dict[str, Any]) -> None:
+        configure_with(settings)
+        check_and_complete()
+
+    def choose_batches(self, graphs: int) -> None:
+        by_nodes = round(NODES_PER_BATCH * graphs / int(self.sizes[:, 0].sum()))
+        self.shared["train.batch_size"] = max(min(by_nodes, 64, graphs // 8), 4)
+
+    def choose_parts(self, size: int) -> None:
+        """Where the time allows only a few steps on the whole graph, many on parts learn more."""
+        self.shared |= {"gnn.dropout": 0.1, "optim.base_lr": 0.01}
+        if self.shared["dataset.task"] == "link_pred":
+            return
+        has_gpu = current_config().accelerator != "cpu" and torch.cuda.is_available()
+        minutes = max(self.request.minutes, 1) * (GPU_FACTOR if has_gpu else 1)
+        self.is_cut = size > WHOLE * minutes
+        steps = max(size / (PER_STEP * minutes), 2 * self.largest / MOST_ATTENDING)
+        count = min(2 * math.ceil(steps), self.largest)
+        self.parts = {"train.sampler": "cluster", "train.train_parts": count, "train.batch_size": 2}
+
+    @property
+    def models(self) -> list[str]:
+        is_whole = len(self.sizes) == 1 and not self.parts
+        can_attend = not is_whole or self.largest <= MOST_ATTENDING
+        return [name for name in CONTENDERS if name != "gps" or can_attend]
+
+    @property
+    def batches_per_pass(self) -> int:
+        size = self.first.settings.batch_size
+        if len(self.sizes) > 1:
+            return math.ceil(self.counts["train"] / size)
+        return math.ceil(self.parts["train.train_parts"] / size) if self.is_cut else 1
+
+    def unsized(self, name: str) -> dict[str, Any]:
+        model, settings = contender(name), dict(self.shared)
+        if model.range != "none" and len(self.sizes) > 1 and self.largest <= MOST_FOR_RWSE:
+            settings |= RWSE
+        if model.edge_features != "ignored" and self.has_edge_features:
+            settings |= {"dataset.edge_encoder": True, "dataset.edge_encoder_name": "LinearEdge"}
+        elif model.edge_features == "needed":
+            settings |= {"dataset.edge_encoder": True, "dataset.edge_encoder_name": "DummyEdge"}
+        if self.is_cut:
+            settings |= self.parts
+        settings |= {**model.settings, **self.request.settings}
+        if "gt.layer_type" in settings:
+            if self.parts and self.largest > MOST_ATTENDING:
+                settings |= self.parts | {"val.sampler": "cluster"}
+            settings.setdefault("gt.layers", settings["gnn.layers_mp"])
+            settings.setdefault("gt.dropout", settings.get("gnn.dropout", 0.0))
+        return settings
+
+    def settings(self, name: str) -> dict[str, Any]:
+        """At the width whose parameters are nearest to the budget."""
+        settings = self.unsized(name)
+        keys = ["gnn.dim_inner", *["gt.dim_hidden"] * ("gt.layer_type" in settings)]
+        if "gnn.dim_inner" in settings:
+            return dict.fromkeys(keys, settings["gnn.dim_inner"]) | settings
+        step = math.lcm(*(int(settings.get(key, 1)) for key in ("gt.n_heads", "gnn.als.heads")))
+
+        def count(width: int) -> int:
+            self.apply(settings | self.share | dict.fromkeys(keys, width))
+            return sum(parameter.numel() for parameter in build_model().parameters())
+
+        width = nearest_width(count, self.parameters, step)
+        return settings | dict.fromkeys(keys, width)
+
+    def description(self) -> list[str]:
+        _, settings, data, _, schema, notes = self.first
+        config, task = settings.config.dataset, settings.task
+        unit = "pairs, half of them links" if task.level == "link" else f"{task.level}s"
+        outputs = settings.config.share.dim_out
+        kind = {
+            "classification": f"{outputs} classes"
+            + f" ({listing(schema.classes or [])})" * bool(schema.classes),
+            "classification_multilabel": f"{outputs} yes-or-no labels",
+            "regression": "regression",
+        }[task.type]
+        labels = f"{listing(schema.labels or ['y'])} of each {task.level}: {kind}"
+        drawn = (
+            "the same for all seeds" if config.split_mode == "standard" else "drawn for each seed"
+        )
+        lines = [
+            f"Data: {self.request.data}, {describe(data.graphs)}.",
+            f"Task: {'links' if task.level == 'link' else labels}.",
+            f"Score: {settings.schedule.metric_best}.",
+            f"Split: {config.split_mode}, {drawn}: "
+            f"{' / '.join(f'{count:,}' for count in self.counts.values())} {unit}.",
+            *notes,
+        ]
+        return lines + self.caveats(config.to_undirected)
+
+    def caveats(self, is_mirrored: bool) -> list[str]:
+        applying = {
+            "Edges count in both directions. --directed keeps them as listed.": is_mirrored,
+            "Training sees parts of the graph, without the edges between them. More --minutes make "
+            "the parts larger.": self.is_cut,
+            "gps attends within parts of the graph, in testing too.": self.parts
+            and self.largest > MOST_ATTENDING,
+            f"gps is left out, since the graph has over {MOST_ATTENDING:,} nodes.": "gps"
+            not in self.models,
+        }
+        return [line for line, applies in applying.items() if applies]
+
+
+def nearest_width(count: Callable[[int], int], budget: int, step: int) -> int:
+    """Parameters grow as a parabola in the width, so three small models tell."""
+    samples = [step * math.ceil(NARROWEST / step) * factor for factor in (1, 2, 4)]
+    curve = np.polyfit(samples, [count(width) for width in samples], 2)
+    widths = np.arange(samples[0], 16_385, step)
+    return int(widths[np.abs(np.polyval(curve, widths) - budget).argmin()])

@@ -1,0 +1,43 @@
+"""What the user asked for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from graphgps_ext.errors import check_between, check_choice
+
+TASKS = {
+    "classification": "classification",
+    "multilabel": "classification_multilabel",
+    "regression": "regression",
+    "link": "classification",
+}
+SPLIT_MODES = {"standard": "standard", "random": "stratified", "scaffold": "scaffold"}
+
+
+@dataclass
+class Request:
+    """None leaves a choice to `compare`. `docs/compare.md` has the flags of these names."""
+
+    data: str
+    labels: list[str] = field(default_factory=list)
+    task: str | None = None
+    level: str | None = None
+    split: str | None = None
+    nodes: str | None = None
+    directed: bool = False
+    minutes: float = 8.0
+    seeds: int = 5
+    parameters: int | None = None
+    settings: dict[str, Any] = field(default_factory=dict)  # dotted keys, for every model
+
+    def __post_init__(self) -> None:
+        choices = {"task": [*TASKS], "level": ("node", "graph"), "split": [*SPLIT_MODES]}
+        for name, known in choices.items():
+            if getattr(self, name) is not None:
+                check_choice(f"--{name}", getattr(self, name), known)
+        check_between(0.01, 100_000, **{"--minutes": self.minutes})
+        check_between(2, 100, **{"--seeds": self.seeds})
+        if self.parameters is not None:
+            check_between(100, 10**8, **{"--parameters": self.parameters})

@@ -1,0 +1,79 @@
+"""`train`, `compare` and `load`, for Python programs and notebooks.
+
+They import the pipeline when they are called, since a host's environment may lack what it needs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from graphgps_ext.compat import require
+from graphgps_ext.conventions import FOR_MODELS, FOR_TRAINING
+
+if TYPE_CHECKING:
+    from graphgps_ext.notebook.outcomes import Comparison, TrainedRun
+
+
+def train(
+    data: Any,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    model: str = "alsplus",
+    config: str | Path | None = None,
+    name: str | None = None,
+    **options: Any,
+) -> TrainedRun:
+    """Train one model. The same call again returns the finished run, or resumes it.
+
+    Args:
+        data: A `Data`, a sequence of them, or a path or name that `graphgps-ext compare` takes.
+        settings: Config keys, dotted or nested, such as {"optim.max_epoch": 20}.
+        model: Which of the models of `compare` to start from. It is trained for 100 epochs.
+        config: A YAML file or a shipped name, to start from instead. It then defines the task.
+        name: Of its folder in `out_dir`. By default it follows from the data and the settings.
+        options: `label`, `task`, `level`, `split`, `nodes`, `directed` or `parameters`, as the
+            flags of `graphgps-ext compare`.
+    """
+    require("`train`", FOR_TRAINING)
+    from graphgps_ext.notebook.calls import train_one
+
+    return train_one(data, settings or {}, model, config, name, options)
+
+
+def compare(
+    data: Any,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    minutes: float = 8.0,
+    out: str | Path | None = None,
+    jobs: int | None = None,
+    **options: Any,
+) -> Comparison:
+    """Train seven models alike, and say whether long range helps, as `graphgps-ext compare` does.
+
+    Args:
+        data: As in `train`.
+        settings: Config keys for every model, dotted or nested.
+        minutes: For all the runs together.
+        out: The folder. By default it follows from the data and the other arguments.
+        jobs: Runs side by side. By default one for each core, up to 8, or one on a GPU.
+        options: `seeds`, and those of `train`.
+    """
+    require("`compare`", FOR_TRAINING)
+    from graphgps_ext.notebook.calls import compare_all
+
+    return compare_all(data, settings or {}, out, jobs, options | {"minutes": minutes})
+
+
+def load(run: str | Path) -> TrainedRun:
+    """Open a finished run, for its scores, predictions and embeddings.
+
+    Args:
+        run: Its folder, such as results/my-config/0, or that of a comparison, for its best run.
+    """
+    require("`load`", FOR_MODELS)
+    from graphgps_ext.notebook.outcomes import TrainedRun
+
+    return TrainedRun(Path(run))

@@ -1,0 +1,126 @@
+"""A call's objects become the files that the commands read, so its results open there too."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from graphgps_ext import comparison, runner
+from graphgps_ext.comparison.contenders import CONTENDERS
+from graphgps_ext.comparison.design import Design
+from graphgps_ext.comparison.inference import locate
+from graphgps_ext.config_files import config_text, find_config, flatten, read_settings
+from graphgps_ext.conventions import SPLITS
+from graphgps_ext.datasets.precomputed import content_digest
+from graphgps_ext.errors import InputError, check_choice
+from graphgps_ext.files import replace_file
+from graphgps_ext.notebook.outcomes import Comparison, TrainedRun, as_graphs
+from graphgps_ext.pipeline.configure import configure, current_config, keeping_config, plan_runs
+from graphgps_ext.pipeline.sources import remembering
+from graphgps_ext.results.folders import ExperimentFolder
+from graphgps_ext.runner.recording.progress import showing_bars
+
+OPTIONS = {field.name for field in fields(comparison.Request)} - {"data", "labels", "settings"}
+UNHURRIED = 1000  # minutes, in which only a graph of millions of edges is cut into parts
+
+
+def train_one(
+    data: Any,
+    given: Mapping[str, Any],
+    model: str,
+    config: str | Path | None,
+    name: str | None,
+    options: dict[str, Any],
+) -> TrainedRun:
+    check_choice("model", model, CONTENDERS)
+    if config is not None and options.keys() - {"nodes"}:
+        raise InputError(f"A config defines the task, so use settings for {', '.join(options)}.")
+    own = plain_settings(given)
+    out = Path(own.pop("out_dir", "results")).expanduser().absolute()
+    # The pretrained network replaces the design's, and only when the run is configured.
+    later = {key: own.pop(key) for key in list(own) if key.startswith("pretrained.")}
+    request = as_request(data, own, out, {"minutes": UNHURRIED} | options)
+    with keeping_config(), remembering({}), showing_bars():
+        if config is None:
+            design = Design(request, str(out / "cache"))
+            settings, content = design.settings(model), content_digest(design.graphs)
+        else:
+            path = find_config(str(config))
+            settings = dict(flatten(read_settings(path))) | locate(request) | own
+            model, content = path.stem, modified(Path(request.data))
+        settings = {"train.auto_resume": True} | settings | later | {"out_dir": str(out)}
+        settings["train.enable_ckpt"] = True
+        path = out / "configs" / f"{name or f'{model}-{digest(settings, content)}'}.yaml"
+        replace_file(path, config_text(settings, "From graphgps_ext.train."))
+        runner.train(str(path))
+        configure(path, [])
+        folder = ExperimentFolder.of(path, str(out), current_config().name_tag)
+        return TrainedRun(folder.run(plan_runs(1)[0].name).path)
+
+
+def compare_all(
+    data: Any,
+    given: Mapping[str, Any],
+    out: str | Path | None,
+    jobs: int | None,
+    options: dict[str, Any],
+) -> Comparison:
+    request = as_request(data, plain_settings(given), Path(out or "results"), options)
+    name = f"{Path(request.data).stem}-compare-{digest(request, modified(Path(request.data)))}"
+    with keeping_config():
+        folder = Path(out or Path("results", name))
+        return Comparison(comparison.compare(request, folder, jobs))
+
+
+def as_request(
+    data: Any, settings: dict[str, Any], out: Path, options: dict[str, Any]
+) -> comparison.Request:
+    for name in options:
+        check_choice("option", name, [*sorted(OPTIONS), "label"])
+    label = options.pop("label", None) or []
+    if options.get("nodes") is not None:
+        options["nodes"] = str(options["nodes"])
+    place = data if isinstance(data, (str, Path)) else stored(data, out / "data")
+    labels = [label] if isinstance(label, str) else list(label)
+    return comparison.Request(str(place), labels, settings=settings, **options)
+
+
+def plain_settings(given: Mapping[str, Any]) -> dict[str, Any]:
+    """YAML has no paths, tuples or NumPy numbers."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, (list, tuple)):
+            return [plain(entry) for entry in value]
+        return str(value) if isinstance(value, Path) else getattr(value, "tolist", lambda: value)()
+
+    return {key: plain(value) for key, value in flatten(given)}
+
+
+def stored(data: Any, folder: Path) -> Path:
+    named = as_graphs(data)
+    graphs = [graph.clone() for graph in named.graphs]  # A view would save all that it is part of.
+    for split, members in zip(SPLITS, named.split_idxs or ()):
+        for number in members:
+            graphs[number].split = split
+    for graph, smiles in zip(graphs, named.smiles or ()):
+        graph.smiles = smiles
+    if not (path := folder / f"graphs-{content_digest(graphs)}.pt").exists():
+        torch.save(graphs, content := io.BytesIO())
+        replace_file(path, content.getvalue())
+    return path
+
+
+def modified(path: Path) -> str:
+    """Changes when the user's file does, or any in their folder."""
+    files = sorted(path.iterdir()) if path.is_dir() else [path]
+    return str([file.stat().st_mtime_ns for file in files if file.is_file()])
+
+
+def digest(*things: object) -> str:
+    return hashlib.sha256(repr(things).encode()).hexdigest()[:8]

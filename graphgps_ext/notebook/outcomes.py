@@ -1,0 +1,121 @@
+"""What `train`, `load` and `compare` return."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sized
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from torch_geometric.data import Data
+
+from graphgps_ext.config_files import flatten, read_settings
+from graphgps_ext.conventions import SPLITS
+from graphgps_ext.datasets.user_files import UserGraphs
+from graphgps_ext.datasets.user_files.molecules import from_smiles
+from graphgps_ext.datasets.user_files.saved import from_objects
+from graphgps_ext.errors import InputError, check_choice
+from graphgps_ext.pipeline.configure import keeping_config
+from graphgps_ext.results.checkpoints import best_checkpoint
+from graphgps_ext.results.comparisons import chosen_run
+from graphgps_ext.results.folders import RunFolder
+from graphgps_ext.runner.prediction.predict import predictions
+
+if TYPE_CHECKING:
+    from graphgps_ext.comparison.command import Outcome
+
+
+class TrainedRun:
+    """A finished run, at its best validation epoch.
+
+    Attributes:
+        path: Its folder.
+        metric, score: The name of the score that chose that epoch, and its value on the test part.
+        settings: Its config, by dotted keys.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = chosen_run(path.expanduser()).absolute()
+        self._folder = RunFolder(self.path)
+        self._checkpoint = best_checkpoint(self._folder)
+        self.metric: str = self._folder.facts["metric_best"]
+        self.score: float = self._folder.best("test")[self.metric]
+        self.settings = dict(flatten(read_settings(self.path / "config.yaml")))
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """A row for each split and each epoch in which it was scored."""
+        return pd.DataFrame({"split": s} | row for s in SPLITS for row in self._folder.rows(s))
+
+    def predict(
+        self, graphs: Any = None, *, split: str = "all", nodes: str | Path | None = None
+    ) -> pd.DataFrame:
+        """With the columns of `graphgps-ext predict`.
+
+        Args:
+            graphs: A `Data`, a sequence of them, a path or, for molecules, a list of SMILES.
+            split: Without `graphs`, this part of the run's own data: train, val, test or all.
+            nodes: The table that goes with an edge list.
+        """
+        return self._table(graphs, split, nodes, None)
+
+    def embed(
+        self,
+        graphs: Any = None,
+        level: str = "node",
+        *,
+        split: str = "all",
+        nodes: str | Path | None = None,
+    ) -> pd.DataFrame:
+        """The input of the head, for each "node" or pooled for each "graph". See `predict`."""
+        return self._table(graphs, split, nodes, level)
+
+    def _table(self, graphs: Any, split: str, nodes: Any, embeddings: str | None) -> pd.DataFrame:
+        check_choice("split", split, (*SPLITS, "all"))
+        what: str | Path | UserGraphs = split
+        if graphs is not None:
+            what = Path(graphs) if isinstance(graphs, (str, Path)) else as_graphs(graphs)
+        with keeping_config():
+            parts = predictions(self._checkpoint, what, (), embeddings, nodes and Path(nodes))
+            return pd.concat(parts, ignore_index=True)
+
+    def __repr__(self) -> str:
+        return f"TrainedRun({self._folder.title}, test {self.metric} {self.score:.4g})"
+
+
+class Comparison:
+    """A finished comparison.
+
+    Attributes:
+        path: Its folder.
+        table: A row for each model, with the columns of comparison.csv.
+        verdict, helped: The sentence on long range, and whether it says that it helped.
+        runs: For each model, its `TrainedRun` of each seed.
+        best: The run that is best on validation.
+    """
+
+    def __init__(self, outcome: Outcome) -> None:
+        folder, self._standings, self.verdict = outcome
+        self.path, self.helped = folder.path, self._standings.helped
+        self.table = pd.DataFrame(self._standings.rows()).set_index("model")
+        self.best = TrainedRun(self.path)
+        self.runs = {
+            name: [TrainedRun(run.folder.path) for run in model.finished]
+            for name, model in self._standings.models.items()
+        }
+
+    def __repr__(self) -> str:
+        return f"{self._standings.table()}\n\n{self.verdict}"
+
+
+def as_graphs(data: Any) -> UserGraphs:
+    if isinstance(data, Data):
+        return from_objects([data], "The data")
+    if isinstance(data, (pd.DataFrame, Mapping)) or not isinstance(data, Sized):
+        raise InputError(
+            f"Give PyG Data objects or the path of a file, not a {type(data).__name__}."
+        )
+    entries: Any = list(data) if isinstance(data, pd.Series) else data
+    if len(entries) and isinstance(entries[0], str):
+        return from_smiles([str(text).strip() for text in entries])
+    return from_objects(entries, "The data")

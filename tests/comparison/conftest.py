@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def workplace(workplace):
+    """Every test here writes files."""

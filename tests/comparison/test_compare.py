@@ -1,0 +1,113 @@
+"""`compare` from start to end."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import networkx as nx
+import pandas as pd
+import pytest
+import torch
+from support.commands import command, rows, wait_until
+from support.user_data import molecule_table, people
+
+from graphgps_ext.comparison import command as comparing
+from graphgps_ext.comparison.contenders import CONTENDERS
+from graphgps_ext.datasets.long_range.distance import marked_trees
+from graphgps_ext.errors import InputError
+
+QUICK = "--seeds 2 --jobs 1 --out out --set optim.max_epoch 2 gnn.layers_mp 1 gnn.dim_inner 8"
+
+
+def test_from_a_table_to_predictions_and_on_to_the_other_commands(capsys):
+    molecule_table().to_csv("m.csv", index=False)
+    command(f"compare m.csv --label active {QUICK}")
+    said, table = capsys.readouterr().out, pd.read_csv("out/comparison.csv", index_col="model")
+    assert "Split: scaffold" in said and "Columns not used: solubility" in said
+    assert list(table.index[:7]) == list(CONTENDERS) and set(table["runs"]) == {2}
+    assert table["test"]["gcn"] == pytest.approx(rows("out/gcn/agg/test/best.json")[0]["auc"])
+    assert rows("out/comparison.json")[0]["verdict"] in said and Path("out/comparison.png").exists()
+
+    splits = []
+    for run in "mlp/1", "hoga/1":
+        command(f"predict out/{run}")
+        splits.append(list(pd.read_csv(f"out/{run}/predictions/test.csv")["graph"]))
+    assert splits[0] == splits[1]
+    command("predict out --data m.csv --out all.csv")
+    assert len(pd.read_csv("all.csv")) == 60
+
+    command(f"compare m.csv --label active {QUICK}")
+    assert "[1/" not in capsys.readouterr().out
+    command("train --cfg out/configs/gps.yaml --repeat 3")
+    assert "gps/1: finished earlier" in capsys.readouterr().out
+    command("tune --cfg out/configs/gcn.yaml --trials 2")
+    command("lrgb --cfg out/configs/alsplus.yaml --seeds 0-3 --slurm --dry-run")
+    said = capsys.readouterr().out
+    assert "Best of 2" in said and "--array=0-1" in said
+
+    with pytest.raises(SystemExit, match=r"columns.label.*another --out"):
+        command(f"compare m.csv --label solubility {QUICK}")
+    molecule_table()[1:].to_csv("m.csv", index=False)
+    with pytest.raises(SystemExit, match="other values of the data"):
+        command(f"compare m.csv --label active {QUICK}")
+
+
+def test_a_model_that_fails_is_left_out(monkeypatch, capsys):
+    def train(config, overrides, real=comparing.train):
+        if "hoga" in config:
+            raise InputError("The loss is nan.")
+        real(config, overrides)
+
+    monkeypatch.setattr(comparing, "train", train)
+    nx.write_gml(people(40), "g.gml")
+    command(f"compare g.gml --task link {QUICK}")
+    said = capsys.readouterr().out
+    assert "hoga/1 failed: The loss is nan" in said and "a run failed: hoga" in said
+    assert "hoga" not in set(pd.read_csv("out/comparison.csv")["model"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--set seed 3", "does not take seed"),
+        ("--seeds 1", "--seeds must lie between"),
+        ("--set gnn.dropuot 0.1", "Did you mean 'gnn.dropout'"),
+        ("--minutes 0.01 --jobs 1 --set gnn.layers_mp 1", "Give --minutes . or more"),
+    ],
+)
+def test_mistakes(flags, message):
+    nx.write_graphml(people(40), "g.graphml")
+    with pytest.raises(SystemExit, match=message):
+        command(f"compare g.graphml --label kind {flags}")
+    assert not list(Path().rglob("stats.json"))
+
+
+def test_configs_are_listed_and_printed(capsys):
+    command("configs")
+    assert "node/photo-ALS  " in capsys.readouterr().out
+    command("configs demo/chains-ALS")
+    Path("copy.yaml").write_text(capsys.readouterr().out)
+    command("prepare --cfg copy.yaml")
+    with pytest.raises(SystemExit, match="Did you mean 'node/photo-ALS'"):
+        command("configs photo-ALS")
+
+
+@pytest.mark.slow
+def test_killed_and_started_again_it_finds_that_long_range_helps_with_distances():
+    torch.save(marked_trees(120, 30, 50), "trees.pt")
+    words = "compare trees.pt --seeds 3 --jobs 2 --out out --set optim.max_epoch 25 gnn.layers_mp 2"
+    program = [sys.executable, "-m", "graphgps_ext", *words.split(), "train.eval_period", "5"]
+    with subprocess.Popen(program, stdout=subprocess.DEVNULL) as first:
+        wait_until(Path("out/gcn/0/run.json").exists)
+        first.kill()
+    kept = Path("out/gcn/0/run.json").stat().st_mtime_ns
+    assert "Long range helped" in subprocess.check_output(program, text=True)
+    assert Path("out/gcn/0/run.json").stat().st_mtime_ns == kept
+
+
+@pytest.mark.slow
+def test_labels_that_follow_from_a_nodes_own_features(capsys):
+    nx.write_graphml(people(300), "g.graphml")
+    command("compare g.graphml --label kind --seeds 3 --jobs 1 --set optim.max_epoch 30")
+    (record,) = rows("results/g-compare/comparison.json")
+    assert not record["helped"] and "Long range helped" not in capsys.readouterr().out

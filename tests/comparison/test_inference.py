@@ -1,0 +1,117 @@
+"""What `compare` makes of a file, and where it asks."""
+
+from pathlib import Path
+
+import networkx as nx
+import pytest
+import torch
+from support.user_data import molecule_table, people, write_tables, write_tu
+from torch_geometric.data import Data
+
+from graphgps_ext.comparison import Request
+from graphgps_ext.comparison.design import Design
+from graphgps_ext.comparison.inference import data_settings
+from graphgps_ext.runner.starting import load
+
+KEYS = "task", "task_type", "split_mode", "columns.label"
+
+
+def understood(data, **flags):
+    settings = data_settings(Request(data, **flags))
+    return " ".join(str(settings.get(f"dataset.{key}", "")) for key in KEYS).strip()
+
+
+def node_table(header, *columns):
+    rows = [",".join(map(str, cells)) for cells in zip(range(100), *columns)]
+    Path("nodes.csv").write_text("\n".join([f"id,{header}", *rows]))
+    Path("edges.csv").write_text("source,target\n0,1\n")
+    return "."
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "expected"),
+    [
+        ("id,target,smile\nA,4.1,C\nB,5.2,N", {}, "regression scaffold ['target']"),
+        ("a,b,mol,smiles\n0,,X1,C\n1,1,X2,N", {}, "classification_multilabel scaffold ['a', 'b']"),
+        ("smiles,p,split\nC,0,train\nN,1,test", {}, "classification standard ['p']"),
+        (
+            "smiles,A,b\nC,.5,1\nN,1,2",
+            {"labels": ["A"], "split": "random"},
+            "regression stratified ['a']",
+        ),
+    ],
+)
+def test_molecules(text, flags, expected):
+    Path("m.csv").write_text(text)
+    assert understood("m.csv", **flags) == f"graph {expected}"
+
+
+@pytest.mark.parametrize(
+    ("header", "values", "flags", "expected"),
+    [
+        ("label", [1, 2, 3], {}, "classification"),
+        ("kind", ["a", "b", "a", "b"], {}, "classification"),
+        ("sign", [-1, 1], {}, "classification"),
+        ("price", range(50), {}, "regression"),
+        ("stars", [1, 2, 3], {"task": "regression"}, "regression"),
+    ],
+)
+def test_columns(header, values, flags, expected):
+    assert (
+        understood(node_table(header, values), **flags)
+        == f"node {expected} stratified ['{header}']"
+    )
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "flags", "message"),
+    [
+        ("stars", [[1, 2, 3]], {}, "--task classification or --task regression"),
+        ("label", [range(50)], {}, "--task classification or --task regression"),
+        ("a,b", [[0, 1], [0, 1]], {}, "with --label.*: a, b"),
+        ("label", [["ann", "bo", "cy"]], {}, "occur once.*--label"),
+        ("label", [[1, 1]], {}, "nothing to learn"),
+        ("price", [[0, 1]], {"labels": ["prize"]}, "Did you mean 'price'"),
+        ("price", [[0, 1]], {"level": "graph"}, "no table of graphs"),
+    ],
+)
+def test_where_it_would_have_to_guess(header, columns, flags, message):
+    with pytest.raises(ValueError, match=message):
+        understood(node_table(header, *columns), **flags)
+
+
+def test_other_sources():
+    write_tu("set")
+    assert understood("set") == "graph classification stratified ['label']"
+    assert understood("chains") == "node classification standard"
+    assert understood("KarateClub", split="random") == "node classification stratified"
+    edges = torch.tensor([[0], [1]])
+    torch.save([Data(torch.ones(3, 1), edges, y=torch.rand(3)) for _ in range(2)], "a.pt")
+    assert understood("a.pt") == "node regression stratified"
+    assert understood("a.pt", level="graph") == "graph regression stratified"
+    nx.write_edgelist(nx.path_graph(4), "edges.txt")
+    assert understood("edges.txt", task="link") == "link_pred"
+    with pytest.raises(ValueError, match=r"--nodes.*--task link"):
+        understood("edges.txt")
+    with pytest.raises(ValueError, match=r"does not exist.*Did you mean 'edges.txt'"):
+        understood("egdes.txt")
+
+
+def test_the_models_have_one_budget():
+    molecule_table().to_csv("m.csv")
+    design = Design(Request("m.csv", ["solubility"], seeds=2), "cache")
+    for name in design.models:
+        design.apply(design.settings(name))
+        model, _, data, *_ = load(design.runs).start(design.runs[0])
+        count = sum(parameter.numel() for parameter in model.parameters())
+        assert count == pytest.approx(20_000, rel=0.1)
+        assert ("pestat_RWSE" in data.graphs[0]) == (name != "mlp")
+
+
+def test_a_large_graph_is_trained_on_in_parts_and_more_time_makes_it_whole():
+    write_tables(people(3200), "tables")
+    short, long = (Design(Request("tables", minutes=minutes), "cache") for minutes in (1, 10))
+    assert short.settings("gcn")["train.sampler"] == "cluster" and short.batches_per_pass > 1
+    assert "train.sampler" not in long.settings("gcn")
+    assert long.settings("gps")["val.sampler"] == "cluster"
+    assert all(any("gps attends" in line for line in d.description()) for d in (short, long))
