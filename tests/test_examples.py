@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from support import raw_files
 from support.long_range import write_small
+from support.user_data import molecule_table
 
 from graphgps_ext.cli import build_parser, main
 from graphgps_ext.config_files import find_config
@@ -16,6 +17,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SHORT = ["optim.max_epoch", "1", "gnn.layers_mp", "1", "gt.layers", "1"]
 SHORTENED = {"train": SHORT, "tune": [*SHORT, "--trials", "2"], "lrgb": [*SHORT, "--dry-run"]}
+SHORTENED["compare"] = ["--seeds", "2", "--jobs", "1", "--set", *SHORT[:4]]
 # Tests of their own cover these, which need a checkout, a cluster or several devices.
 ELSEWHERE = {"host", "check", "--slurm", "devices"}
 
@@ -43,7 +45,7 @@ def test_learned_weights_improve_label_propagation():
 
 
 @pages_with(lambda page: blocks(page, "python"))
-def test_python_blocks(page):
+def test_python_blocks(page, workplace):
     """A comment that starts with a shape is a claim about the name that its line assigns."""
     namespace, claims = {}, 0
     for block in blocks(page, "python"):
@@ -62,6 +64,7 @@ def write_inputs(page):
         raw_files.WRITERS[name](Path("datasets"), name)
     raw_files.molecules(Path("datasets"), "peptides-func")
     write_small("datasets")
+    molecule_table().to_csv("molecules.csv", index=False)
     Path("my-tables").mkdir()
     Path("my-tables/nodes.csv").write_text(
         "id,label\n" + "".join(f"{n},{n % 3}\n" for n in range(30))
@@ -74,11 +77,13 @@ def write_inputs(page):
 def promised(words):
     """A pattern for a file that the command must write, and one for its output."""
     name = Path(words[words.index("--cfg") + 1]).stem if "--cfg" in words else ""
+    out = words[words.index("--out") + 1] if "--out" in words else ""
     picture = next((word for word in words if word.endswith(".png")), None)
     return {
-        "train": (f"results/{name}*/agg/test/best.json", r"test \w+ \d\.\d+ ± "),
-        "tune": (f"results/{name}-study/{name}-tuned.yaml", r"Best of 2: trial \d"),
-        "predict": ("results/*/0/predictions/*.csv", r"Wrote [1-9][\d,]* predictions"),
+        "compare": ("results/*-compare/comparison.png", r"p against (.*\n){8}(?s:.*)long range"),
+        "train": (f"results/**/{name}*/agg/test/best.json", r"test \w+ \d\.\d+ ± "),
+        "tune": (f"results/**/{name}-study/{name}-tuned.yaml", r"Best of 2: trial \d"),
+        "predict": (out or "results/*/0/predictions/*.csv", r"Wrote [1-9][\d,]* (pred|embed)"),
         "prepare": ("datasets/graphgps_ext_cache/*.bin", r"is ready: .* parameters"),
         "report": (picture, r"\d\.\d+ (±|\$\\pm\$) \d"),
         "reach": (picture, r"mean distance of \d"),

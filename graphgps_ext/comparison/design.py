@@ -64,11 +64,6 @@ RWSE = {
     "posenc_RWSE.raw_norm_type": "BatchNorm",
     "posenc_RWSE.kernel.times_func": "range(2,9)",
 }
-HEADS: dict[str, dict[str, Any]] = {
-    "graph": {"gnn.head": "mlp_graph", "gnn.layers_post_mp": 2},
-    "node": {"gnn.head": "inductive_node", "gnn.layers_post_mp": 1},
-    "link_pred": {"gnn.layers_post_mp": 1},
-}
 
 
 class Design:
@@ -76,8 +71,7 @@ class Design:
 
     def __init__(self, request: Request, cache: str) -> None:
         self.request, self.runs = request, [Run(str(n), n, 0) for n in range(request.seeds)]
-        data = data_settings(request)
-        self.shared = data | HEADS[data["dataset.task"]] | COMMON | {"dataset.cache_dir": cache}
+        self.shared = data_settings(request, cache) | COMMON
         self.apply(self.shared | request.settings | {"gnn.layer_type": "linear"})
         self.graphs = graphs = load(self.runs).source.graphs
         self.shared["metric_best"] = current_config().metric_best
@@ -174,6 +168,7 @@ class Design:
         _, settings, data, _, schema, notes = self.first
         config, task = settings.config.dataset, settings.task
         unit = "pairs, half of them links" if task.level == "link" else f"{task.level}s"
+        unit = "graphs" if len(data.graphs) > 1 else unit
         outputs = settings.config.share.dim_out
         kind = {
             "classification": f"{outputs} classes"
@@ -209,8 +204,9 @@ class Design:
 
 
 def nearest_width(count: Callable[[int], int], budget: int, step: int) -> int:
-    """Parameters grow as a parabola in the width, so three small models tell."""
+    """Parameters grow nearly as a parabola in the width, so small models tell where to look."""
     samples = [step * math.ceil(NARROWEST / step) * factor for factor in (1, 2, 4)]
     curve = np.polyfit(samples, [count(width) for width in samples], 2)
     widths = np.arange(samples[0], 16_385, step)
-    return int(widths[np.abs(np.polyval(curve, widths) - budget).argmin()])
+    nearest = widths[np.abs(np.polyval(curve, widths) - budget).argsort()[:3]]
+    return min(nearest.tolist(), key=lambda width: abs(count(width) - budget))

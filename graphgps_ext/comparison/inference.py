@@ -25,6 +25,11 @@ from graphgps_ext.pipeline.sources import data_path, find_graphs, node_table, ta
 CLASS_NAMES = ("label", "class")
 LABEL_NAMES = (*CLASS_NAMES, "y", "target")
 FEW_CLASSES = 20
+HEADS: dict[str, dict[str, Any]] = {
+    "graph": {"gnn.head": "mlp_graph", "gnn.layers_post_mp": 2},
+    "node": {"gnn.head": "inductive_node", "gnn.layers_post_mp": 1},
+    "link": {"gnn.layers_post_mp": 1},
+}
 
 
 class Labels(NamedTuple):
@@ -33,17 +38,17 @@ class Labels(NamedTuple):
     names: list[str]
 
 
-def data_settings(request: Request) -> dict[str, Any]:
+def data_settings(request: Request, cache: str = "") -> dict[str, Any]:
     """The keys that say where the data is, what is predicted, and how it is split."""
-    settings = locate(request) | {"dataset.preprocess": True}
-    configure_with(settings | request.settings)
+    settings = locate(request) | {"dataset.preprocess": True, "dataset.cache_dir": cache}
+    configure_with({"dataset.task": "graph"} | settings | request.settings)  # Some loaders ask.
     if settings["dataset.format"] == "files":
         opened: Any = open_user_files(data_path(), table_columns(), node_table())
     else:
         opened = find_graphs()
     is_text_table = isinstance(opened, (Tables, MoleculeTable))
     if request.task == "link":
-        settings |= {"dataset.task": "link_pred", "dataset.split": [0.8, 0.1, 0.1]}
+        settings |= {"dataset.task": "link_pred", "dataset.split": [0.8, 0.1, 0.1]} | HEADS["link"]
     else:
         labels = table_labels(opened, request) if is_text_table else graph_labels(opened, request)
         settings |= {
@@ -54,8 +59,10 @@ def data_settings(request: Request) -> dict[str, Any]:
         }
         if labels.names:
             settings["dataset.columns.label"] = labels.names
-        if labels.level == "graph":
-            settings["dataset.transductive"] = False
+        # GraphGym's task says how a set is split, and its head what has labels.
+        if labels.level == "graph" or (settings["dataset.format"] != "files" and len(opened) > 1):
+            settings |= {"dataset.task": "graph", "dataset.transductive": False}
+        settings |= HEADS[labels.level]
         if labels.task == "multilabel" and isinstance(opened, MoleculeTable):
             settings["metric_best"] = "auc"  # as in MoleculeNet
     if is_text_table and not opened.states_direction:

@@ -10,7 +10,7 @@ from graphgps_ext.datasets.user_files import Schema, UserGraphs
 from graphgps_ext.errors import listing
 from graphgps_ext.pipeline.features import reads_raw_values
 from graphgps_ext.pipeline.networks.message_passing import takes_edge_weights
-from graphgps_ext.pipeline.preprocessing import PARTS, are_alike, preprocesses
+from graphgps_ext.pipeline.preprocessing import PARTS, are_alike, preprocesses, unnamed
 from graphgps_ext.pipeline.sources import table_columns
 from graphgps_ext.transforms import structural
 
@@ -52,7 +52,7 @@ def plain_notes(graphs: UserGraphs) -> list[str]:
 
 
 def edge_notes(graphs: UserGraphs, schema: Schema) -> list[str]:
-    names = schema.edge_features or [*map(str, range(graphs[0].num_edge_features))]
+    names = schema.edge_features or unnamed("edge_attr", graphs[0].num_edge_features)
     weight, notes = table_columns().weight, []
     if schema.weight and takes_edge_weights():
         notes.append(f"Edges are weighted by '{weight}'.")

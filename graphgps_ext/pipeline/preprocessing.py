@@ -45,8 +45,12 @@ def as_columns(graphs: Any, known: Schema | None = None) -> Any:
     for graph in result.graphs:
         columns = graph.edge_attr, graph.edge_weight[:, None]
         graph.edge_attr = torch.cat([part.float() for part in columns if part is not None], dim=1)
-    names = [*map(str, range(graphs[0].num_edge_features)), table_columns().weight]
+    names = [*unnamed("edge_attr", graphs[0].num_edge_features), table_columns().weight]
     return replace(result, schema=replace(graphs.schema, edge_features=names))
+
+
+def unnamed(attribute: str, width: int) -> list[str]:
+    return [f"{attribute}[{column}]" for column in range(width)]
 
 
 def needs_other_codes(graphs: UserGraphs, known: Schema | None) -> bool:
@@ -82,7 +86,7 @@ def fitted_schema(graphs: Any, is_trained: Tensor) -> Schema:
         if attribute not in graphs[0] or reads_raw_values(attribute):
             continue
         rows = training_rows(graphs, is_trained, attribute)
-        names = schema.names(attribute) or [*map(str, range(rows.size(1)))]
+        names = schema.names(attribute) or unnamed(attribute, rows.size(1))
         encoding = Encoding.fit(rows, names, graphs.categories.get(attribute, {}), is_on)
         schema.encodings[attribute] = asdict(encoding)
         if attribute == "x":

@@ -5,6 +5,7 @@ from pathlib import Path
 import networkx as nx
 import pytest
 import torch
+from support.long_range import write_small
 from support.user_data import molecule_table, people, write_tables, write_tu
 from torch_geometric.data import Data
 
@@ -84,6 +85,8 @@ def test_other_sources():
     write_tu("set")
     assert understood("set") == "graph classification stratified ['label']"
     assert understood("chains") == "node classification standard"
+    write_small("datasets")
+    assert understood("distance") == "graph regression standard"
     assert understood("KarateClub", split="random") == "node classification stratified"
     edges = torch.tensor([[0], [1]])
     torch.save([Data(torch.ones(3, 1), edges, y=torch.rand(3)) for _ in range(2)], "a.pt")
