@@ -148,7 +148,7 @@ def usual_labels(opened: Any, offered: dict[str, list[str]], data: str) -> list[
     if not every:
         raise InputError(
             f"{data} has no labels. For an edge list, give a table of them in --nodes, or predict "
-            "its links with --task link."
+            "its links with --task link. For molecules, call their column smiles."
         )
     raise InputError(f"Name what to predict with --label. {data} has: {listing(every, 30)}.")
 

@@ -86,7 +86,7 @@ def test_other_sources():
     assert understood("set") == "graph classification stratified ['label']"
     assert understood("chains") == "node classification standard"
     write_small("datasets")
-    assert understood("distance") == "graph regression standard"
+    assert understood("distance", task="regression") == "graph regression standard"
     assert understood("KarateClub", split="random") == "node classification stratified"
     edges = torch.tensor([[0], [1]])
     torch.save([Data(torch.ones(3, 1), edges, y=torch.rand(3)) for _ in range(2)], "a.pt")

@@ -108,7 +108,8 @@ def test_a_folder_of_networks_with_labels_of_graphs():
         "# A comment\n#\n\na\tb\t0.5\nb\tc\t2\n\nc\td\t1\n",
         "My network\nfrom;to;Weight\na;b;0,5\nb;c;2\nc;d;1\n",
         "weight,target,source\n0.5,b,a\n2,c,b\n1,d,c\n",
-        ",u,v,weight\n0,a,b,0.5\n1,b,c,2\n2,c,d,1\n",
+        "weight,to,from\n0.5,b,a\n2,c,b\n1,d,c\n",
+        ",gene,partner,weight\n0,a,b,0.5\n1,b,c,2\n2,c,d,1\n",
         "a b {'weight': 0.5}\nb c {'weight': 2}\nc d {'weight': 1}\n",
     ],
 )
@@ -125,7 +126,8 @@ def test_an_edge_list_with_labels_for_some_nodes(edges, nodes):
     ("edges", "nodes", "message"),
     [
         ("1 2\n2 3\n", "id,label\n7,a\n8,b\n", "No id of table.txt is a node"),
-        ("1 2\n2 3\n", "id,age,label\n1,5,a\n2,6,b\n", "row 2, column 'target': '3' is no id"),
+        ("a b\nb A\n", "a x\nb y\n", "row 2: 'A' is spelt otherwise"),
+        ("0.5 a b\n2 b c\n0.5 a c\n", "a x\nb y\n", "row 1.*'0.5' looks like a weight"),
         ("1 2\n2\n2 3\n", "1 a\n2 b\n", "row 2, column 'target': an empty cell"),
         ("p q\nr s\na b\nb c\n", "a x\nb y\n", "not clear where the data"),
         ("0 1\n1 2\n", "f,label\n1,a\n1,b\n1,a\n", "no column 'id'"),

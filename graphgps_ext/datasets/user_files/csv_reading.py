@@ -58,6 +58,8 @@ class TextFile:
         return self.sheet(header)
 
     def missing_column(self, key: str) -> InputError:
+        if not self.text.strip():
+            return InputError(f"{self.path} is empty, and so has no column '{key}'.")
         widest = max((row.names for row in self.first_rows()), key=len, default=[])
         return missing_column(self.path, key, widest)
 

@@ -14,15 +14,17 @@ from typing import Any
 import pandas as pd
 import torch
 
-from graphgps_ext.datasets.user_files.columns import Columns, feature_names
+from graphgps_ext.datasets.user_files.columns import Columns
 from graphgps_ext.datasets.user_files.csv_reading import MOST_TITLE_ROWS, Header, TextFile
 from graphgps_ext.datasets.user_files.graphs import UserGraphs
 from graphgps_ext.datasets.user_files.networks import edge_list_sheet
-from graphgps_ext.datasets.user_files.sheet import Sheet
+from graphgps_ext.datasets.user_files.sheet import Sheet, matching
 from graphgps_ext.datasets.user_files.tables import Tables
-from graphgps_ext.errors import InputError
+from graphgps_ext.errors import InputError, listing
 
 SAMPLED_ROWS = 200
+OTHER_ENDS = [("from", "to"), ("src", "dst"), ("u", "v"), ("node1", "node2"), ("head", "tail")]
+OTHER_IDS = ["node", "node_id", "node id", "nodeid"]
 NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 COMMENT = re.compile(r"(?m)^[#%](?:[ \t#%].*)?$")
 FIRST_CELL = re.compile(r'(?m)^"?([^\t\n,;|" ]+)')
@@ -34,7 +36,8 @@ def read_lists(
 ) -> Tables:
     """Without a column for each role, edges run between the first two, and ids are in the first."""
     node_file = None if node_path is None else TextFile(node_path)
-    is_classic = bool(
+    is_folder = node_path is not None and node_path.name.lower() == "nodes.csv"
+    has_roles = bool(
         node_file and edge_file.header_with(columns.source) and node_file.header_with(columns.id)
     )
     listed = set(FIRST_CELL.findall(node_file.text)) if node_file else set()
@@ -45,13 +48,10 @@ def read_lists(
     else:
         nodes, columns = read_nodes(node_file, set(ends), columns)
     graphs = None if graph_path is None else TextFile(graph_path).sheet_with(columns.graph)
-    tables = Tables(nodes, edges, graphs, columns, is_classic=is_classic)
-    if not is_classic:
+    tables = Tables(nodes, edges, graphs, columns, is_classic=is_folder and has_roles)
+    if columns.source != Columns.source:
         tables.notes.append(f"Edges run from '{columns.source}' to '{columns.target}'.")
-    lists_every_node = nodes.path.name.lower() == "nodes.csv" or columns.graph in nodes
-    if not lists_every_node and len(feature_names(nodes, replace(columns, label=[]))) <= max(
-        len(columns.label), 1
-    ):
+    if not is_folder and columns.graph not in nodes:
         add_unlisted(tables, ends)
     return tables
 
@@ -75,6 +75,9 @@ def read_edges(file: TextFile, listed: set[str], columns: Columns) -> tuple[Shee
     if file.header_with(columns.source) or columns.source != Columns.source:
         return file.sheet_with(columns.source), columns
     file.text = COMMENT.sub("", file.text)
+    for row, (source, target) in itertools.product(file.first_rows(), OTHER_ENDS):
+        if {source, target} <= set(row.names) and source not in listed:
+            return file.sheet(row), replace(columns, source=source, target=target)
     if WITH_DICTS.search(file.text, 0, 10_000):
         return edge_list_sheet(file.path, file.text, columns), columns
     separator = find_separator(file, columns.source)
@@ -87,13 +90,22 @@ def read_edges(file: TextFile, listed: set[str], columns: Columns) -> tuple[Shee
 
     header = find_header(file, separator, is_edge, [columns.source, columns.target, "weight"])
     source, target = [name for name in header.names if name][:2]
-    return file.sheet(header), replace(columns, source=source, target=target)
+    sheet = file.sheet(header)
+    if set(sheet[source]).isdisjoint(sheet[target]):
+        for cells in sheet[source], sheet[target]:
+            remedy = "Call the columns of the ends source and target."
+            fractions = matching(cells, r"-?\d*[.,]\d*[1-9]\d*")
+            sheet.refuse(fractions, fractions != "", "looks like a weight, not an id", remedy)
+    return sheet, replace(columns, source=source, target=target)
 
 
 def read_nodes(file: TextFile, ends: set[str], columns: Columns) -> tuple[Sheet, Columns]:
     if file.header_with(columns.id) or columns.id != Columns.id:
         return file.sheet_with(columns.id), columns
     file.text = COMMENT.sub("", file.text)
+    for name in OTHER_IDS:
+        if name not in ends and (named := file.header_with(name)):
+            return file.sheet(named), replace(columns, id=name)
     separator = find_separator(file, columns.id)
 
     def is_node(row: list[str]) -> bool:
@@ -152,14 +164,24 @@ def numbered(usual: list[str], width: int) -> list[str]:
 
 
 def add_unlisted(tables: Tables, ends: pd.Series) -> None:
-    """A table of labels alone need not have every node."""
+    """Their cells are empty."""
     nodes, name = tables.nodes, tables.columns.id
-    unlisted = ends[~ends.isin(nodes.ids(name))].drop_duplicates().to_list()
+    unlisted = ends[~ends.isin(nodes.ids(name))].drop_duplicates()
     if len(nodes) and len(unlisted) == ends.nunique():
         raise InputError(f"No id of {nodes.path} is a node of {tables.edges.path}.")
-    if len(nodes) and unlisted:
-        tables.notes.append(f"{len(unlisted):,} nodes are not in {nodes.path.name}: no label.")
-    added = pd.DataFrame({name: unlisted}, range(-len(unlisted), 0), dtype=object)
+    is_misspelt = loosely(unlisted).isin(loosely(nodes[name]))
+    problem = f"is spelt otherwise in {nodes.path.name}"
+    tables.edges.refuse(unlisted, is_misspelt, problem, "If it is another node, list it there.")
+    if len(nodes) and len(unlisted):
+        names = listing(unlisted.to_list(), 3)
+        tables.notes.append(
+            f"These nodes are not in {nodes.path.name}, and have no label: {names}."
+        )
+    added = pd.DataFrame({name: unlisted.to_list()}, range(-len(unlisted), 0), dtype=object)
     nodes.cells = pd.concat(
         [nodes.cells, added.reindex(columns=nodes.cells.columns, fill_value="")]
     )
+
+
+def loosely(ids: pd.Series) -> pd.Series:
+    return ids.str.normalize("NFKC").str.lower().str.rstrip(".")

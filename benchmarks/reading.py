@@ -1,0 +1,111 @@
+"""How the time and memory of reading and encoding each format grow with ten times the data.
+
+python benchmarks/reading.py
+"""
+
+import multiprocessing
+import resource
+import tempfile
+import time
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import torch
+from tabulate import tabulate
+
+from graphgps_ext.comparison import Request
+from graphgps_ext.comparison.inference import data_settings
+from graphgps_ext.pipeline.configure import check_and_complete, configure_with
+from graphgps_ext.pipeline.loading import divided, load_source
+from graphgps_ext.pipeline.preprocessing import encoded, fitted_schema
+
+RANDOM = np.random.default_rng(0)
+RINGS = "c1ccccc1", "C1CC1", "c1ccncc1", "C1CCOC1", "c1ccsc1"
+
+
+def molecules(folder: Path, count: int) -> Path:
+    rings = RANDOM.choice(RINGS, (count, 3))
+    smiles = ["N" + "C".join(row) for row in rings]
+    pd.DataFrame({"smiles": smiles, "y": RANDOM.random(count)}).to_csv(folder / "a.csv")
+    return folder / "a.csv"
+
+
+def network(count: int) -> nx.Graph:
+    graph = nx.watts_strogatz_graph(count, 8, 0.2, seed=0)
+    for node, cells in graph.nodes(data=True):
+        cells.update(y="abc"[node % 3], city=f"city {node % 50}", size=RANDOM.random())
+    nx.set_edge_attributes(graph, 1.5, "weight")
+    return graph
+
+
+def graphml(folder: Path, count: int) -> Path:
+    nx.write_graphml(network(count), folder / "a.graphml")
+    return folder / "a.graphml"
+
+
+def gml(folder: Path, count: int) -> Path:
+    nx.write_gml(network(count), folder / "a.gml")
+    return folder / "a.gml"
+
+
+def edge_list(folder: Path, count: int) -> Path:
+    nx.write_weighted_edgelist(network(count), folder / "edges.txt")
+    (folder / "labels.txt").write_text("".join(f"{n} {n % 2}\n" for n in range(count)))
+    return folder
+
+
+def tu_folder(folder: Path, count: int) -> Path:
+    """Rings of 20 nodes."""
+    nodes = np.arange(20 * count)
+    ends = np.stack([nodes, np.roll(nodes.reshape(-1, 20), 1, axis=1).ravel()], axis=1) + 1
+    parts = {"A": np.vstack([ends, ends[:, ::-1]]), "graph_indicator": nodes // 20 + 1}
+    for name, rows in (
+        parts | {"node_labels": nodes % 5, "graph_labels": nodes[:count] % 2}
+    ).items():
+        np.savetxt(folder / f"A_{name}.txt", rows, "%d", ", ")
+    return folder
+
+
+FORMATS = {
+    "SMILES, 5,000 molecules": (molecules, 5000),
+    "GraphML, 5,000 nodes": (graphml, 5000),
+    "GML, 5,000 nodes": (gml, 5000),
+    "edge list, 10,000 nodes": (edge_list, 10_000),
+    "TU, 1,000 graphs": (tu_folder, 1000),
+}
+
+
+def cost(path: Path) -> tuple[float, float]:
+    """Seconds and megabytes, for `compare`'s look at the labels and for one run's inputs."""
+    before, clock = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
+    configure_with(data_settings(Request(str(path))))
+    check_and_complete()
+    graphs, masks = divided(load_source(), 0, 0)
+    encoded(graphs, fitted_schema(graphs, masks["train"]))
+    grown = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+    return time.process_time() - clock, grown / 1000
+
+
+def in_child(function, *arguments):
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        return pool.apply(function, arguments)
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    rows = []
+    for name, (write, count) in FORMATS.items():
+        costs = []
+        for size in count, 10 * count:
+            with tempfile.TemporaryDirectory() as folder:
+                costs.append(in_child(cost, in_child(write, Path(folder), size)))
+        usual, large = np.array(costs)
+        rows.append([name, *usual, *large / usual])
+    header = "Format", "Seconds", "MB", "Time at 10×", "Memory at 10×"
+    print(tabulate(rows, header, "github", floatfmt=".1f"))
+
+
+if __name__ == "__main__":
+    main()
