@@ -19,7 +19,6 @@ from graphgps_ext.comparison.request import Request
 from graphgps_ext.comparison.standings import Standings
 from graphgps_ext.config_files import config_text
 from graphgps_ext.cores import usable_cores
-from graphgps_ext.datasets.precomputed import content_digest
 from graphgps_ext.errors import InputError, check_at_least
 from graphgps_ext.files import replace_file
 from graphgps_ext.pipeline.sources import remembering
@@ -27,7 +26,7 @@ from graphgps_ext.report.reading import read_experiment
 from graphgps_ext.results.comparisons import ComparisonFolder
 from graphgps_ext.results.folders import ExperimentFolder
 from graphgps_ext.results.locks import locked
-from graphgps_ext.results.ownership import describe_changes
+from graphgps_ext.results.ownership import REMEDY, describe_changes
 from graphgps_ext.results.safe_csv import csv_text
 from graphgps_ext.runner import train
 from graphgps_ext.suite import Suite
@@ -88,7 +87,7 @@ class Comparison:
         asked = asdict(self.design.request)
         terms = {f"--{key}": asked[key] for key in ("minutes", "seeds", "parameters")}
         terms |= {key: value for key, value in self.design.shared.items() if key in DATA_KEYS}
-        terms |= asked["settings"] | {"the data": content_digest(self.design.graphs)}
+        terms |= asked["settings"] | {"the data": self.design.digest}
         return json.loads(json.dumps(terms))
 
     def plan(self) -> None:
@@ -166,9 +165,12 @@ class Comparison:
         ]
         place += ["dataset.dir", self.design.first.settings.config.dataset.dir]
         overrides = [*place, "num_threads", str(self.threads["num_threads"])]
-        remaining = Suite(
-            [self.folder.config(name) for name in models], seeds, overrides
-        ).remaining()
+        try:
+            suite = Suite([self.folder.config(name) for name in models], seeds, overrides)
+        except InputError as error:
+            remedy = "The models are no longer trained alike. Choose another --out."
+            raise InputError(str(error).replace(REMEDY, remedy)) from None
+        remaining = suite.remaining()
         begun: list[int] = []
         clock = time.monotonic()
 

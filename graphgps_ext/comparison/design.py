@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch_geometric.data import Data
 
 from graphgps_ext.comparison.contenders import CONTENDERS, contender
 from graphgps_ext.comparison.inference import data_settings
 from graphgps_ext.comparison.request import Request
 from graphgps_ext.conventions import SPLITS
+from graphgps_ext.datasets.precomputed import content_digest
 from graphgps_ext.errors import InputError, listing
 from graphgps_ext.pipeline.configure import (
     Run,
@@ -96,6 +98,12 @@ class Design:
         columns = share.dim_in + share.dim_out
         self.parameters = request.parameters or max(PARAMETERS, PARAMETERS_PER_COLUMN * columns)
         self.counts = {split: int(self.first.masks[split].sum()) for split in SPLITS}
+
+    @property
+    def digest(self) -> str:
+        """Of the graphs, their own split, and the names behind their numbers."""
+        about = [getattr(self.graphs, name, None) for name in ("split_idxs", "categories")]
+        return content_digest([*self.graphs, Data(about=str([*about, self.first.schema.classes]))])
 
     @staticmethod
     def apply(settings: dict[str, Any]) -> None:

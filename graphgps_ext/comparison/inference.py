@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,8 +12,10 @@ import torch
 from torch_geometric.data import Data
 
 from graphgps_ext.comparison.request import SPLIT_MODES, TASKS, Request
+from graphgps_ext.conventions import SPLITS
 from graphgps_ext.datasets.catalogue import ENTRIES
 from graphgps_ext.datasets.pyg_classes import find_class
+from graphgps_ext.datasets.splits import part_name
 from graphgps_ext.datasets.user_files import Columns, open_user_files
 from graphgps_ext.datasets.user_files.columns import is_text
 from graphgps_ext.datasets.user_files.molecules import MoleculeTable
@@ -25,6 +28,10 @@ from graphgps_ext.pipeline.sources import data_path, find_graphs, node_table, ta
 CLASS_NAMES = ("label", "class")
 LABEL_NAMES = (*CLASS_NAMES, "y", "target")
 FEW_CLASSES = 20
+NO_LABELS = (
+    "For an edge list, give a table of labels in --nodes, or predict its links with --task link. "
+    "For molecules, call their column smiles, or give --set dataset.columns.smiles NAME."
+)
 HEADS: dict[str, dict[str, Any]] = {
     "graph": {"gnn.head": "mlp_graph", "gnn.layers_post_mp": 2},
     "node": {"gnn.head": "inductive_node", "gnn.layers_post_mp": 1},
@@ -41,7 +48,8 @@ class Labels(NamedTuple):
 def data_settings(request: Request, cache: str = "") -> dict[str, Any]:
     """The keys that say where the data is, what is predicted, and how it is split."""
     settings = locate(request) | {"dataset.preprocess": True, "dataset.cache_dir": cache}
-    configure_with({"dataset.task": "graph"} | settings | request.settings)  # Some loaders ask.
+    named = {"dataset.columns.label": request.labels} if request.labels else {}
+    configure_with({"dataset.task": "graph"} | settings | named | request.settings)  # Loaders ask.
     if settings["dataset.format"] == "files":
         opened: Any = open_user_files(data_path(), table_columns(), node_table())
     else:
@@ -80,7 +88,9 @@ def locate(request: Request) -> dict[str, Any]:
             "dataset.name": path.name,
         }
         if request.nodes is not None:
-            place["dataset.node_table"] = str(Path(request.nodes).expanduser().resolve())
+            place["dataset.node_table"] = os.path.relpath(
+                Path(request.nodes).expanduser().resolve(), path.parent
+            )
         return place
     named = {name.lower(): (kind, name) for kind, name in ENTRIES}
     kind, _, name = request.data.partition("/")
@@ -98,9 +108,18 @@ def locate(request: Request) -> dict[str, Any]:
 
 def usual_split(opened: Any) -> str:
     if isinstance(opened, (Tables, MoleculeTable)):
-        has_own = any(opened.columns.split in sheet for sheet in opened.label_sheets.values())
+        name = opened.columns.split
+        columns = [sheet[name] for sheet in opened.label_sheets.values() if name in sheet]
+        has_own, is_whole = bool(columns), all({*map(part_name, c)} >= {*SPLITS} for c in columns)
+    elif (parts := getattr(opened, "split_idxs", None)) is not None:
+        has_own, is_whole = True, all(map(len, parts))
     else:
-        has_own = getattr(opened, "split_idxs", None) is not None or "train_mask" in opened[0]
+        has_own, is_whole = "test_mask" in opened[0], all(f"{s}_mask" in opened[0] for s in SPLITS)
+    if has_own and not is_whole:
+        raise InputError(
+            "The data's own split lacks one of train, val and test. Complete it, or give --split "
+            "random or --split scaffold."
+        )
     has_smiles = isinstance(opened, MoleculeTable) or getattr(opened, "smiles", None)
     return "standard" if has_own else "scaffold" if has_smiles else "random"
 
@@ -111,26 +130,27 @@ def table_labels(opened: Tables | MoleculeTable, request: Request) -> Labels:
         if request.level not in sheets:
             raise InputError(f"{request.data} has no table of {request.level}s. Drop --level.")
         sheets = {request.level: sheets[request.level]}
-    offered = {level: candidates(sheet, opened.columns) for level, sheet in sheets.items()}
+    offered = {level: candidates(sheet, opened.columns, level) for level, sheet in sheets.items()}
     names = [name.strip().lower() for name in request.labels]
     if not names and "dataset.columns.label" in request.settings:
         names = opened.columns.label
     names = list(dict.fromkeys(names)) or usual_labels(opened, offered, request.data)
-    levels = [level for level, sheet in sheets.items() if all(name in sheet for name in names)]
+    levels = [level for level in sheets if {*names} <= {*offered[level]}]
     if len(levels) > 1:
         raise InputError(f"Both nodes and graphs have '{names[0]}'. Give --level node or graph.")
     if not levels:
         known = [name for columns in offered.values() for name in columns]
         if not (absent := [name for name in names if name not in known]):
             raise InputError("--label must name columns of one table.")
-        hint = suggestion(absent[0], known) if known else "Give a table of labels in --nodes."
+        hint = suggestion(absent[0], known) if known else NO_LABELS
         raise InputError(f"{request.data} has no column '{absent[0]}' for --label. {hint}")
     return Labels(levels[0], request.task or column_task(sheets[levels[0]], names), names)
 
 
-def candidates(sheet: Sheet, columns: Columns) -> list[str]:
+def candidates(sheet: Sheet, columns: Columns, level: str) -> list[str]:
     roles = {columns.id, columns.graph, columns.split, columns.smiles, *columns.ignore}
-    return [name for name in sheet.cells if name not in roles]
+    names = [name for name in sheet.cells if name not in roles]
+    return [name for name in names if level != "node" or name != columns.node_name]
 
 
 def usual_labels(opened: Any, offered: dict[str, list[str]], data: str) -> list[str]:
@@ -146,10 +166,7 @@ def usual_labels(opened: Any, offered: dict[str, list[str]], data: str) -> list[
     if len(every) == 1:
         return every
     if not every:
-        raise InputError(
-            f"{data} has no labels. For an edge list, give a table of them in --nodes, or predict "
-            "its links with --task link. For molecules, call their column smiles."
-        )
+        raise InputError(f"{data} has no labels. {NO_LABELS}")
     raise InputError(f"Name what to predict with --label. {data} has: {listing(every, 30)}.")
 
 
@@ -177,7 +194,9 @@ def graph_labels(graphs: Sequence[Data], request: Request) -> Labels:
         raise InputError(f"The labels y of {request.data} fit neither its nodes nor its graphs.")
     labels = torch.cat(rows)
     numbers, is_coded = labels.double().numpy(), not labels.is_floating_point()
-    if is_coded and numbers.shape[1] == 1:
+    if request.task != "regression" and set(np.unique(numbers)) == {-1, 1}:
+        raise InputError("Classes in y are numbered from 0, and -1 is a missing one. Use 0 and 1.")
+    if numbers.shape[1] == 1 and (is_coded or request.task == "classification"):
         numbers[numbers == -1] = np.nan
     return Labels(level, request.task or numeric_task(numbers, "y", 1000 * is_coded), [])
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from graphgps_ext.errors import check_between, check_choice
+from graphgps_ext.errors import InputError, check_between, check_choice
 
 TASKS = {
     "classification": "classification",
@@ -37,6 +37,10 @@ class Request:
         for name, known in choices.items():
             if getattr(self, name) is not None:
                 check_choice(f"--{name}", getattr(self, name), known)
+        if self.task == "link" and (
+            self.labels or self.level or self.split not in (None, "random")
+        ):
+            raise InputError("--task link draws its own split, and takes no --label or --level.")
         check_between(0.01, 100_000, **{"--minutes": self.minutes})
         check_between(2, 100, **{"--seeds": self.seeds})
         if self.parameters is not None:

@@ -49,11 +49,11 @@ def train_one(
     with keeping_config(), remembering({}), showing_bars():
         if config is None:
             design = Design(request, str(out / "cache"))
-            settings, content = design.settings(model), content_digest(design.graphs)
+            settings, content = design.settings(model), design.digest
         else:
             path = find_config(str(config))
             settings = dict(flatten(read_settings(path))) | locate(request) | own
-            model, content = path.stem, modified(Path(request.data))
+            model, content = path.stem, modified(request)
         settings = {"train.auto_resume": True} | settings | later | {"out_dir": str(out)}
         settings["train.enable_ckpt"] = True
         path = out / "configs" / f"{name or f'{model}-{digest(settings, content)}'}.yaml"
@@ -72,7 +72,7 @@ def compare_all(
     options: dict[str, Any],
 ) -> Comparison:
     request = as_request(data, plain_settings(given), Path(out or "results"), options)
-    name = f"{Path(request.data).stem}-compare-{digest(request, modified(Path(request.data)))}"
+    name = f"{Path(request.data).stem}-compare-{digest(request, modified(request))}"
     with keeping_config():
         folder = Path(out or Path("results", name))
         return Comparison(comparison.compare(request, folder, jobs))
@@ -116,9 +116,12 @@ def stored(data: Any, folder: Path) -> Path:
     return path
 
 
-def modified(path: Path) -> str:
-    """Changes when the user's file does, or any in their folder."""
-    files = sorted(path.iterdir()) if path.is_dir() else [path]
+def modified(request: comparison.Request) -> str:
+    """Changes when one of the user's files does."""
+    path = Path(request.data).expanduser()
+    files = [path, *sorted(path.glob("*")), *sorted(path.glob("raw/*"))]
+    files += [path.parent / name for name in ("nodes.csv", "edges.csv")]
+    files.append(Path(request.nodes or "").expanduser())
     return str([file.stat().st_mtime_ns for file in files if file.is_file()])
 
 

@@ -80,9 +80,10 @@ class Loaded:
         share.label_mean, share.label_spread = scales
         share.weighted = bool(schema.weight) and takes_edge_weights()
         model = build_model()  # Precomputing can take minutes, so its mistakes should show first.
+        notes = data_notes(graphs, schema)
         if pretrained is not None:
             pretrained.load_into(model)
-        notes = data_notes(graphs, schema)
+            notes += pretrained.leak_notes()
         return Start(model, current_settings(), self.inputs.prepared, masks, schema, notes)
 
 

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.graphgym.config import cfg
+from torch_geometric.utils import to_undirected
 
 from graphgps_ext.datasets.encoding import Encoding, mean_and_spread
 from graphgps_ext.datasets.user_files import Schema, UserGraphs
@@ -135,6 +136,8 @@ def encoded(graphs: Any, schema: Schema) -> Sequence[Data]:
 def structure_of(graphs: Sequence[Data]) -> Tensor:
     starts = torch.tensor([0, *(graph.num_nodes for graph in graphs)]).cumsum(0)
     ends = torch.cat([graph.edge_index + start for graph, start in zip(graphs, starts)], dim=1)
+    if cfg.dataset.to_undirected:  # Or the degrees would show which end a file lists first.
+        ends = to_undirected(ends, num_nodes=int(starts[-1]))
     return torch.from_numpy(structural.structural_features(ends.numpy(), int(starts[-1])))
 
 

@@ -87,6 +87,7 @@ def table_columns() -> Columns:
         **given,
         label=label,
         has_labels=cfg.dataset.task != "link_pred",
+        reads_split=cfg.dataset.split_mode == "standard",
         labels_per_graph=label_level() == "graph",
         labels_are_classes=cfg.dataset.task_type == "classification",
         names_classes=bool(cfg.dataset.preprocess),

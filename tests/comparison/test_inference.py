@@ -34,7 +34,7 @@ def node_table(header, *columns):
     [
         ("id,target,smile\nA,4.1,C\nB,5.2,N", {}, "regression scaffold ['target']"),
         ("a,b,mol,smiles\n0,,X1,C\n1,1,X2,N", {}, "classification_multilabel scaffold ['a', 'b']"),
-        ("smiles,p,split\nC,0,train\nN,1,test", {}, "classification standard ['p']"),
+        ("smiles,p,split\nC,0,train\nN,1,test\nO,1,valid", {}, "classification standard ['p']"),
         (
             "smiles,A,b\nC,.5,1\nN,1,2",
             {"labels": ["A"], "split": "random"},
@@ -71,6 +71,8 @@ def test_columns(header, values, flags, expected):
         ("label", [range(50)], {}, "--task classification or --task regression"),
         ("a,b", [[0, 1], [0, 1]], {}, "with --label.*: a, b"),
         ("label", [["ann", "bo", "cy"]], {}, "occur once.*--label"),
+        ("label,split", [[0, 1], ["train", "test"]], {}, "--split random"),
+        ("label", [[0, 1]], {"task": "link", "split": "standard"}, "draws its own split"),
         ("label", [[1, 1]], {}, "nothing to learn"),
         ("price", [[0, 1]], {"labels": ["prize"]}, "Did you mean 'price'"),
         ("price", [[0, 1]], {"level": "graph"}, "no table of graphs"),
@@ -87,11 +89,14 @@ def test_other_sources():
     assert understood("chains") == "node classification standard"
     write_small("datasets")
     assert understood("distance", task="regression") == "graph regression standard"
-    assert understood("KarateClub", split="random") == "node classification stratified"
+    assert understood("KarateClub") == "node classification stratified"
     edges = torch.tensor([[0], [1]])
     torch.save([Data(torch.ones(3, 1), edges, y=torch.rand(3)) for _ in range(2)], "a.pt")
     assert understood("a.pt") == "node regression stratified"
     assert understood("a.pt", level="graph") == "graph regression stratified"
+    torch.save([Data(torch.ones(3, 1), edges, y=sign) for sign in (-1.0, 1.0)], "a.pt")
+    with pytest.raises(ValueError, match="numbered from 0"):
+        understood("a.pt", task="classification")
     nx.write_edgelist(nx.path_graph(4), "edges.txt")
     assert understood("edges.txt", task="link") == "link_pred"
     with pytest.raises(ValueError, match=r"--nodes.*--task link"):
@@ -109,6 +114,14 @@ def test_the_models_have_one_budget():
         count = sum(parameter.numel() for parameter in model.parameters())
         assert count == pytest.approx(20_000, rel=0.1)
         assert ("pestat_RWSE" in data.graphs[0]) == (name != "mlp")
+
+
+def test_another_split_column_is_other_data():
+    digests = set()
+    for parts in ["train", "val", "test"], ["val", "train", "test"]:
+        molecule_table().assign(split=parts * 20).to_csv("m.csv")
+        digests.add(Design(Request("m.csv", ["active"]), "cache").digest)
+    assert len(digests) == 2
 
 
 def test_a_large_graph_is_trained_on_in_parts_and_more_time_makes_it_whole():

@@ -93,6 +93,29 @@ def test_networks(kind, suffix):
     assert result[0].y.nan_to_num(-1).flatten().tolist() == [0, 1, -1]
 
 
+def test_a_header_before_a_node_without_edges():
+    result = read("a.txt", "a b\nb c\n", "label,person\nx,e\nx,a\ny,b\n")
+    assert result.node_ids == [list("eabc")] and "named by 'person'" in result.notes[0]
+
+
+def test_the_labels_of_gml_nodes_are_features_if_any_file_repeats_one():
+    for name in "CCO", "CON":
+        nodes = " ".join(f'node [ id {n} label "{atom}" ]' for n, atom in enumerate(name))
+        Path(f"{name}.gml").write_text(f'graph [ label "{name}" {nodes} ]')
+    result = read(".", **PER_GRAPH)
+    assert [graph.x.flatten().tolist() for graph in result] == [[0, 0, 2], [0, 2, 1]]
+
+
+def test_columns_with_the_name_of_another_role_are_never_dropped_unsaid():
+    Path("edges.csv").write_text("source,target,label\na,b,0\n")
+    Path("nodes.csv").write_text("id,source,label\na,1,0\nb,2,1\n")
+    assert [note.split(": ")[1] for note in read(".").notes] == ["source.", "label."]
+    with pytest.raises(ValueError, match="whatever its column 'label' says"):
+        read(".", has_labels=False)
+    with pytest.raises(ValueError, match="goes with a file of edges"):
+        read(".", nodes="a x")
+
+
 def test_a_folder_of_networks_with_labels_of_graphs():
     for size, label in (2, "short"), (4, "long"):
         nx.write_graphml(nx.Graph(nx.path_graph(size), label=label), f"path{size}.graphml")
@@ -105,6 +128,7 @@ def test_a_folder_of_networks_with_labels_of_graphs():
     "edges",
     [
         "a b 0.5\nb c 2\nc d 1\n",
+        "#x y 3\na b 0,5\nb c 2\nc d 1,0\n",
         "# A comment\n#\n\na\tb\t0.5\nb\tc\t2\n\nc\td\t1\n",
         "My network\nfrom;to;Weight\na;b;0,5\nb;c;2\nc;d;1\n",
         "weight,target,source\n0.5,b,a\n2,c,b\n1,d,c\n",

@@ -108,6 +108,15 @@ def test_a_graph_without_features_gets_structural_ones(capsys):
     pd.testing.assert_frame_equal(predict("--data edges.txt --nodes labels.txt"), predict())
 
 
+def test_the_end_that_a_file_lists_first_makes_no_difference():
+    pairs = sorted(nx.gnm_random_graph(60, 200, seed=0).edges)
+    Path("edges.txt").write_text("".join(f"{a} {b}\n" for a, b in pairs))
+    Path("flipped.txt").write_text("".join(f"{b} {a}\n" for a, b in pairs))
+    Path("labels.txt").write_text("".join(f"{n} {n // 30}\n" for n in range(60)))
+    train("dataset.name edges.txt dataset.node_table labels.txt optim.max_epoch 2")
+    pd.testing.assert_frame_equal(predict("--data flipped.txt --nodes labels.txt"), predict())
+
+
 def test_molecules_with_gaps_in_their_labels_and_a_scaffold_split(capsys):
     table = molecule_table()
     table.loc[::7, "active"], table.loc[3, "smiles"] = np.nan, "C1CC"

@@ -17,7 +17,7 @@ from graphgps_ext.errors import InputError, listing
 __all__ = ["Columns", "Schema", "UserGraphs", "load_user_files", "open_user_files"]
 
 PAIR = {"nodes.csv", "edges.csv"}
-TEXT = (".csv", ".tsv", ".txt", ".gz", ".tab", ".edges", ".edgelist", ".labels", ".smi", "")
+TEXT = (".csv", ".tsv", ".txt", ".gz", ".tab", ".edges", ".edgelist", ".labels", "")
 
 
 def load_user_files(
@@ -32,6 +32,8 @@ def open_user_files(
     path: Path, columns: Columns, nodes: Path | None = None, wants_molecules: bool = False
 ) -> UserGraphs | Tables | MoleculeTable:
     """Tables are still text, since their labels depend on the task. `nodes` is for an edge list."""
+    if nodes is not None and (path.is_dir() or path.suffix.lower() not in TEXT):
+        raise InputError(f"A table of nodes goes with a file of edges, and {path} is none.")
     if path.is_dir():
         return open_folder(path, columns)
     if not path.is_file():

@@ -34,7 +34,9 @@ class Columns:
     label: list[str] = field(default_factory=lambda: ["label"])
     ignore: list[str] = field(default_factory=list)
     categorical: list[str] = field(default_factory=list)
+    node_name: str | None = None  # Not an id, but no feature or label either.
     has_labels: bool = True
+    reads_split: bool = True
     labels_per_graph: bool = False
     labels_are_classes: bool = True
     names_classes: bool = False  # Even where they are numbers, so that 1 and 2 are two classes.

@@ -26,7 +26,8 @@ SAMPLED_ROWS = 200
 OTHER_ENDS = [("from", "to"), ("src", "dst"), ("u", "v"), ("node1", "node2"), ("head", "tail")]
 OTHER_IDS = ["node", "node_id", "node id", "nodeid"]
 NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
-COMMENT = re.compile(r"(?m)^[#%](?:[ \t#%].*)?$")
+COMMENT = re.compile(r"(?m)^[#%].*$")
+SPACES_AND_A_COMMA = re.compile(r"(?m)^[^\s,]+ +[^\s,]+ +-?\d+,\d+ *$")
 FIRST_CELL = re.compile(r'(?m)^"?([^\t\n,;|" ]+)')
 WITH_DICTS = re.compile(r"(?m)^\S+ \S+ \{.*\}$")  # as NetworkX writes them
 
@@ -51,6 +52,8 @@ def read_lists(
     tables = Tables(nodes, edges, graphs, columns, is_classic=is_folder and has_roles)
     if columns.source != Columns.source:
         tables.notes.append(f"Edges run from '{columns.source}' to '{columns.target}'.")
+    if columns.id != Columns.id:
+        tables.notes.append(f"Nodes are named by '{columns.id}'.")
     if not is_folder and columns.graph not in nodes:
         add_unlisted(tables, ends)
     return tables
@@ -111,8 +114,11 @@ def read_nodes(file: TextFile, ends: set[str], columns: Columns) -> tuple[Sheet,
     def is_node(row: list[str]) -> bool:
         return row[0] in ends or bool(NUMBER.fullmatch(row[0]))
 
-    header = find_header(file, separator, is_node, [columns.id, "label"])
-    header.names[0] = name = header.names[0] or columns.id  # pandas leaves its index unnamed.
+    header = file.header_with(columns.label[0])
+    if header is None or filled_width(header.names) < 2:
+        header = find_header(file, separator, is_node, [columns.id, "label"])
+    header.names[0] = header.names[0] or columns.id  # pandas leaves its index unnamed.
+    name = next((name for name in header.names if name not in columns.label), columns.id)
     sheet = file.sheet(header)
     if sheet[name].duplicated().any() and sheet[name].nunique() < len(sheet) / 2:
         raise file.missing_column(columns.id)
@@ -121,6 +127,8 @@ def read_nodes(file: TextFile, ends: set[str], columns: Columns) -> tuple[Sheet,
 
 def find_separator(file: TextFile, key: str) -> str:
     """The first that splits most rows. A comma beside another may be a decimal mark."""
+    if SPACES_AND_A_COMMA.search(file.text, 0, 10_000) and usual_width(file, " ") == 3:
+        return " "
     for separator in "\t;|, ":
         if usual_width(file, separator) > 1:
             return separator
@@ -154,7 +162,8 @@ def find_header(
             headers.append(Header(separator, number, [cell.lower() for cell in row]))
     raise InputError(
         f"It is not clear where the data of {file.path} starts. Give it the header row "
-        f"'{','.join(usual[:2])}', or name its columns in dataset.columns."
+        f"'{','.join(usual[:2])}', or name its columns in dataset.columns. A column of "
+        "molecules must be called smiles."
     )
 
 

@@ -65,7 +65,7 @@ class MoleculeTable:
             y[result.unreadable] = torch.nan
             for graph, label in zip(result.graphs, y.split(1)):
                 graph.y = label
-            if columns.split in sheet:
+            if columns.reads_split and columns.split in sheet:
                 result.split_idxs = split_members(read_splits(sheet, columns.split))
             if unused := [n for n in feature_names(sheet, columns) if n != columns.smiles]:
                 result.notes.append(f"Columns not used: {listing(unused)}.")

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import networkx as nx
 import pandas as pd
 
 from graphgps_ext.datasets.user_files.columns import Columns
@@ -29,6 +30,12 @@ def read_networks(place: Path, paths: Sequence[Path], columns: Columns) -> Table
     for path in paths:
         found = parse(path)
         networks |= {path.stem + f"-{n}" * (len(found) > 1): g for n, g in enumerate(found)}
+    is_gml = all(path.suffix.lower() == ".gml" for path in paths)
+    if is_gml and all(map(has_names, networks.values())):
+        columns = replace(columns, node_name="label")
+        networks = {
+            n: nx.relabel_nodes(g, dict(g.nodes(data="label"))) for n, g in networks.items()
+        }
     nodes: list[Row] = []
     edges: list[Row] = []
     for name, network in networks.items():
@@ -51,25 +58,20 @@ def read_networks(place: Path, paths: Sequence[Path], columns: Columns) -> Table
 
 
 def parse(path: Path) -> list[Any]:
-    import networkx as nx
-
     with wording_failure(path):
         if path.suffix.lower() == ".graphml":
             # `read_graphml` would drop all graphs but the first.
             return list(nx.GraphMLReader()(path=path)) or [nx.read_graphml(path)]
-        network = nx.parse_gml(read_text(path), label=None)
-    # In GML a label is the node's name, unless several nodes share it.
-    names = nx.get_node_attributes(network, "label")
-    if len(set(map(str, names.values()))) < len(network):
-        return [network]
-    for _, cells in network.nodes(data=True):
-        del cells["label"]
-    return [nx.relabel_nodes(network, {node: str(name) for node, name in names.items()})]
+        return [nx.parse_gml(read_text(path), label=None)]
+
+
+def has_names(network: Any) -> bool:
+    """In GML a label is the node's name, unless nodes share it."""
+    labels = {str(label) for _, label in network.nodes(data="label") if label is not None}
+    return len(labels) == len(network)
 
 
 def edge_list_sheet(path: Path, text: str, columns: Columns) -> Sheet:
-    import networkx as nx
-
     with wording_failure(path):
         network = nx.parse_edgelist(text.splitlines(), None, create_using=nx.MultiDiGraph)
     roles = [columns.source, columns.target]

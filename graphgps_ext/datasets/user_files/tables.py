@@ -79,14 +79,53 @@ class Tables:
         result.node_ids = [node_ids[members].tolist() for members in node_groups]
         if known is None and columns.has_labels:
             self.add_labels(result, node_groups)
-            if self.graphs is not None and columns.split in self.graphs:
+            if columns.reads_split and self.graphs is not None and columns.split in self.graphs:
                 result.split_idxs = split_members(read_splits(self.graphs, columns.split))
-            elif columns.split in nodes:
+            elif columns.reads_split and columns.split in nodes:
                 split_by_nodes(result, nodes, columns.split, graph_of_node)
+        if known is None:
+            result.notes += self.notes_on_roles()
         return result
 
+    def own_roles(self, sheet: Sheet) -> set[str | None]:
+        columns = self.columns
+        if sheet is self.edges:
+            return {columns.source, columns.target, columns.graph, columns.id, *columns.ignore}
+        labels = [] if columns.labels_per_graph else columns.label
+        return {
+            columns.id,
+            columns.graph,
+            columns.split,
+            columns.node_name,
+            *labels,
+            *columns.ignore,
+        }
+
+    def feature_names(self, sheet: Sheet) -> list[str]:
+        """In nodes.csv and edges.csv, the name of a role is no feature in either."""
+        if self.is_classic:
+            return feature_names(sheet, self.columns)
+        return sorted(name for name in sheet.cells if name not in self.own_roles(sheet))
+
+    def notes_on_roles(self) -> list[str]:
+        columns, notes = self.columns, []
+        for name in (*columns.label, columns.split) if not columns.has_labels else ():
+            if name in self.edges and name not in columns.ignore:
+                raise InputError(
+                    f"Every edge of {self.edges.path} is taken for a link, and they are split at "
+                    f"random, whatever its column '{name}' says. Delete rows that are no links, "
+                    "and list that column in dataset.columns.ignore."
+                )
+        for sheet, part in (self.nodes, "nodes"), (self.edges, "edges"):
+            used = {*self.feature_names(sheet), *self.own_roles(sheet)}
+            if unused := [name for name in sheet.cells if name not in used]:
+                notes.append(
+                    f"Not used of the {part}, for having a role's name: {listing(unused)}."
+                )
+        return notes
+
     def features(self, sheet: Sheet, attribute: str, known: Schema | None) -> Features:
-        names = feature_names(sheet, self.columns)
+        names = self.feature_names(sheet)
         if known is not None:
             trained, encoding = known.names(attribute), known.encodings.get(attribute, {})
             names = names if trained is None else trained
