@@ -73,6 +73,7 @@ def test_the_weights_of_a_data_object_are_used():
         run.predict(chains(10))
 
 
+@pytest.mark.slow
 def test_compare():
     result = compare(rings(40), SMALL | {"gnn.dim_inner": 8}, seeds=2, jobs=1)
     scores = [run.score for run in result.runs["als"]]

@@ -22,7 +22,7 @@ from graphgps_ext.cores import default_threads, usable_cores
 from graphgps_ext.errors import InputError, check_at_least, check_choice, check_dropout
 from graphgps_ext.graphgym.registry import selected_layers
 from graphgps_ext.pipeline.fine_tuning import adopt_architecture
-from graphgps_ext.pipeline.host_hints import USE_A_HOST, check_built_in
+from graphgps_ext.pipeline.host_hints import USE_A_HOST, check_built_in, pointing_to_a_host
 from graphgps_ext.pipeline.losses import LOSSES
 from graphgps_ext.pipeline.parts import check_samplers
 from graphgps_ext.pipeline.registration import register_builtins
@@ -89,7 +89,8 @@ def configure(path: Path, overrides: Sequence[str]) -> None:
     except UnknownKeyError as error:
         raise InputError(f"{error} {USE_A_HOST}") from None
     if cfg.pretrained.dir:
-        adopt_architecture()
+        with pointing_to_a_host():  # Its checkpoints have other names for the weights.
+            adopt_architecture()
 
 
 def configure_with(settings: Mapping[str, Any]) -> None:

@@ -19,6 +19,7 @@ from graphgps_ext.errors import InputError
 QUICK = "--seeds 2 --jobs 1 --out out --set optim.max_epoch 2 gnn.layers_mp 1 gnn.dim_inner 8"
 
 
+@pytest.mark.slow
 def test_from_a_table_to_predictions_and_on_to_the_other_commands(capsys):
     molecule_table().to_csv("m.csv", index=False)
     command(f"compare m.csv --label active {QUICK}")
@@ -52,6 +53,7 @@ def test_from_a_table_to_predictions_and_on_to_the_other_commands(capsys):
         command(f"compare m.csv --label active {QUICK}")
 
 
+@pytest.mark.slow
 def test_a_model_that_fails_is_left_out(monkeypatch, capsys):
     def train(config, overrides, real=comparing.train):
         if "hoga" in config:

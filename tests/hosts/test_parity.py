@@ -20,6 +20,7 @@ from torch_geometric.graphgym.config import cfg
 from graphgps_ext.config_files import find_config, flatten, nested
 from graphgps_ext.pipeline import configure, preparation
 from graphgps_ext.pipeline.settings import current_settings
+from graphgps_ext.runner import starting
 from graphgps_ext.runner.training.metrics import Tally
 
 ANSWERS = Path(__file__).with_name("parity.json")
@@ -77,7 +78,8 @@ def load(case, config, overrides, folder):
     raw_files.lrgb(folder, case.split()[0].removesuffix(".yaml"))
     configure.configure(config, ["dataset.dir", str(folder), *overrides])
     configure.check_and_complete()
-    graphs = list(preparation.load(configure.plan_runs(1)).data.graphs)[:6]
+    runs = configure.plan_runs(1)
+    graphs = list(starting.load(runs).start(runs[0]).data.graphs)[:6]
     for number, graph in enumerate(graphs):
         if "EigVecs" in graph:  # Those of a repeated eigenvalue differ between libraries.
             graph.EigVecs = graph.EigVecs * 0 + parity.numbers(number, graph.EigVecs.shape)

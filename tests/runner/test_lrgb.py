@@ -173,7 +173,7 @@ def test_wandb_gets_a_run_for_each_seed(monkeypatch, tmp_path):
         "posenc_LapPE.pass_as_var True",
         "pretrained.dir weights",
         "dataset.node_encoder_name VOCNode+SignNet",
-        "dataset.format PyG-ZINC",
+        "dataset.format PyG-CLUSTER",
         "dataset.name edge_wt_only_coord",
         "dataset.slic_compactness 10",
         "dataset.transform ego",

@@ -139,9 +139,9 @@ def test_a_full_disk_is_named_and_loses_nothing(name, calm):
 def test_a_changed_run_is_not_resumed():
     stop_at(10)
     before = (RUN / "ckpt/latest.ckpt").read_bytes()
-    message = r"gt.dropout \(0.2, now 0.1\), optim.max_epoch \(4, now 5\)\."
+    message = r"gt.dropout \(0.2, now 0.1\), optim.max_epoch \(4, now 3\)\."
     with pytest.raises(SystemExit, match=message):
-        command(f"{LINE} gt.dropout 0.1 optim.max_epoch 5")
+        command(f"{LINE} gt.dropout 0.1 optim.max_epoch 3")
     with pytest.raises(SystemExit, match=r"train\.auto_resume is off"):
         command(f"{LINE} train.auto_resume False")
     assert (RUN / "ckpt/latest.ckpt").read_bytes() == before
