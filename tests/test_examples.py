@@ -81,7 +81,7 @@ def promised(words):
     picture = next((word for word in words if word.endswith(".png")), None)
     return {
         "compare": ("results/*-compare/comparison.png", r"p against (.*\n){8}(?s:.*)long range"),
-        "train": (f"results/**/{name}*/agg/test/best.json", r"test \w+ \d\.\d+ ± "),
+        "train": (f"results/**/{name}*/agg/test/best.json", r"test \w+ \d+\.\d+ ± "),
         "tune": (f"results/**/{name}-study/{name}-tuned.yaml", r"Best of 2: trial \d"),
         "predict": (out or "results/*/0/predictions/*.csv", r"Wrote [1-9][\d,]* (pred|embed)"),
         "prepare": ("datasets/graphgps_ext_cache/*.bin", r"is ready: .* parameters"),
