@@ -26,7 +26,7 @@ def test_the_report(capsys):
     command("check --device cpu")
     report = capsys.readouterr().out
     assert torch.__version__ in report and "`auto` picks cpu, as the tensors" in report
-    assert report.count("| ok |") == 2 * 3 * 3 and report.count("| GATv2Conv") == 2
+    assert report.count("| ok |") == 2 * 4 * 3 and report.count("| GATv2Conv") == 2
     assert report.endswith("All results are right.\n")
 
 

@@ -18,6 +18,7 @@ from graphgps_ext.kernels.trial import Outcome
 from graphgps_ext.pagerank import ConvergenceWarning
 
 CPU = torch.device("cpu")
+TIMED = LRGB_LAYER, "ALS+", "HoGA"
 # Autocast rounds the layers' dense products, which moves some scores across the LeakyReLU's kink.
 BOUNDS = {torch.float32: 1e-3, torch.float16: 0.05, torch.bfloat16: 0.15}
 
@@ -85,7 +86,7 @@ def cost_rows(device: torch.device, backend: str) -> list[list[Any]]:
     (heads, channels), batch = problems.LRGB_SHAPE, problems.lrgb_batch()
     width = heads * channels
     gat = GATv2Conv(width, channels, heads, edge_dim=width, add_self_loops=False)
-    timed = {"GATv2Conv": gat} | {name: layers(backend)[name] for name in (LRGB_LAYER, "HoGA")}
+    timed = {"GATv2Conv": gat} | {name: layers(backend)[name] for name in TIMED}
     steps = [training_step(layer, batch, device, torch.float32) for layer in timed.values()]
     seconds = median_seconds(3 if device == CPU else 15, *steps)
     peaks = [peak_bytes(step, device) for step in steps]

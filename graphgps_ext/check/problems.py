@@ -9,7 +9,7 @@ from torch.nn import Module
 from torch_geometric.data import Batch, Data
 
 from graphgps_ext.kernels import deferred
-from graphgps_ext.nn import ALSConv, HoGAConv
+from graphgps_ext.nn import ALSConv, ALSPlusConv, HoGAConv
 
 LRGB_SHAPE, SMALL_SHAPE = (5, 19), (1, 3)  # heads and channels
 LRGB_LAYER = "ALS"
@@ -78,7 +78,10 @@ def layers(backend: str, shape: tuple[int, int] = LRGB_SHAPE) -> dict[str, Modul
             *sizes, alpha=0.02, attention="dot", symmetric=True, backend=backend
         ),
         "HoGA": HoGAConv(width, width, edge_dim=width, backend=backend),
+        "ALS+": ALSPlusConv(width, width, edge_dim=width, norm="none", backend=backend),
     }
+    for part in built["ALS+"].children():  # Some start at zero, which would hide the shells.
+        part.reset_parameters()
     for layer in built.values():
         for parameter in layer.parameters():
             parameter.data = rounded(parameter.data, 1 / 64)
@@ -86,7 +89,7 @@ def layers(backend: str, shape: tuple[int, int] = LRGB_SHAPE) -> dict[str, Modul
 
 
 def call(layer: Module, data: Data) -> Tensor:
-    more = {"batch": data.batch} if isinstance(layer, ALSConv) else {}
+    more = {"batch": data.batch} if isinstance(layer, (ALSConv, ALSPlusConv)) else {}
     if isinstance(layer, HoGAConv):
         more = {name: data[name] for name in ("khop_edge_index", "khop_hop", "khop_sample")}
     edge_attr = data.edge_attr if layer.edge_dim else None

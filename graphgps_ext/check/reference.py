@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import leaky_relu
 from torch_geometric.data import Data
-from torch_geometric.utils import add_self_loops, remove_self_loops, softmax
+from torch_geometric.utils import add_self_loops, remove_self_loops, softmax, to_dense_adj
 
-from graphgps_ext.nn import ALSConv
+from graphgps_ext.nn import ALSConv, ALSPlusConv, HoGAConv
 
 
 def dense_forward(layer: Any, data: Data) -> Tensor:
-    return als(layer, data) if isinstance(layer, ALSConv) else hoga(layer, data)
+    return {ALSConv: als, ALSPlusConv: als_plus, HoGAConv: hoga}[type(layer)](layer, data)
 
 
 def with_loops(edge_index: Tensor, edge_attr: Tensor | None, nodes: int) -> tuple[Tensor, Any]:
@@ -27,6 +27,15 @@ def attention(edge_index: Tensor, scores: Tensor, nodes: int) -> Tensor:
     weight = softmax(scores, target, num_nodes=nodes)
     empty = weight.new_zeros(nodes, nodes, weight.size(1))
     return empty.index_put((target, source), weight, accumulate=True).permute(2, 0, 1)
+
+
+def pagerank(matrices: Tensor, alpha: Tensor, v: Tensor) -> Tensor:
+    columns = [
+        torch.linalg.solve(torch.eye(len(v)) - (1 - restart) * matrix, restart * value)
+        for matrix, restarts, values in zip(matrices, alpha, v.permute(1, 2, 0))
+        for restart, value in zip(restarts, values)
+    ]
+    return torch.stack(columns, dim=1).view_as(v)
 
 
 def als(layer: Any, data: Data) -> Tensor:
@@ -43,16 +52,37 @@ def als(layer: Any, data: Data) -> Tensor:
         mixed = query[target] + first[source] + scorer.edge(data.edge_attr).unflatten(1, shape)
         matrices = attention(edges, (leaky_relu(mixed, 0.2) * scorer.vector).sum(2), nodes)
 
-    alpha, identity = layer.alpha, torch.eye(nodes)
-    columns = [
-        torch.linalg.solve(identity - (1 - restart) * matrix, restart * value)
-        for matrix, restarts, values in zip(matrices, alpha, first.permute(1, 2, 0))
-        for restart, value in zip(restarts, values)
-    ]
-    z = torch.stack(columns, dim=1).unflatten(1, shape)
+    z, alpha = pagerank(matrices, layer.alpha, first), layer.alpha
     for value in others:
         z = (1 - alpha) * torch.einsum("hij,jhc->ihc", matrices, z) + alpha * value
     return layer.norm(z.flatten(1) + layer.bias)
+
+
+def shells(edge_index: Tensor, nodes: int, max_hops: int) -> Tensor:
+    """[kinds, N, N], from the numbers of shortest paths. None is large enough to be drawn."""
+    adjacency = to_dense_adj(edge_index, max_num_nodes=nodes)[0]
+    paths, unreached, kinds = torch.eye(nodes), 1 - torch.eye(nodes), []
+    for hop in range(1, max_hops + 1):
+        paths = paths @ adjacency * unreached
+        unreached = unreached * (paths == 0)
+        kinds += [paths == 1] if hop == 1 else [paths == 1, paths > 1]
+    return torch.stack(kinds)
+
+
+def als_plus(layer: Any, data: Data) -> Tensor:
+    """With one head and no norm, on a simple undirected graph."""
+    x, scorer, nodes = data.x, layer.scorer, data.num_nodes
+    members = shells(data.edge_index, nodes, layer.max_hops).to(x)
+    means = members / members.sum(2, keepdim=True).clamp(min=1)
+    near = torch.einsum("kij,jkc->ikc", means, layer.shell(x).view(nodes, len(means), -1))
+    key, own_scores, near = layer.value(x), layer.edge_score(data.edge_attr), near.flatten(1)
+    edges, own_scores = add_self_loops(data.edge_index, own_scores, 0.0, nodes)
+    mixed = (scorer.query(x) + scorer.bias)[edges[1]] + key[edges[0]]
+    matrices = attention(edges, leaky_relu(mixed, 0.2) @ scorer.vector.T + own_scores, nodes)
+    far = pagerank(matrices, layer.alpha, (key + layer.feed(near))[:, None]).flatten(1)
+    out = layer.root(x) + layer.output(torch.cat([far, near], dim=1) * (1 + layer.gate(x)))
+    source, target = data.edge_index
+    return out.index_add(0, target, (layer.sender(x)[source] + data.edge_attr).relu())
 
 
 def hoga(layer: Any, data: Data) -> Tensor:

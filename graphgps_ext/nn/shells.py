@@ -1,4 +1,4 @@
-"""Means over each node's shells. They are found on the CPU, once for all the layers of a batch."""
+"""Means over each node's shells. They are found once for all the layers of a batch."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from graphgps_ext.compat import uncompiled
 from graphgps_ext.kernels import SparseGraph
 from graphgps_ext.kernels.cache import derived
 from graphgps_ext.kernels.functional import propagate
+
+MOST_EDGES_ON_HOST = 10_000  # Up to here, it is done sooner than a GPU's many operations.
 
 
 def shell_kinds(max_hops: int) -> int:
@@ -29,10 +31,16 @@ def find_shells(
     graph: SparseGraph, max_hops: int, dtype: torch.dtype
 ) -> tuple[SparseGraph, Tensor]:
     """With a copy of each node for every kind, one sparse product serves all kinds."""
-    from graphgps_ext.transforms.samplers import GraphSampler  # It loads Numba.
-
-    sampler = GraphSampler(torch.stack([graph.source, graph.target]), graph.num_nodes, None)
-    pairs = torch.from_numpy(sampler.shells(max_hops)).to(graph.device).T
+    pairs = shell_pairs(torch.stack([graph.source, graph.target]), graph.num_nodes, max_hops)
     shells = SparseGraph(pairs, graph.num_nodes * shell_kinds(max_hops), graph.backend)
     shares = 1 / shells.incoming.offsets.diff().to(dtype)
     return shells, shares.index_select(0, shells.target)[:, None]
+
+
+def shell_pairs(edge_index: Tensor, num_nodes: int, max_hops: int) -> Tensor:
+    from graphgps_ext.transforms.samplers import GraphSampler, sorted_shells  # They load Numba.
+
+    if edge_index.is_cuda and edge_index.size(1) > MOST_EDGES_ON_HOST:
+        return sorted_shells(edge_index, num_nodes, max_hops)
+    pairs = GraphSampler(edge_index, num_nodes, None).shells(max_hops)
+    return torch.from_numpy(pairs).to(edge_index.device).T

@@ -1,11 +1,13 @@
 """What every back end must do, against dense references."""
 
+from unittest import mock
+
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from support import dense
-from support.graphs import batch_of, mesh, multigraphs, star
+from support.graphs import batch_of, directed_path, mesh, multigraphs, star
 from support.targets import INTERPRETED
 from torch.testing import assert_close
 
@@ -155,6 +157,19 @@ def test_weights_into_a_hub_sum_to_one(target):
 @pytest.mark.parametrize("transposed", [False, True])
 @given(graphs=st.lists(multigraphs(), min_size=1, max_size=3), shape=shapes, dtype=dtypes)
 def test_solve_meets_its_bound(target, method, any_method, transposed, graphs, shape, dtype):
+    assert_bounded(target, method, any_method, transposed, graphs, shape, dtype)
+    if target.backend == "triton":  # It keeps graphs as small as these in its registers.
+        with mock.patch("graphgps_ext.kernels.triton.solve.MOST_SMALL", -1):
+            assert_bounded(target, method, any_method, transposed, graphs, shape, dtype)
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_batch_of_graphs_on_both_sides_of_each_limit(target, transposed):
+    graphs = [*map(directed_path, (128, 129, 512, 513)), *map(star, (9, 10, 33, 34))]
+    assert_bounded(target, Method.BICGSTAB, False, transposed, graphs, (2, 1), torch.float32)
+
+
+def assert_bounded(target, method, any_method, transposed, graphs, shape, dtype):
     edge_index, batch = batch_of(*graphs)
     symmetric = method == Method.CG
     if symmetric:

@@ -17,7 +17,10 @@ HERE = Path(__file__).parent
 ARCHITECTURES = 75, 80, 90
 # A training step uses these in two forms, and all other kernels in one.
 TWO_FORMS = "product", "step_gradients", "score_gradients"
-ONE_FORM = "count_work", "scores", "softmax", "softmax_gradient", "solve_tiles", "residual_sums"
+ONE_FORM = (
+    *("count_work", "scores", "softmax", "softmax_gradient", "message_sums", "message_gradients"),
+    *("solve_small", "solve_tiles", "residual_sums", "judge"),
+)
 
 
 @pytest.mark.slow
@@ -34,7 +37,7 @@ def test_the_interpreter_passes_the_contract():
 def test_kernels_compile_once_for_all_batch_sizes_and_keep_to_their_registers(architecture):
     command = [sys.executable, HERE.parent / "support/compiling.py", str(architecture)]
     kernels = list(map(json.loads, subprocess.check_output(command, text=True).splitlines()))
-    assert Counter(k["name"] for k in kernels) == Counter([*ONE_FORM, "judge", *TWO_FORMS * 2])
+    assert Counter(k["name"] for k in kernels) == Counter([*ONE_FORM, *TWO_FORMS * 2])
     assert max(kernel["spilled"] for kernel in kernels) <= 64
 
 

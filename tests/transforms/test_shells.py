@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.graphs import batch_of, both_ways, mesh, multigraphs, star
 from support.shells import shell_members
+from support.targets import DEVICES
 
-from graphgps_ext.transforms.samplers import GraphSampler
+from graphgps_ext.transforms.samplers import GraphSampler, sorted_shells
 from graphgps_ext.transforms.samplers.shells import DRAWS
 
 
@@ -45,3 +46,24 @@ def test_nodes_are_taken_in_parts(monkeypatch):
     whole = listed(star(300), 3)
     monkeypatch.setattr("graphgps_ext.transforms.samplers.sampler.NODES_AT_ONCE", 7)
     assert listed(star(300), 3) == whole
+
+
+def assert_sorting_agrees(graph, max_hops, device):
+    found = sorted_shells(graph[0].to(device), graph[1], max_hops).cpu()
+    expected = torch.from_numpy(GraphSampler(*graph, None).shells(max_hops)).T
+    for end in 0, 1:  # Sums then take their terms in the same order.
+        ours, theirs = (x[:, x[end].sort(stable=True).indices] for x in (found, expected))
+        assert torch.equal(ours, theirs)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@given(graph=multigraphs() | st.just(mesh(6)), max_hops=st.integers(1, 4))
+def test_sorting_finds_the_same_shells(device, graph, max_hops):
+    assert_sorting_agrees(graph, max_hops, device)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_sorting_makes_the_same_draws(device):
+    parts = [(torch.randint(300, (2, edges)), 300) for edges in (500, 900, 2500)]
+    edge_index, batch = batch_of(mesh(3), star(129), star(130), *parts)
+    assert_sorting_agrees((edge_index, len(batch)), 4, device)

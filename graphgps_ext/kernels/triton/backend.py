@@ -10,7 +10,7 @@ from graphgps_ext.kernels.interface import Backend, ScoreTerms
 from graphgps_ext.kernels.portable import PORTABLE
 from graphgps_ext.kernels.structure import Rows, Structure
 from graphgps_ext.kernels.system import Plan, Report, SolveStats, System
-from graphgps_ext.kernels.triton import products, softmax
+from graphgps_ext.kernels.triton import messages, products, softmax
 from graphgps_ext.kernels.triton.launch import launch
 from graphgps_ext.kernels.triton.solve import solve
 from graphgps_ext.kernels.triton.survey import hubs_of, survey
@@ -103,6 +103,18 @@ class TritonBackend(Backend):
         grad_v = grad.new_empty(grad.shape)
         grad_weight, grad_alpha = step_gradients(graph, weight, x, v, alpha, grad, grad_v)
         return grad_weight, grad_x, grad_v, grad_alpha
+
+    def message_sums(self, graph: Structure, x: Tensor, edge: Tensor) -> Tensor:
+        out, width = x.new_empty(x.shape), x.size(1)
+        over_rows(messages.message_sums, graph, False, (1, width), x, edge, out, width)
+        return out
+
+    def message_gradients(
+        self, graph: Structure, x: Tensor, edge: Tensor, grad: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        grads, width = (x.new_empty(x.shape), edge.new_empty(edge.shape)), x.size(1)
+        over_rows(messages.message_gradients, graph, True, (1, width), x, edge, grad, *grads, width)
+        return grads
 
 
 def product(

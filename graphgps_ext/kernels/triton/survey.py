@@ -19,6 +19,7 @@ class Facts(NamedTuple):
     incoming_hubs: int
     outgoing_hubs: int
     most_work: int  # the nodes and edges of the largest graph
+    most_nodes: int
 
 
 def survey(graph: Structure, starts: Tensor) -> Tensor:
@@ -61,3 +62,4 @@ def count_work(
     stop = tl.load(starts + index + 1, index < graphs, 0)
     work = (stop - first).to(tl.int32) + tl.load(incoming + stop) - tl.load(incoming + first)
     tl.atomic_max(facts + 2, tl.max(work))
+    tl.atomic_max(facts + 3, tl.max((stop - first).to(tl.int32)))

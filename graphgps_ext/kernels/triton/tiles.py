@@ -1,6 +1,6 @@
 """The solver's kernel, which decides on the GPU which sweep a tile needs next.
 
-One program solves a small tile from start to end. A large one is shared by a team, whose members
+One program solves most tiles from start to end. A large one is shared by a team, whose members
 must wait for each other after every sweep. So they do one sweep a launch, and leave their state in
 memory. Each member pools the same sums, and so comes to the same decisions.
 """
@@ -27,7 +27,16 @@ STATE = tl.constexpr(10)  # Numbers for each system.
 MEMBERS_AT_ONCE = tl.constexpr(32)
 # Each form of these that Triton specialised on would cost seconds of compiling.
 NUMBERS = (
-    *("nodes", "edges", "heads", "channels", "all_hubs", "work_alone", "work_per_member"),
+    *(
+        "nodes",
+        "edges",
+        "heads",
+        "channels",
+        "all_hubs",
+        "most_small",
+        "work_alone",
+        "work_per_member",
+    ),
     *("for_alpha_gradient", "max_iter", "has_mode", "method", "norm", "resume", "launch"),
 )
 
@@ -36,6 +45,23 @@ NUMBERS = (
 def coefficient(active: Value, numerator: Value, denominator: Value) -> Value:
     ratio = numerator / denominator
     return tl.where(active & (tl.abs(ratio) <= LARGEST_COEFFICIENT), ratio, 0)
+
+
+@triton.jit
+def residual_target(alpha: Value, tol: Value, for_alpha_gradient: Value) -> Value:
+    return tl.maximum(tl.where(for_alpha_gradient != 0, alpha, 1) * alpha * tol, RESOLUTION)
+
+
+@triton.jit
+def size_floor(target: Value) -> Value:
+    return RESOLUTION / target
+
+
+@triton.jit
+def is_small(graph: Value, nodes: Value, first_hubs: Value, all_hubs: Value, most: Value) -> Value:
+    """Whether `small.py` solves it. Its batch mates have no say."""
+    first_hub = tl.load(first_hubs + graph, all_hubs > 0, 0)
+    return (nodes <= most) & (first_hub == tl.load(first_hubs + graph + 1, all_hubs > 0, 0))
 
 
 @triton.jit
@@ -64,7 +90,7 @@ def solve_tiles(
     z: Value, steps_out: Value, residual_out: Value, converged_out: Value,
     vectors: Value, solution: Value, states: Value, phases: Value, sums: Value,
     nodes: Value, edges: Value, heads: Value, channels: Value,
-    all_hubs: Value, work_alone: Value, work_per_member: Value,
+    all_hubs: Value, most_small: Value, work_alone: Value, work_per_member: Value,
     tol: Value, for_alpha_gradient: Value, max_iter: Value,
     has_mode: Value, method: Value, norm: Value, resume: Value, launch: Value,
     LANES: tl.constexpr, WIDTH: tl.constexpr,
@@ -83,6 +109,7 @@ def solve_tiles(
     phase = tl.load(phases + 2 * (team + member), resumed, BEGIN)
     passes = tl.load(phases + 2 * (team + member) + 1, resumed, 0)
     phase = tl.where(member < members, phase, DONE)
+    phase = tl.where(is_small(graph, stop - first, first_hubs, all_hubs, most_small), DONE, phase)
 
     head, columns, inside = head_columns(span, channels, WIDTH)
     lane, system = tl.arange(0, WIDTH), graph.to(tl.int64) * heads * channels + columns
@@ -92,7 +119,7 @@ def solve_tiles(
     work, x = (vectors + span * size * 6, size), solution + span * size
     mode = eigenvector + head, heads, stop * has_mode
     alpha = tl.load(alphas + columns, inside, 1)
-    target = tl.maximum(tl.where(for_alpha_gradient != 0, alpha, 1) * alpha * tol, RESOLUTION)
+    target = residual_target(alpha, tol, for_alpha_gradient)
     budget = tl.load(budgets + system, inside & (lane < resume * WIDTH), 0)
     budget = tl.where(inside & (lane >= resume * WIDTH), max_iter.to(alpha.dtype), budget)
     zeros, nothing = tl.zeros((LANES, WIDTH), alpha.dtype), tl.zeros_like(alpha)
@@ -144,7 +171,7 @@ def solve_tiles(
         elif (phase == TURN) | ((phase == ADVANCE) & (now == BICGSTAB)):
             phase = tl.where(phase == TURN, MULTIPLY, MULTIPLY_AGAIN)
         elif phase == CHECK:
-            x_size = tl.maximum(y_size, RESOLUTION / target)
+            x_size = tl.maximum(y_size, size_floor(target))
             residual = tl.where(scale > 0, (r_norm + 0 * dot) / x_size, scale)
             pending &= (
                 (residual > target) & (budget > steps) & ((now != POWER) | (previous > r_norm))

@@ -5,6 +5,10 @@ from numpy import ndarray
 
 from graphgps_ext.kernels.cpu.jit import inlined
 
+INCREMENT, LAST_SHIFT = 0x9E3779B97F4A7C15, 31
+MIXES = (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)
+(SHIFT, FACTOR), (NEXT_SHIFT, NEXT_FACTOR) = MIXES
+
 
 def random_state(*seeds: int) -> ndarray:
     return np.random.SeedSequence(seeds).generate_state(1, np.uint64)
@@ -12,11 +16,11 @@ def random_state(*seeds: int) -> ndarray:
 
 @inlined
 def uniform(state: ndarray) -> float:
-    state[0] += np.uint64(0x9E3779B97F4A7C15)
+    state[0] += np.uint64(INCREMENT)
     bits = state[0]
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+    bits = (bits ^ (bits >> np.uint64(SHIFT))) * np.uint64(FACTOR)
+    bits = (bits ^ (bits >> np.uint64(NEXT_SHIFT))) * np.uint64(NEXT_FACTOR)
+    return np.int64((bits ^ (bits >> np.uint64(LAST_SHIFT))) >> np.uint64(11)) * 2.0**-53
 
 
 @inlined

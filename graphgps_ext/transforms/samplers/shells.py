@@ -8,6 +8,7 @@ from graphgps_ext.transforms.samplers.search import Search, shell_edges
 
 # A shell is whole if at most this many edges leave the one before it. Otherwise it is drawn.
 MOST_EDGES, DRAWS = 128, 32
+FIRST_SEED = 2**32
 NODES_AT_ONCE = 4096  # Their buffer must fit the worst case.
 
 
@@ -35,7 +36,7 @@ def list_shells(
                 start, stop = stop, grow_whole(search, paths, start, stop)
             else:
                 # A difference of node numbers is the same wherever the graph stands in a batch.
-                random[0] = 2**32 + node - queue[1]
+                random[0] = FIRST_SEED + node - queue[1]
                 start, stop = stop, grow_drawn(search, paths, start, stop, random)
             for member in queue[start:stop]:
                 search.reached[member] = True
