@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 from torch_geometric.data import Batch, Data
+from torch_geometric.nn.inits import reset
 
 from graphgps_ext.kernels import deferred
 from graphgps_ext.nn import ALSConv, ALSPlusConv, HoGAConv
@@ -81,7 +82,7 @@ def layers(backend: str, shape: tuple[int, int] = LRGB_SHAPE) -> dict[str, Modul
         "ALS+": ALSPlusConv(width, width, edge_dim=width, norm="none", backend=backend),
     }
     for part in built["ALS+"].children():  # Some start at zero, which would hide the shells.
-        part.reset_parameters()
+        reset(part)
     for layer in built.values():
         for parameter in layer.parameters():
             parameter.data = rounded(parameter.data, 1 / 64)

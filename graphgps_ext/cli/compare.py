@@ -3,8 +3,6 @@
 import argparse
 from pathlib import Path
 
-from graphgps_ext.config_files import as_settings
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -25,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace, overrides: list[str]) -> None:
     from graphgps_ext.comparison import Request, compare
+    from graphgps_ext.config_files import as_settings
 
     names = "task", "level", "split", "nodes", "directed", "minutes", "seeds", "parameters"
     request = Request(

@@ -11,8 +11,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import torch
-
 from graphgps_ext.comparison.budget import REHEARSED_BATCHES, TooLittleTime, rehearse, schedule
 from graphgps_ext.comparison.design import Design
 from graphgps_ext.comparison.request import Request
@@ -26,7 +24,7 @@ from graphgps_ext.report.reading import read_experiment
 from graphgps_ext.results.comparisons import ComparisonFolder
 from graphgps_ext.results.folders import ExperimentFolder
 from graphgps_ext.results.locks import locked
-from graphgps_ext.results.ownership import REMEDY, describe_changes
+from graphgps_ext.results.ownership import EarlierResults, describe_changes
 from graphgps_ext.results.safe_csv import csv_text
 from graphgps_ext.runner import train
 from graphgps_ext.suite import Suite
@@ -60,8 +58,7 @@ def compare(
     deadline = (started or time.monotonic()) + 60 * request.minutes - CLOSING_SECONDS
     for key in request.settings.keys() & RESERVED:
         raise InputError(f"`compare` does not take {key}. See its flags, or use `train`.")
-    has_gpu = torch.cuda.is_available() and request.settings.get("accelerator") != "cpu"
-    jobs = (1 if has_gpu else min(usable_cores(), MOST_JOBS)) if jobs is None else jobs
+    jobs = (1 if request.has_gpu else min(usable_cores(), MOST_JOBS)) if jobs is None else jobs
     check_at_least(1, **{"--jobs": jobs})
     name = Path(request.data).resolve().name.split(".")[0]
     folder = ComparisonFolder((out or Path("results", f"{name}-compare")).expanduser().absolute())
@@ -70,12 +67,12 @@ def compare(
         design = Design(request, str(folder.path / "cache"))
     print(*design.description(), sep="\n", flush=True)
     with locked(ExperimentFolder(folder.path), "comparison"):
-        comparison = Comparison(design, folder, pool, deadline)
-        comparison.plan()
-        return comparison.conclude(comparison.run())
+        contest = Contest(design, folder, pool, deadline)
+        contest.plan()
+        return contest.conclude(contest.run())
 
 
-class Comparison:
+class Contest:
     def __init__(
         self, design: Design, folder: ComparisonFolder, pool: Pool, deadline: float
     ) -> None:
@@ -167,9 +164,10 @@ class Comparison:
         overrides = [*place, "num_threads", str(self.threads["num_threads"])]
         try:
             suite = Suite([self.folder.config(name) for name in models], seeds, overrides)
-        except InputError as error:
-            remedy = "The models are no longer trained alike. Choose another --out."
-            raise InputError(str(error).replace(REMEDY, remedy)) from None
+        except EarlierResults as error:
+            raise InputError(
+                f"{error.objection}. The models are no longer trained alike. Choose another --out."
+            ) from None
         remaining = suite.remaining()
         begun: list[int] = []
         clock = time.monotonic()

@@ -119,8 +119,7 @@ class Design:
         self.shared |= {"gnn.dropout": 0.1, "optim.base_lr": 0.01}
         if self.shared["dataset.task"] == "link_pred":
             return
-        has_gpu = current_config().accelerator != "cpu" and torch.cuda.is_available()
-        minutes = max(self.request.minutes, 1) * (GPU_FACTOR if has_gpu else 1)
+        minutes = max(self.request.minutes, 1) * (GPU_FACTOR if self.request.has_gpu else 1)
         self.is_cut = size > WHOLE * minutes
         steps = max(size / (PER_STEP * minutes), 2 * self.largest / MOST_ATTENDING)
         count = min(2 * math.ceil(steps), self.largest)

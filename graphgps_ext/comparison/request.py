@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+import torch
+
 from graphgps_ext.errors import InputError, check_between, check_choice
 
 TASKS = {
@@ -45,3 +47,7 @@ class Request:
         check_between(2, 100, **{"--seeds": self.seeds})
         if self.parameters is not None:
             check_between(100, 10**8, **{"--parameters": self.parameters})
+
+    @property
+    def has_gpu(self) -> bool:
+        return self.settings.get("accelerator") != "cpu" and torch.cuda.is_available()

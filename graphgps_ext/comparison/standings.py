@@ -12,6 +12,7 @@ from graphgps_ext.conventions import SPLITS
 from graphgps_ext.errors import InputError
 from graphgps_ext.report.reading import Experiment, FinishedRun
 from graphgps_ext.report.statistics import Mean, resampled_t_test
+from graphgps_ext.report.summary import choose_reference
 from graphgps_ext.report.tables import render
 from graphgps_ext.results.rows import Row
 
@@ -26,20 +27,17 @@ class Standings:
     def __init__(
         self, experiments: Sequence[Experiment], seeds: Sequence[int], test_per_train: float
     ) -> None:
-        self.seeds, self.test_per_train = seeds, test_per_train
+        self.test_per_train = test_per_train
         cut = [replace(e, finished=[r for r in e.finished if r.seed in seeds]) for e in experiments]
         self.models = {one.name: one for one in cut if len(one.finished) == len(seeds)}
         self.baseline, self.challenger = self.best(("none", "local")), self.best(("long",))
         self.metric, self.sign = self.baseline.metric, -1 if self.baseline.lower_is_better else 1
 
     def best(self, ranges: Collection[str]) -> Experiment:
-        def merit(model: Experiment) -> float:
-            return fmean(run.val for run in model.finished) * (-1 if model.lower_is_better else 1)
-
         rivals = [model for name, model in self.models.items() if contender(name).range in ranges]
-        if not rivals:
+        if (best := choose_reference(rivals, ())) is None:
             raise InputError("Too many models have failed for a comparison.")
-        return max(rivals, key=merit)
+        return best
 
     @property
     def best_run(self) -> FinishedRun:

@@ -105,6 +105,7 @@ LAYER: dict[str, Any] = {
     "name": "als",
     "build": build,
     "call": call,
+    "weighted": True,
     "options": {"als": OPTIONS},
     "diagnostics": solver_diagnostics(
         ALSConv, lambda conv: [conv.alpha] if conv.fixed_alpha is None else []

@@ -37,6 +37,7 @@ LAYER: dict[str, Any] = {
     "name": "alsplus",
     "build": build,
     "call": call,
+    "weighted": True,
     "options": {"alsplus": KEYWORDS | {"edge_features": True}},
     "diagnostics": solver_diagnostics(ALSPlusConv, lambda conv: [conv.alpha]),
 }

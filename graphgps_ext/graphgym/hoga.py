@@ -83,6 +83,7 @@ LAYER: dict[str, Any] = {
     "name": "hoga",
     "build": build,
     "call": call,
+    "weighted": True,
     "options": OPTIONS,
     "precompute": precompute,
 }

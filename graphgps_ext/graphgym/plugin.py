@@ -39,6 +39,7 @@ def register_layer(
     options: Mapping[str, Mapping[str, Any]] | None = None,
     precompute: Callable[[], Transform | None] | None = None,
     diagnostics: Diagnostics | None = None,
+    weighted: bool = False,
 ) -> None:
     """Make a layer selectable by `gnn.layer_type` and `gt.layer_type`, in `train` and in hosts.
 
@@ -51,6 +52,8 @@ def register_layer(
         precompute: Returns a transform that adds attributes to a graph, or None if the config
             needs none. It is applied once to each graph, or to each part of a graph that is cut.
         diagnostics: What `train` records about the layer.
+        weighted: Whether `call` uses a user's edge weights. If there are any, they are in
+            `batch.edge_weight`, and `cfg.share.weighted` is True.
     """
     name, options = name.lower(), options or {}
     if "+" in name or (name in register.layer_dict and name not in LAYERS):
@@ -58,7 +61,7 @@ def register_layer(
     for group in options:
         if not isinstance(cfg.gnn.get(group, {}), dict):
             raise InputError(f"gnn.{group} is a config key, and cannot be a group of options too.")
-    LAYERS[name] = LayerKind(build, call, options, precompute, diagnostics)
+    LAYERS[name] = LayerKind(build, call, options, precompute, diagnostics, weighted)
     register.layer_dict[name] = partial(looked_up, name)
     add_options(cfg)  # GraphGym filled it when it was imported, and may not do so again.
 

@@ -48,6 +48,7 @@ class LayerKind:
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     precompute: Callable[[], Transform | None] | None = None
     diagnostics: Diagnostics | None = None
+    weighted: bool = False
 
 
 LAYERS: dict[str, LayerKind] = {}

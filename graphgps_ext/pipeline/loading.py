@@ -23,7 +23,7 @@ from graphgps_ext.datasets.user_files import Schema, UserGraphs
 from graphgps_ext.datasets.user_files.molecules import scaffold
 from graphgps_ext.errors import InputError, check_choice
 from graphgps_ext.graphgym.precomputation import cache_folders, with_layer_inputs
-from graphgps_ext.pipeline.features import check_features, feature_widths
+from graphgps_ext.pipeline.features import check_features
 from graphgps_ext.pipeline.labels import Survey, label_level, survey_labels
 from graphgps_ext.pipeline.networks.positional import ENCODINGS, used_encodings
 from graphgps_ext.pipeline.parts import Parts, is_cut
@@ -65,7 +65,6 @@ def load_source(known: Schema | None = None) -> Source:
             "one graph, set dataset.task node and dataset.transductive True, and for its links "
             "dataset.task link_pred."
         )
-    feature_widths(graphs[0])
     check_features(graphs)
     labels = None if predicts_links else remembered("labels", lambda: survey_labels(graphs))
     cfg.share.dim_out = 2 if labels is None else labels.dim_out

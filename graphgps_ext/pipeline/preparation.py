@@ -102,10 +102,8 @@ def inherited(own: Schema, earlier: Schema) -> Schema:
 def settle_metric(source: Source, splits: Sequence[Masks]) -> None:
     kind = current_task().kind
     known = METRICS[kind]
-    if cfg.metric_best == "auto" and source.labels is None:
-        cfg.metric_best = known[0]
-    elif cfg.metric_best == "auto" and source.labels is not None:
-        classes = source.labels.has_zero, source.labels.has_one
+    if cfg.metric_best == "auto":
+        classes = () if source.labels is None else (source.labels.has_zero, source.labels.has_one)
         parts = (masks[split] for masks in splits for split in ("val", "test"))
         auc_is_defined = all((part & members).any() for part in parts for members in classes)
         cfg.metric_best = "accuracy" if known[0] == "auc" and not auc_is_defined else known[0]

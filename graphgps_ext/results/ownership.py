@@ -30,6 +30,17 @@ RUN_KEYS = {"seed", "dataset.split_index"}
 REMEDY = "Set name_tag or out_dir to keep them. Otherwise delete them, or give `train` --overwrite."
 
 
+class EarlierResults(InputError):
+    """A caller may know a better remedy."""
+
+    def __str__(self) -> str:
+        return f"{self.objection}. {REMEDY}"
+
+    @property
+    def objection(self) -> str:
+        return self.args[0]
+
+
 def is_own(run: RunFolder) -> bool:
     """Whether this SLURM job worked on `run` before it was requeued."""
     attempts = run.path / "attempts.json"
@@ -62,7 +73,7 @@ class Claim:
         for run in self.folder.runs():
             if reason := self.objection(run):
                 if not self.overwrite:
-                    raise InputError(f"{run.path} holds earlier results {reason}. {REMEDY}")
+                    raise EarlierResults(f"{run.path} holds earlier results {reason}")
                 in_the_way.append(run)
         return in_the_way
 

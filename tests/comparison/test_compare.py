@@ -84,6 +84,13 @@ def test_mistakes(flags, message):
     assert not list(Path().rglob("stats.json"))
 
 
+def test_too_large_a_graph(monkeypatch):
+    monkeypatch.setattr("graphgps_ext.comparison.design.MOST_NODES_AND_EDGES", 50)
+    nx.write_graphml(people(40), "g.graphml")
+    with pytest.raises(SystemExit, match="takes at most 50"):
+        command("compare g.graphml --label kind")
+
+
 def test_configs_are_listed_and_printed(capsys):
     command("configs")
     assert "node/photo-ALS  " in capsys.readouterr().out

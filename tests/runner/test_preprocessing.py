@@ -1,6 +1,7 @@
 """Ordinary data gives useful predictions, or a line that says what is not used."""
 
 from pathlib import Path
+from unittest import mock
 
 import networkx as nx
 import numpy as np
@@ -10,9 +11,13 @@ import torch
 from sklearn.metrics import roc_auc_score
 from support.commands import command, rows
 from support.user_data import molecule_table, people, write_tables
+from torch_geometric.graphgym import register
+from torch_geometric.nn import GraphConv
 from torch_geometric.utils import from_smiles
 
+from graphgps_ext import register_layer
 from graphgps_ext.datasets.user_files.molecules import scaffold
+from graphgps_ext.graphgym.registry import LAYERS
 
 CONFIG = """
 dataset: {format: files, dir: ., name: tables, task: node, split_mode: random, to_undirected: True}
@@ -97,6 +102,18 @@ def test_edge_weights_are_used_or_a_line_says_not(options, are_used, capsys):
     nx.set_edge_attributes(network, 1.0, "weight")
     write_tables(network, "even")
     assert predict().equals(predict("--data even")) != are_used
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_registered_layer_says_whether_it_takes_weights(weighted, capsys):
+    def call(conv, x, batch):
+        return conv(x, batch.edge_index, batch.edge_weight if weighted else None)
+
+    write_tables(people(40), "tables")
+    with mock.patch.dict(LAYERS), mock.patch.dict(register.layer_dict):
+        register_layer("own", GraphConv, call, weighted=weighted)
+        train(f"optim.max_epoch 1 {LINEAR} gnn.layer_type own")
+    assert ("Edges are weighted" in capsys.readouterr().out) == weighted
 
 
 def test_a_graph_without_features_gets_structural_ones(capsys):

@@ -9,6 +9,7 @@ import itertools
 import unicodedata
 import zlib
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,6 +40,7 @@ class TextFile:
         except csv.Error as error:
             raise InputError(f"{self.path} is no CSV file: {error}.") from None
 
+    @cached_property
     def first_rows(self) -> list[Header]:
         """Each, under each separator, may be the header."""
         return [
@@ -48,7 +50,7 @@ class TextFile:
         ]
 
     def header_with(self, key: str) -> Header | None:
-        headers = (row for row in self.first_rows() if key in row.names)
+        headers = (row for row in self.first_rows if key in row.names)
         return min(headers, key=lambda header: header.rows, default=None)
 
     def sheet_with(self, key: str) -> Sheet:
@@ -60,7 +62,7 @@ class TextFile:
     def missing_column(self, key: str) -> InputError:
         if not self.text.strip():
             return InputError(f"{self.path} is empty, and so has no column '{key}'.")
-        widest = max((row.names for row in self.first_rows()), key=len, default=[])
+        widest = max((row.names for row in self.first_rows), key=len, default=[])
         return missing_column(self.path, key, widest)
 
     def sheet(self, header: Header) -> Sheet:

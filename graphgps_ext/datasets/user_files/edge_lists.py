@@ -78,7 +78,7 @@ def read_edges(file: TextFile, listed: set[str], columns: Columns) -> tuple[Shee
     if file.header_with(columns.source) or columns.source != Columns.source:
         return file.sheet_with(columns.source), columns
     file.text = COMMENT.sub("", file.text)
-    for row, (source, target) in itertools.product(file.first_rows(), OTHER_ENDS):
+    for row, (source, target) in itertools.product(file.first_rows, OTHER_ENDS):
         if {source, target} <= set(row.names) and source not in listed:
             return file.sheet(row), replace(columns, source=source, target=target)
     if WITH_DICTS.search(file.text, 0, 10_000):
@@ -117,10 +117,11 @@ def read_nodes(file: TextFile, ends: set[str], columns: Columns) -> tuple[Sheet,
     header = file.header_with(columns.label[0])
     if header is None or filled_width(header.names) < 2:
         header = find_header(file, separator, is_node, [columns.id, "label"])
-    header.names[0] = header.names[0] or columns.id  # pandas leaves its index unnamed.
+    # pandas leaves its index unnamed.
+    header = header._replace(names=[header.names[0] or columns.id, *header.names[1:]])
     name = next((name for name in header.names if name not in columns.label), columns.id)
     sheet = file.sheet(header)
-    if sheet[name].duplicated().any() and sheet[name].nunique() < len(sheet) / 2:
+    if sheet[name].nunique() < len(sheet) / 2:
         raise file.missing_column(columns.id)
     return sheet, replace(columns, id=name)
 

@@ -80,7 +80,7 @@ def open_molecules(file: TextFile, columns: Columns) -> MoleculeTable | None:
             return [columns.smiles] * (columns.smiles in names)
         return [name for name in names if SMILES_HEADER.fullmatch(name)]
 
-    if not (headers := [row for row in file.first_rows() if candidates(row.names)]):
+    if not (headers := [row for row in file.first_rows if candidates(row.names)]):
         return None
     header = max(headers, key=lambda row: (sum(map(bool, row.names)), -row.rows))
     if len(found := candidates(header.names)) > 1:

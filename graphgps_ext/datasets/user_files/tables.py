@@ -101,7 +101,7 @@ class Tables:
             *columns.ignore,
         }
 
-    def feature_names(self, sheet: Sheet) -> list[str]:
+    def features_in(self, sheet: Sheet) -> list[str]:
         """In nodes.csv and edges.csv, the name of a role is no feature in either."""
         if self.is_classic:
             return feature_names(sheet, self.columns)
@@ -117,7 +117,7 @@ class Tables:
                     "and list that column in dataset.columns.ignore."
                 )
         for sheet, part in (self.nodes, "nodes"), (self.edges, "edges"):
-            used = {*self.feature_names(sheet), *self.own_roles(sheet)}
+            used = {*self.features_in(sheet), *self.own_roles(sheet)}
             if unused := [name for name in sheet.cells if name not in used]:
                 notes.append(
                     f"Not used of the {part}, for having a role's name: {listing(unused)}."
@@ -125,7 +125,7 @@ class Tables:
         return notes
 
     def features(self, sheet: Sheet, attribute: str, known: Schema | None) -> Features:
-        names = self.feature_names(sheet)
+        names = self.features_in(sheet)
         if known is not None:
             trained, encoding = known.names(attribute), known.encodings.get(attribute, {})
             names = names if trained is None else trained

@@ -17,7 +17,7 @@ from torch_geometric.graphgym.models.layer import new_layer_config
 
 from graphgps_ext.errors import InputError, check_at_least, check_between
 from graphgps_ext.graphgym.adapters import Adapter
-from graphgps_ext.graphgym.registry import LAYERS, call_plainly, registered_name
+from graphgps_ext.graphgym.registry import LAYERS, registered_name
 from graphgps_ext.graphgym.weights import edge_weights
 from graphgps_ext.kernels import shared_graph
 from graphgps_ext.kernels.functional import message_sums, working_dtype
@@ -156,7 +156,7 @@ def takes_edge_weights() -> bool:
     """Whether the config's network does. Others can read them as an edge feature."""
     given = cfg.gt.layer_type.split("+")[0] if cfg.model.type == "GPSModel" else cfg.gnn.layer_type
     if name := registered_name(given):
-        return LAYERS[name].call is not call_plainly and not cfg.model.type.endswith("_grand")
+        return LAYERS[name].weighted and not cfg.model.type.endswith("_grand")
     return cfg.model.type != "gnn" and given.lower() in ("gcn", "gcnconv", "appnp")
 
 
