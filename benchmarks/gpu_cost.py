@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 # Lets that back end take CPU tensors. Triton reads it when torch first imports it.
 os.environ["TRITON_INTERPRET"] = "1"
@@ -20,6 +21,7 @@ from torch_geometric.datasets import LRGBDataset
 from torch_geometric.nn import GATv2Conv
 
 from graphgps_ext import ALSConv, ALSPlusConv, HoGAConv, KHopSample
+from graphgps_ext.transforms.samplers import sorted_shells
 
 WIDTH, HEADS = 95, 5
 SAMPLE = "khop_edge_index", "khop_hop", "khop_sample"
@@ -57,7 +59,8 @@ def count_step(build: Callable[[], Module], batch: Batch, seed: int) -> Count:
         out = layer(x, graphs.edge_index, edge_attr=edge_attr, **more)
         torch.autograd.grad(out, (x, edge_attr, *layer.parameters()), grad)
 
-    return count_work(step)
+    with mock.patch("graphgps_ext.nn.shells.shell_pairs", sorted_shells):  # As on a GPU.
+        return count_work(step)
 
 
 def costs(batch: Batch, arguments: argparse.Namespace) -> Table:
