@@ -1,5 +1,5 @@
 # Peptides-func at 100,000 parameters: GCN+ (Luo, Shi and Wu 2025).
-# All these models share the depth, dropout, encoding and batch size of GCN+.
+# All three models share the depth, dropout, encoding and batch size of GCN+.
 metric_best: ap
 dataset:
   format: OGB

@@ -50,9 +50,9 @@ class ALSPlusConv(PyGLayer):
         Z = (1 - α) A Z + α (H W_v + S W_f)                solved to convergence, see `ppr`
         out_i = H_i W_r + Σ_j ReLU(H_j W_m + e_ij) + ([Z_i, S_i] ⊙ (1 + H_i W_g)) W_o
 
-    A is GATv2 attention over a node's incoming edges and itself. Each channel of Z learns an α. A
-    shell is the nodes at one distance, whatever the direction of the edges, that one shortest path
-    leads to, or those that several do.
+    A is GATv2 attention over a node's incoming edges and itself. Z has half the output's width, and
+    each of its channels learns an α. A shell is the nodes at one distance, whatever the direction
+    of the edges, that one shortest path leads to, or those that several do.
 
     Args:
         in_channels: Input width, or -1 to take it from the first call.
@@ -60,8 +60,6 @@ class ALSPlusConv(PyGLayer):
         heads: Number of attention heads, which share the channels of Z.
         edge_dim: Width of the edge features, or -1 to take it from the first call. If it equals
             `out_channels`, they count as embedded, and join the messages as they are.
-        far_channels: The width of Z, or 0 for half the output's. Each kind of shell gets a quarter
-            of it. Fewer leave more parameters to the messages.
         max_hops: The distance of the farthest shell, from 0 for none to 16.
         min_alpha: α starts spread evenly in its logarithm from this to 0.7, and stays above a
             third of this.
@@ -82,7 +80,6 @@ class ALSPlusConv(PyGLayer):
         heads: int = 1,
         *,
         edge_dim: int | None = None,
-        far_channels: int = 0,
         max_hops: int = 3,
         min_alpha: float = 0.01,
         gate: bool = True,
@@ -97,7 +94,6 @@ class ALSPlusConv(PyGLayer):
         check_choice("norm", norm, NORMS)
         check_choice("back end", backend, BACKENDS)
         check_at_least(1, heads=heads, out_channels=out_channels)
-        check_at_least(0, far_channels=far_channels)
         check_between(0, MOST_HOPS, max_hops=max_hops)
         check_between(1e-4, LARGEST_START, min_alpha=min_alpha)
         self.in_channels, self.out_channels, self.heads = in_channels, out_channels, heads
@@ -105,10 +101,9 @@ class ALSPlusConv(PyGLayer):
         self.norm_kind, self.backend, self.log = norm, backend, SolveLog()
         self.settings = SolverSettings(solver=solver, tol=tol, max_iter=max_iter)
 
-        wanted = far_channels or out_channels / 2
-        channels = math.ceil(wanted / heads)
+        channels = math.ceil(out_channels / (2 * heads))
         far = heads * channels
-        near = shell_kinds(max_hops) * math.ceil(wanted / 4) if max_hops else 0
+        near = shell_kinds(max_hops) * math.ceil(out_channels / 8) if max_hops else 0
         self.sender = Linear(in_channels, out_channels)
         self.root = Linear(in_channels, out_channels) if root else None
         self.shell = Linear(in_channels, near) if near else None

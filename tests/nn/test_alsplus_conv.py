@@ -19,7 +19,6 @@ VARIANTS = {
     "edges": {"edge_dim": 3, "heads": 2},
     "embedded edges": {"edge_dim": 10, "max_hops": 2, "solver": "auto"},
     "bare": {"max_hops": 0, "gate": False, "root": False, "norm": "none"},
-    "lean": {"far_channels": 2, "root": False},
     "layer norm": {"norm": "layer", "max_hops": 1, "min_alpha": 0.1},
 }
 
