@@ -116,6 +116,7 @@ nodes, channels = 100_000, int(sys.argv[1])
 ring = torch.stack([torch.arange(nodes), torch.arange(nodes).roll(1)])
 problem = torch.randn(nodes, channels), ring, torch.ones(nodes)
 expected = ppr(*problem, 0.5)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
 threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
 try:
     ppr(*problem, 1e-6, solver="power", max_iter=10**7)  # This would take hours.
