@@ -58,7 +58,7 @@ def test_a_slower_back_end_does_not_pass():
     [
         ("wrong", ("products.py", "total *= 1 - alpha", "total *= 1.01 - alpha"), "was off by"),
         ("crashed", ("softmax.py", "store(weight + tile", "store(weight + 2**44 + tile"), "-11"),
-        ("hung", ("tiles.py", "(phase != DONE) & (members == 1)", "members == 1"), "25 s"),
+        ("hung", ("small.py", "pending = (residual", "pending |= (residual"), "25 s"),
     ],
 )
 def test_faults_fail_the_trial(plant, kind, fault, reason):
@@ -84,8 +84,8 @@ print("the step did not wait")
 
 @pytest.mark.slow
 def test_a_wrong_solve_after_a_passed_trial_is_caught_even_at_exit(plant, memory):
-    result = "result = solution * exact_alpha"
-    folder = plant("sweeps.py", result, f"{result} * tl.where(part[1] == 9, 1.001, 1.0)")
+    result = "result = x * alpha.to(tl.float64)"
+    folder = plant("small.py", result, f"{result} * tl.where(count == 9, 1.001, 1.0)")
     command = sys.executable, "-c", AFTER_THE_TRIAL
     ended = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert ended.stdout.splitlines() == ["passed", "the step did not wait"]
