@@ -10,7 +10,7 @@ from graphgps_ext.kernels import SparseGraph
 from graphgps_ext.kernels.cache import derived
 from graphgps_ext.kernels.functional import propagate
 
-MOST_EDGES_ON_HOST = 10_000  # Up to here, it is done sooner than a GPU's many operations.
+MOST_EDGES_ON_HOST = 10_000  # An estimate of where a GPU's many operations begin to pay.
 
 
 def shell_kinds(max_hops: int) -> int:
