@@ -76,9 +76,9 @@ def ablation() -> Table:
 
 
 def peptides() -> Table:
-    yield ["Model", "Average precision"]
+    yield ["Model", "Validation", "Test"]
     for model, one in plan.PEPTIDES.items():
-        yield [name_of(model), score(one)]
+        yield [name_of(model), score(one, "val"), score(one)]
 
 
 TABLES = headline, larger_trees, depths, search, ablation, peptides
