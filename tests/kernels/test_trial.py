@@ -94,6 +94,23 @@ def test_a_wrong_solve_after_a_passed_trial_is_caught_even_at_exit(plant, memory
     assert json.loads(record.read_text())["kind"] == "wrong"
 
 
+AROUND_A_HUB = """
+import torch
+from graphgps_ext import ALSConv
+
+edges = torch.stack([torch.arange(1, 41), torch.zeros(40, dtype=torch.long)])
+ALSConv(2, 2, alpha=0.5, backend="triton")(torch.randn(41, 2), edges)
+"""
+
+
+@pytest.mark.slow
+def test_a_wrong_solve_in_tiles_is_caught(plant):
+    folder = plant("sweeps.py", "result = solution *", "result = 1.001 * solution *")
+    command = sys.executable, "-c", AROUND_A_HUB
+    ended = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert ended.returncode == 1 and "failed its independent check" in ended.stderr
+
+
 @pytest.fixture
 def trials(monkeypatch):
     """The outcomes still to come, in place of child processes."""
