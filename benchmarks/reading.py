@@ -17,9 +17,10 @@ from tabulate import tabulate
 
 from graphgps_ext.comparison import Request
 from graphgps_ext.comparison.inference import data_settings
-from graphgps_ext.pipeline.configure import check_and_complete, configure_with
-from graphgps_ext.pipeline.loading import divided, load_source
+from graphgps_ext.pipeline.configure import Run, check_and_complete, configure_with
+from graphgps_ext.pipeline.loading import load_source
 from graphgps_ext.pipeline.preprocessing import encoded, fitted_schema
+from graphgps_ext.pipeline.splitting import split_rows
 
 RANDOM = np.random.default_rng(0)
 RINGS = "c1ccccc1", "C1CC1", "c1ccncc1", "C1CCOC1", "c1ccsc1"
@@ -82,7 +83,8 @@ def cost(path: Path) -> tuple[float, float]:
     before, clock = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
     configure_with(data_settings(Request(str(path))))
     check_and_complete()
-    graphs, masks = divided(load_source(), 0, 0)
+    source = load_source()
+    graphs, masks = source.graphs, split_rows(source, Run("0", 0, 0).split_rule())
     encoded(graphs, fitted_schema(graphs, masks["train"]))
     grown = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
     return time.process_time() - clock, grown / 1000

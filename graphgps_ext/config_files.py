@@ -135,10 +135,10 @@ def assign(config: CfgNode, key: str, value: Any, source: str) -> None:
 def convert(given: Any, current: Any, place: str) -> Any:
     """`given` as the type of the value that it replaces."""
     value, kind = CfgNode._decode_cfg_value(given), type(current)
+    if (current is None or kind is bool) and str(value).lower() in ("true", "false"):
+        return str(value).lower() == "true"
     if current is None or type(value) is kind or (value is None and kind is str):
         return value
-    if kind is bool and str(value).lower() in ("true", "false"):
-        return str(value).lower() == "true"
     if kind is str and not isinstance(given, list):
         return str(given)
     if kind is int and type(value) is float and value.is_integer():

@@ -14,6 +14,11 @@ def default_threads(otherwise: int) -> int:
     return int(outermost) if outermost.isdecimal() and int(outermost) else otherwise
 
 
+def allowed_threads() -> int:
+    """Count the threads that OMP_NUM_THREADS and the usable cores allow."""
+    return min(default_threads(usable_cores()), usable_cores())
+
+
 def spin_briefly() -> None:
     """By default an idle thread spins for milliseconds, on a core that another job may need.
 

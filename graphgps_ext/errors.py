@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Something the user supplied cannot be used. The message names the cause and the remedy."""
 
 
+class StorageError(InputError):
+    """Files could not be written, or are damaged or in use. No model is at fault."""
+
+
 class WrongResultError(RuntimeError):
     """A back end returned numbers that an independent check has refuted."""
 
@@ -19,7 +23,8 @@ def blaming(source: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{source}: {error}") from error
+        kind = StorageError if isinstance(error, StorageError) else InputError
+        raise kind(f"{source}: {error}") from error
 
 
 @contextmanager

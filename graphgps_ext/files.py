@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from graphgps_ext.errors import InputError
+from graphgps_ext.errors import StorageError
 
 
 @contextmanager
@@ -47,7 +47,7 @@ def writing(path: Path, remedy: str = "Check out_dir.") -> Iterator[None]:
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             remedy = "Earlier files are intact. Make room, and run the command again."
-        raise InputError(f"Cannot write {path}: {error.strerror or error}. {remedy}") from error
+        raise StorageError(f"Cannot write {path}: {error.strerror or error}. {remedy}") from error
 
 
 def replace_file(

@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -26,13 +26,37 @@ class Stopped(SystemExit):
 
 
 @contextmanager
-def handling(handler: Callable[[int, Any], None], *numbers: signal.Signals) -> Iterator[None]:
-    before = {number: signal.signal(number, handler) for number in numbers}
+def handling(handler: Any, *numbers: signal.Signals) -> Iterator[None]:
+    """Handle these signals within the block. Python allows that in the main thread alone."""
+    is_main = threading.current_thread() is threading.main_thread()
+    # None stands for a handler that was not written in Python, and could not be put back.
+    taken = [number for number in numbers if is_main and signal.getsignal(number) is not None]
+    before = {number: signal.signal(number, handler) for number in taken}
     try:
         yield
     finally:
         for number, earlier in before.items():
             signal.signal(number, earlier)
+
+
+@contextmanager
+def ending_quietly_on_ctrl_c() -> Iterator[None]:
+    """Turn Ctrl-C into an exit without a traceback, even if a library makes another error of it."""
+    pressed = []
+
+    def interrupt(*_: Any) -> None:
+        pressed.append(True)
+        raise KeyboardInterrupt
+
+    is_heard = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    try:
+        with handling(interrupt, *[signal.SIGINT] * is_heard):
+            yield
+    except (Exception, KeyboardInterrupt) as error:
+        if not (pressed or isinstance(error, KeyboardInterrupt)):
+            raise
+        print("graphgps-ext: stopped by Ctrl-C.", file=sys.stderr)
+        raise Stopped(signal.SIGINT) from None
 
 
 @contextmanager

@@ -50,7 +50,7 @@ def test_a_named_run_takes_more_epochs_and_is_fine_tuned():
     )
     assert longer.history["epoch"].max() == 4
     source = train(rings(40), SMALL)
-    tuned = train(rings(60), {"optim.max_epoch": 1, "pretrained.dir": source.path})
+    tuned = train(rings(40), {"optim.max_epoch": 1, "pretrained.dir": source.path})
     assert tuned.settings["gnn.layers_mp"] == 1
 
 

@@ -52,12 +52,6 @@ def hoga() -> Table:
         yield [f"{data}, the paper", "20", *map(str, plan.HOGA_PAPER[data])]
 
 
-def underfit() -> Table:
-    yield ["Data", *plan.NETWORKS]
-    for label, row in plan.HOGA_UNDERFIT.items():
-        yield [label, *(score(row[name]) if name in row else "" for name in plan.NETWORKS)]
-
-
 def samplers() -> Table:
     yield ["Sampler", *(name for data in plan.CITATIONS for name in (data, "p", "The paper"))]
     for method, row in plan.SAMPLERS.items():
@@ -77,7 +71,6 @@ def hoga_ablation() -> Table:
     yield ["Hops", "Layers", *plan.HOGA_ABLATED]
     for (hops, layers), row in plan.HOGA_ABLATION.items():
         yield [str(hops), str(layers), *map(score, row.values())]
-    yield ["3", "8, residual", *map(score, plan.HOGA_RESIDUAL.values())]
 
 
 def lrgb() -> Table:
@@ -113,7 +106,7 @@ def budget() -> Table:
 
 
 def page(template: str) -> str:
-    tables = als, hoga, underfit, samplers, als_ablation, hoga_ablation, lrgb, tuned, budget
+    tables = als, hoga, samplers, als_ablation, hoga_ablation, lrgb, tuned, budget
     tables += long_range_tables.TABLES
     filled = {table.__name__: render(list(table()), "markdown") for table in tables}
     filled["unconverged"] = str(read_runs().unconverged.sum())

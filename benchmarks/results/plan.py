@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import long_range_plan
 from experiments import Experiment, Search
 
@@ -58,32 +56,6 @@ HOGA = {
     data: {network: hoga(data, network, 20 if data in CITATIONS else 3) for network in NETWORKS}
     for data in HOGA_PAPER
 }
-AUTHORS = (
-    "dataset.normalize_features True dataset.center_features False gnn.dim_inner 128 "
-    "gnn.hoga.heads 8 gnn.hoga.head_reduce sum gnn.hoga.attn_dropout 0.6 gnn.khop.num_samples 8 "
-    "optim.base_lr 0.05 optim.scheduler exponential optim.lr_decay 0.95 train.eval_period 1"
-)
-UNDERFITTING = {
-    "GAT": AUTHORS,
-    "GRAND": "dataset.normalize_features True optim.base_lr 0.02",
-}
-HOGA_UNDERFIT = {
-    "Photo, features normalised": {
-        network: replace(one, runs=1).variant(
-            "normalised", UNDERFITTING[network.removeprefix("HoGA-")]
-        )
-        for network, one in HOGA["Photo"].items()
-    },
-    **{
-        f"{data}, the same without weight decay": {
-            network: replace(HOGA[data][network], runs=1).variant(
-                "undecayed", f"{AUTHORS} optim.weight_decay 0.0"
-            )
-            for network in ("GAT", "HoGA-GAT")
-        }
-        for data in ("Photo", "Computers")
-    },
-}
 SAMPLERS_PAPER = {
     "heuristic": (82.5, 73.0),
     "random": (81.4, 70.7),
@@ -132,10 +104,6 @@ HOGA_ABLATED = {
 HOGA_ABLATION = {
     (k, n): {data: layers(hops(one, k), n) for data, one in HOGA_ABLATED.items()}
     for k, n in [*((k, 2) for k in (1, 2, 3, 4, 5)), *((3, n) for n in (1, 4, 8))]
-}
-HOGA_RESIDUAL = {
-    data: layers(one, 8).variant("residual", "gnn.hoga.residual True")
-    for data, one in HOGA_ABLATED.items()
 }
 
 # Three layers each, and the widths that come nearest to 20,000 parameters.
@@ -223,9 +191,9 @@ def cells(*tables: dict) -> list[Experiment]:
 
 SECTIONS: dict[str, list[Experiment] | list[Search]] = {
     "als": list(ALS.values()),
-    "hoga": cells(HOGA, HOGA_UNDERFIT),
+    "hoga": cells(HOGA),
     "samplers": cells(SAMPLERS),
-    "ablations": [*cells(ALS_ABLATION, HOGA_ABLATION), *HOGA_RESIDUAL.values()],
+    "ablations": cells(ALS_ABLATION, HOGA_ABLATION),
     "lrgb": cells(LRGB),
     "searches": SEARCHES,
     "tuned": [one for row in TUNED.values() for one in row],

@@ -1,5 +1,6 @@
 # Peptides-func at 100,000 parameters: GCN+ (Luo, Shi and Wu 2025).
 # All three models share the depth, dropout, encoding and batch size of GCN+.
+# The head has three layers, where the published one has four.
 metric_best: ap
 dataset:
   format: OGB

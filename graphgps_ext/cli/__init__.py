@@ -14,7 +14,7 @@ from graphgps_ext.cli import compare, configs, lrgb, report, tune
 from graphgps_ext.conventions import FOR_MODELS, FOR_TRAINING
 from graphgps_ext.cores import spin_briefly
 from graphgps_ext.errors import InputError, WrongResultError, naming_sizes
-from graphgps_ext.signals import follow_parent
+from graphgps_ext.signals import ending_quietly_on_ctrl_c, follow_parent
 
 CONFIG = "a YAML file, or the name of a shipped one"
 OVERRIDES = "Pairs such as 'dataset.dir data' override the config."
@@ -36,9 +36,13 @@ def main(argv: Sequence[str] | None = None) -> None:
     ):
         parser.error(f"unrecognized arguments: {' '.join(overrides)}")
     try:
-        with naming_sizes():
+        with ending_quietly_on_ctrl_c(), naming_sizes():
             run(arguments, overrides)
     except (InputError, WrongResultError) as error:
+        sys.exit(f"graphgps-ext: error: {error}")
+    except OSError as error:
+        if arguments.command == "host":  # Its traceback shows where in the host.
+            raise
         sys.exit(f"graphgps-ext: error: {error}")
 
 

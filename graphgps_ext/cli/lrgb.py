@@ -82,6 +82,8 @@ def run(arguments: argparse.Namespace, extra: list[str]) -> None:
     host = arguments.host and suite.Host(arguments.host)
     plan = suite.Suite(configs, arguments.seeds, overrides, host, arguments.max_requeues)
     stages = [arguments.only] if arguments.only else suite.STAGES
+    if "run" in stages and not arguments.dry_run:
+        plan.check_data()
     if arguments.slurm:
         resources = suite.Resources(options, arguments.cpu_partition, arguments.wait)
         suite.submit(plan, stages, resources, arguments.dry_run)

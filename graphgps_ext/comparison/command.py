@@ -16,15 +16,16 @@ from graphgps_ext.comparison.design import Design
 from graphgps_ext.comparison.request import Request
 from graphgps_ext.comparison.standings import Standings
 from graphgps_ext.config_files import config_text
-from graphgps_ext.cores import usable_cores
-from graphgps_ext.errors import InputError, check_at_least
+from graphgps_ext.cores import allowed_threads
+from graphgps_ext.errors import InputError, StorageError, check_at_least
 from graphgps_ext.files import replace_file
 from graphgps_ext.pipeline.sources import remembering
 from graphgps_ext.report.reading import read_experiment
+from graphgps_ext.results.changes import describe_changes
 from graphgps_ext.results.comparisons import ComparisonFolder
 from graphgps_ext.results.folders import ExperimentFolder
 from graphgps_ext.results.locks import locked
-from graphgps_ext.results.ownership import EarlierResults, describe_changes
+from graphgps_ext.results.ownership import EarlierResults
 from graphgps_ext.results.safe_csv import csv_text
 from graphgps_ext.runner import train
 from graphgps_ext.suite import Suite
@@ -58,13 +59,13 @@ def compare(
     deadline = (started or time.monotonic()) + 60 * request.minutes - CLOSING_SECONDS
     for key in request.settings.keys() & RESERVED:
         raise InputError(f"`compare` does not take {key}. See its flags, or use `train`.")
-    jobs = (1 if request.has_gpu else min(usable_cores(), MOST_JOBS)) if jobs is None else jobs
+    jobs = (1 if request.has_gpu else min(allowed_threads(), MOST_JOBS)) if jobs is None else jobs
     check_at_least(1, **{"--jobs": jobs})
     name = Path(request.data).resolve().name.split(".")[0]
     folder = ComparisonFolder((out or Path("results", f"{name}-compare")).expanduser().absolute())
     pool = Pool(jobs, {})
     with remembering(pool.memory):
-        design = Design(request, str(folder.path / "cache"))
+        design = Design(request, str(folder.path / "cache"), folder.record.get("kept"))
     print(*design.description(), sep="\n", flush=True)
     with locked(ExperimentFolder(folder.path), "comparison"):
         contest = Contest(design, folder, pool, deadline)
@@ -77,25 +78,23 @@ class Contest:
         self, design: Design, folder: ComparisonFolder, pool: Pool, deadline: float
     ) -> None:
         self.design, self.folder, self.pool, self.deadline = design, folder, pool, deadline
-        self.threads = {"num_threads": max(usable_cores() // pool.jobs, 1)}
+        share = max(allowed_threads() // pool.jobs, 1)
+        self.threads = {"num_threads": design.request.settings.get("num_threads", share)}
 
     def terms(self) -> dict[str, Any]:
         """What a comparison that goes on must share with its start."""
         asked = asdict(self.design.request)
         terms = {f"--{key}": asked[key] for key in ("minutes", "seeds", "parameters")}
         terms |= {key: value for key, value in self.design.shared.items() if key in DATA_KEYS}
-        terms |= asked["settings"] | {"the data": self.design.digest}
+        terms |= asked["settings"] | {"the data": self.design.fingerprint}
         return json.loads(json.dumps(terms))
 
     def plan(self) -> None:
         design, terms = self.design, self.terms()
         if not (record := self.folder.record):
-            configs = {name: design.settings(name) for name in design.models}
-            length = self.length(configs)
-            for name, settings in configs.items():
-                self.write_config(name, settings, length)
-            self.folder.note(terms=terms, length=length)
-        elif changes := describe_changes(record["terms"], terms):
+            self.folder.check_is_free(design.models)
+            self.folder.note(terms=terms, length=self.length())
+        elif changes := describe_changes(record["terms"], terms, record.get("kept", {}).keys()):
             raise InputError(
                 f"{self.folder.path} holds a comparison with other values of {changes}. Choose "
                 "another --out."
@@ -106,7 +105,7 @@ class Contest:
             flush=True,
         )
 
-    def length(self, configs: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    def length(self) -> dict[str, Any]:
         request, per_pass = self.design.request, self.design.batches_per_pass
         if "optim.max_epoch" in request.settings:
             epochs = int(request.settings["optim.max_epoch"])
@@ -114,7 +113,8 @@ class Contest:
             return length | {"optim.num_warmup_epochs": epochs // 20}
         print("Timing the models. The first time, this also compiles kernels.", flush=True)
         batches = min(REHEARSED_BATCHES, per_pass)
-        tasks = [(self.threads | settings, batches) for settings in reversed(configs.values())]
+        configs = map(self.design.settings, reversed(self.design.models))
+        tasks = [(self.threads | settings, batches) for settings in configs]
         costs = sorted(self.pool.map(rehearse, tasks), key=lambda cost: cost.step)
         costs.append(costs[-2])  # for the winner's short-range copy
         # More processes than models would leave all waiting for the slowest run.
@@ -135,8 +135,9 @@ class Contest:
         batches = min(int(length["train.batches_per_epoch"]) or per_pass, per_pass)
         return int(length["optim.max_epoch"]) * batches
 
-    def write_config(self, name: str, settings: dict[str, Any], length: dict[str, Any]) -> None:
-        settings = settings | length | self.design.request.settings
+    def write_config(self, name: str) -> None:
+        length = self.folder.record["length"]
+        settings = self.design.settings(name) | length | self.design.request.settings
         title = f"{name} on {self.design.request.data}, from graphgps-ext compare."
         place = {"out_dir": str(self.folder.path)}
         replace_file(self.folder.config(name), config_text(place | settings, title))
@@ -147,20 +148,22 @@ class Contest:
         standings = self.standings(models, seeds)
         if (control := standings.control) is None:
             return standings
-        if not self.folder.config(control).exists():
-            self.write_config(control, self.design.settings(control), self.folder.record["length"])
         self.train([control], seeds, math.inf)
         return self.standings([*models, control], seeds)
 
     def train(self, models: Sequence[str], seeds: Sequence[int], deadline: float) -> list[int]:
         """Seed by seed, so that all models have the same ones if time runs out. Returns those."""
+        for name in models:
+            if not self.folder.config(name).exists():
+                self.write_config(name)
         place = [
             "out_dir",
             str(self.folder.path),
             "dataset.cache_dir",
             str(self.folder.path / "cache"),
         ]
-        place += ["dataset.dir", self.design.first.settings.config.dataset.dir]
+        for key in "dir", "split_version":
+            place += [f"dataset.{key}", str(self.design.first.settings.config.dataset[key])]
         overrides = [*place, "num_threads", str(self.threads["num_threads"])]
         try:
             suite = Suite([self.folder.config(name) for name in models], seeds, overrides)
@@ -192,8 +195,8 @@ class Contest:
     def standings(self, models: Sequence[str], seeds: Sequence[int]) -> Standings:
         started = [name for name in models if (self.folder.path / name / "config.yaml").exists()]
         experiments = [read_experiment(self.folder.path / name, name) for name in started]
-        counts = self.design.counts
-        return Standings(experiments, seeds, counts["test"] / counts["train"])
+        counts, is_fixed = self.design.counts, self.design.has_fixed_split
+        return Standings(experiments, seeds, 0 if is_fixed else counts["test"] / counts["train"])
 
     def conclude(self, standings: Standings) -> Outcome:
         folder, verdict = self.folder, standings.verdict(self.steps)
@@ -204,6 +207,8 @@ class Contest:
         if failed := [name for name in self.design.models if name not in standings.models]:
             print(f"Left out, since a run failed: {', '.join(failed)}.")
         print(f"{verdict}\n")
+        if self.design.has_fixed_split:
+            print("All seeds share one split, so p covers the luck of training, not of the split.")
         if find_spec("matplotlib"):
             from graphgps_ext.report.pictures import draw_standings, save
 
@@ -219,6 +224,8 @@ def run_job(task: tuple[Job, list[str]]) -> str:
     job, overrides = task
     try:
         train(str(job.config), [*overrides, "seed", str(job.seed)])
+    except StorageError:
+        raise
     except InputError as error:
         return f"{job.folder.title} failed: {error}"
     metric = job.folder.facts["metric_best"]

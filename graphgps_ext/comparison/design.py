@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch_geometric.data import Data
 
 from graphgps_ext.comparison.contenders import CONTENDERS, contender
 from graphgps_ext.comparison.inference import data_settings
 from graphgps_ext.comparison.request import Request
+from graphgps_ext.config_files import flatten
 from graphgps_ext.conventions import SPLITS
-from graphgps_ext.datasets.precomputed import content_digest
 from graphgps_ext.errors import InputError, listing
 from graphgps_ext.pipeline.configure import (
     Run,
@@ -22,8 +21,9 @@ from graphgps_ext.pipeline.configure import (
     configure_with,
     current_config,
 )
+from graphgps_ext.pipeline.loading import describe
 from graphgps_ext.pipeline.preparation import Start, build_model
-from graphgps_ext.runner.fit import describe
+from graphgps_ext.pipeline.splitting import SplitRule
 from graphgps_ext.runner.starting import load
 
 LAYERS, PARAMETERS, PARAMETERS_PER_COLUMN = 4, 20_000, 64
@@ -71,12 +71,16 @@ RWSE = {
 class Design:
     """Making one reads the data, and checks all of its splits."""
 
-    def __init__(self, request: Request, cache: str) -> None:
+    def __init__(self, request: Request, cache: str, kept: dict[str, Any] | None = None) -> None:
         self.request, self.runs = request, [Run(str(n), n, 0) for n in range(request.seeds)]
         self.shared = data_settings(request, cache) | COMMON
+        self.shared |= kept or {}
         self.apply(self.shared | request.settings | {"gnn.layer_type": "linear"})
-        self.graphs = graphs = load(self.runs).source.graphs
+        source = load(self.runs).source
+        graphs, self.fingerprint = source.graphs, source.fingerprint
         self.shared["metric_best"] = current_config().metric_best
+        if "dataset.to_undirected" in self.shared:
+            self.shared["dataset.to_undirected"] = bool(current_config().dataset.to_undirected)
         self.sizes = torch.tensor([(graph.num_nodes, graph.num_edges) for graph in graphs])
         if (size := int(self.sizes.sum())) > MOST_NODES_AND_EDGES:
             raise InputError(
@@ -100,10 +104,9 @@ class Design:
         self.counts = {split: int(self.first.masks[split].sum()) for split in SPLITS}
 
     @property
-    def digest(self) -> str:
-        """Of the graphs, their own split, and the names behind their numbers."""
-        about = [getattr(self.graphs, name, None) for name in ("split_idxs", "categories")]
-        return content_digest([*self.graphs, Data(about=str([*about, self.first.schema.classes]))])
+    def has_fixed_split(self) -> bool:
+        rule = SplitRule.of(dict(flatten(config := self.first.settings.config)))
+        return not rule.is_drawn or config.dataset.split_seed is not None
 
     @staticmethod
     def apply(settings: dict[str, Any]) -> None:
@@ -184,9 +187,7 @@ class Design:
             "regression": "regression",
         }[task.type]
         labels = f"{listing(schema.labels or ['y'])} of each {task.level}: {kind}"
-        drawn = (
-            "the same for all seeds" if config.split_mode == "standard" else "drawn for each seed"
-        )
+        drawn = "the same for all seeds" if self.has_fixed_split else "drawn for each seed"
         lines = [
             f"Data: {self.request.data}, {describe(data.graphs)}.",
             f"Task: {'links' if task.level == 'link' else labels}.",
@@ -195,11 +196,10 @@ class Design:
             f"{' / '.join(f'{count:,}' for count in self.counts.values())} {unit}.",
             *notes,
         ]
-        return lines + self.caveats(config.to_undirected)
+        return lines + self.caveats()
 
-    def caveats(self, is_mirrored: bool) -> list[str]:
+    def caveats(self) -> list[str]:
         applying = {
-            "Edges count in both directions. --directed keeps them as listed.": is_mirrored,
             "Training sees parts of the graph, without the edges between them. More --minutes make "
             "the parts larger.": self.is_cut,
             "gps attends within parts of the graph, in testing too.": self.parts

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 
-from graphgps_ext.errors import InputError
+from graphgps_ext.errors import StorageError
 from graphgps_ext.files import drafting
 from graphgps_ext.locking import stale_hint
 
@@ -62,7 +62,7 @@ def cached_records(
             return build_once(folder.resolve() / name, count, produce)
         except OSError as error:
             failures.append(f"{folder} ({error.strerror or error})")
-    raise InputError(
+    raise StorageError(
         f"Cannot write a cache to {' or '.join(failures)}. Set dataset.cache_dir to a folder "
         "that has room and may be written."
     )

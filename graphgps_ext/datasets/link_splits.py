@@ -1,30 +1,30 @@
 """Link prediction in one graph: which pairs are scored, and which edges the network may see."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from graphgps_ext.datasets import splits
 from graphgps_ext.errors import InputError
 
 DENSEST = 0.25  # the share of all pairs that may be linked
 
 
-def split_links(
-    graph: Data, shares: Sequence[float], seed: int, index: int
-) -> tuple[Data, dict[str, Tensor]]:
-    """The graph with its training edges alone, and masks over its `edge_label_index`.
+def distinct_links(graph: Data) -> np.ndarray:
+    """List the links as `pair_keys`. Both directions and all repeats are one, and loops none."""
+    ends = graph.edge_index.numpy()
+    return np.unique(pair_keys(ends[:, ends[0] != ends[1]], graph.num_nodes))
 
-    Both directions of a link, and all its repeats, fall in one part. Each part has as many pairs
-    without a link as with one.
+
+def hold_out_links(
+    graph: Data, masks: dict[str, Tensor], seed: int, index: int
+) -> tuple[Data, dict[str, Tensor]]:
+    """Return the graph with its training edges alone, and masks over its `edge_label_index`.
+
+    The given `masks` are over `distinct_links`. Each part gets as many pairs without a link.
     """
     nodes, keys = graph.num_nodes, pair_keys(graph.edge_index.numpy(), graph.num_nodes)
-    is_loop = graph.edge_index[0] == graph.edge_index[1]
-    links = np.unique(keys[~is_loop.numpy()])
-    masks = splits.random(len(links), shares, seed, index)
+    links, is_loop = distinct_links(graph), graph.edge_index[0] == graph.edge_index[1]
     seen = is_loop | torch.from_numpy(np.isin(keys, links[masks["train"].numpy()]))
     pairs = np.append(links, unlinked(links, nodes, np.random.default_rng([seed, index, 1])))
 

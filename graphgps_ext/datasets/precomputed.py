@@ -106,18 +106,6 @@ def fingerprint(graphs: Sequence[Data], recipe: Recipe) -> str:
     return digest.hexdigest()[:32]
 
 
-def content_digest(graphs: Sequence[Data]) -> str:
-    """Of all the attributes of all the graphs."""
-    digest = hashlib.sha256()
-    for graph in graphs:
-        for name, value in sorted(graph.to_dict().items()):
-            is_tensor = isinstance(value, Tensor)
-            digest.update(f"{name}{(value.dtype, value.shape) if is_tensor else value}".encode())
-            for part in dense_parts(value if is_tensor else None):
-                digest.update(part.numpy().tobytes())
-    return digest.hexdigest()[:12]
-
-
 def dense_parts(tensor: Tensor | None) -> list[Tensor]:
     if tensor is None or not tensor.numel():
         return []

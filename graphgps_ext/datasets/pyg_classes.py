@@ -10,6 +10,7 @@ from torch_geometric import datasets
 
 from graphgps_ext.conventions import SPLITS
 from graphgps_ext.datasets.download_errors import with_plain_errors
+from graphgps_ext.datasets.fingerprints import content_digest
 from graphgps_ext.datasets.user_files.graphs import UserGraphs
 from graphgps_ext.datasets.user_files.saved import from_objects
 from graphgps_ext.errors import InputError
@@ -21,7 +22,10 @@ def find_class(format_name: str) -> type | None:
 
 
 def load_class(kind: type, name: str, directory: Path) -> UserGraphs:
-    """A class that takes `split` has its parts joined, in the order train, val, test."""
+    """Load a class's graphs, with its parts joined in the order train, val, test.
+
+    Some classes give the same graphs for every `split`, and so have no standard split.
+    """
     offered = {"root": str(directory / kind.__name__), "name": name}
     offered_flags = {"use_node_attr": True, "use_edge_attr": True, "subset": name == "subset"}
     accepted = signature(kind).parameters
@@ -36,6 +40,9 @@ def load_class(kind: type, name: str, directory: Path) -> UserGraphs:
         if isinstance(error, InputError):
             raise
         raise InputError(f"{title} cannot be made with dataset.name '{name}': {error!r}") from None
+    distinct = list({content_digest(part): part for part in parts}.values())
+    if len(distinct) < len(parts):
+        return from_objects([graph for part in distinct for graph in part], title)
     graphs = from_objects([graph for part in parts for graph in part], title)
     numbers = iter(range(len(graphs)))
     graphs.split_idxs = [[next(numbers) for _ in part] for part in parts]

@@ -45,17 +45,13 @@ def check_shares(shares: Sequence[float]) -> None:
         )
 
 
-def random(count: int, shares: Sequence[float], seed: int, index: int) -> dict[str, Tensor]:
-    return in_shares(np.random.default_rng([seed, index]).permutation(count), shares)
-
-
-def stratified(
+def random(
     classes: np.ndarray, shares: Sequence[float], seed: int, index: int
 ) -> dict[str, Tensor]:
-    """Each class is spread evenly over an order, which is then cut.
+    """Draw a split in which each class has the same share of every part.
 
-    Seed 0 of `random` draws NumPy's default permutation, which has also placed the labels of some
-    generated sets, such as Minesweeper's mines. This stream is its own.
+    The stream of random numbers is its own. NumPy's usual one for a seed may have placed the
+    labels too, as it did Minesweeper's mines.
     """
     generator = np.random.default_rng([seed, index, OWN_STREAM])
     order = np.lexsort([generator.random(len(classes)), classes])

@@ -10,7 +10,7 @@ from torch_geometric.data import Data
 from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.datasets.khop_records import KHopRecipe
-from graphgps_ext.errors import InputError, blaming, check_at_least, check_choice, check_dropout
+from graphgps_ext.errors import blaming, check_at_least, check_choice, check_dropout
 from graphgps_ext.graphgym.weights import edge_weights
 from graphgps_ext.graphgym.widths import edge_dim
 from graphgps_ext.kernels import BACKENDS
@@ -27,7 +27,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "head_reduce": "mean",
         "beta": [],
         "attn_dropout": 0.0,
-        "residual": False,
+        "residual": True,
         "edge_features": True,
         "backend": "auto",
     },
@@ -48,8 +48,6 @@ def attention_options() -> dict[str, Any]:
     check_choice("gnn.hoga.head_reduce", hoga.head_reduce, HEAD_REDUCTIONS)
     check_choice("gnn.hoga.backend", hoga.backend, BACKENDS)
     check_dropout(**{"gnn.hoga.attn_dropout": hoga.attn_dropout})
-    if hoga.residual and cfg.model.type != "hoga_gat":
-        raise InputError("gnn.hoga.residual needs model.type hoga_gat. Others have gnn.residual.")
     with blaming("gnn.hoga"):
         beta = hop_weights(hoga.beta or None, max_hops)
     shared = {key: hoga[key] for key in ("heads", "attention", "backend")}

@@ -22,6 +22,7 @@ from graphgps_ext.graphgym.adapters import Adapter
 from graphgps_ext.graphgym.registry import LAYERS, selected_layers
 from graphgps_ext.hosts.attach import attach_when_configured, is_understood
 from graphgps_ext.hosts.drift_patches import patch_after_import, patch_before_import
+from graphgps_ext.hosts.keeping_results import check_results, guard_writes
 
 HOST_EXTRA = ("performer_pytorch", "tensorboardX", "distutils", "rdkit", "sklearn")
 SHAPES = (
@@ -42,6 +43,7 @@ def run_host(main: Path, arguments: Sequence[str]) -> None:
     register_plugin()
     attach_when_configured()
     patch_before_import()
+    guard_writes()
     # As an attribute of the package, `config` is another module of the same name.
     vars(sys.modules[assert_cfg.__module__]).update(load_cfg=load_config)
     model_builder.create_model = verified(model_builder.create_model)
@@ -81,6 +83,7 @@ def load_config(settings: CfgNode, arguments: Namespace) -> None:
     with blaming(path):
         check_choice("model.type", settings.model.type, register.network_dict)
     assert_cfg(settings)
+    check_results(Path(arguments.cfg_file), getattr(arguments, "repeat", 1))
 
 
 def verified(create_model: Any) -> Any:

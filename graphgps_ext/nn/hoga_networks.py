@@ -26,8 +26,8 @@ class HoGAGAT(Module):
         heads, head_reduce: Of the first layer. Later ones have one head.
         dropout: On the hidden features.
         conv_dropout: The `dropout` of `HoGAConv`.
-        residual: Each inner layer adds its output to its input, divided by `layers`. Without it,
-            dropout's noise grows with every layer, and eight do not train.
+        residual: Each inner layer adds its output to its input, divided by `layers`. Two layers
+            have no inner one, and are the paper's network.
         conv_options: Further keywords of `HoGAConv`.
     """
 
@@ -44,7 +44,7 @@ class HoGAGAT(Module):
         head_reduce: str = "sum",
         dropout: float = 0.0,
         conv_dropout: float = 0.6,
-        residual: bool = False,
+        residual: bool = True,
         **conv_options: Any,
     ) -> None:
         super().__init__()

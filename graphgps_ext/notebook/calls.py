@@ -14,16 +14,18 @@ import torch
 from graphgps_ext import comparison, runner
 from graphgps_ext.comparison.contenders import CONTENDERS
 from graphgps_ext.comparison.design import Design
-from graphgps_ext.comparison.inference import locate
+from graphgps_ext.comparison.inference import data_settings, locate
 from graphgps_ext.config_files import config_text, find_config, flatten, read_settings
 from graphgps_ext.conventions import SPLITS
-from graphgps_ext.datasets.precomputed import content_digest
+from graphgps_ext.datasets.fingerprints import content_digest
 from graphgps_ext.errors import InputError, check_choice
 from graphgps_ext.files import replace_file
+from graphgps_ext.notebook.isolation import isolated
 from graphgps_ext.notebook.outcomes import Comparison, TrainedRun, as_graphs
-from graphgps_ext.pipeline.configure import configure, current_config, keeping_config, plan_runs
+from graphgps_ext.pipeline.configure import check_and_complete, configure, configure_with, plan_runs
+from graphgps_ext.pipeline.loading import load_source
 from graphgps_ext.pipeline.sources import remembering
-from graphgps_ext.results.folders import ExperimentFolder
+from graphgps_ext.runner.claiming import experiment_folder
 from graphgps_ext.runner.recording.progress import showing_bars
 
 OPTIONS = {field.name for field in fields(comparison.Request)} - {"data", "labels", "settings"}
@@ -46,22 +48,31 @@ def train_one(
     # The pretrained network replaces the design's, and only when the run is configured.
     later = {key: own.pop(key) for key in list(own) if key.startswith("pretrained.")}
     request = as_request(data, own, out, {"minutes": UNHURRIED} | options)
-    with keeping_config(), remembering({}), showing_bars():
+    with isolated(), remembering({}), showing_bars():
         if config is None:
             design = Design(request, str(out / "cache"))
-            settings, content = design.settings(model), design.digest
+            settings, content = design.settings(model), design.fingerprint
         else:
             path = find_config(str(config))
             settings = dict(flatten(read_settings(path))) | locate(request) | own
-            model, content = path.stem, modified(request)
+            model, content = path.stem, fingerprint(settings)
         settings = {"train.auto_resume": True} | settings | later | {"out_dir": str(out)}
         settings["train.enable_ckpt"] = True
         path = out / "configs" / f"{name or f'{model}-{digest(settings, content)}'}.yaml"
-        replace_file(path, config_text(settings, "From graphgps_ext.train."))
-        runner.train(str(path))
+        train_as(path, config_text(settings, "From graphgps_ext.train."))
         configure(path, [])
-        folder = ExperimentFolder.of(path, str(out), current_config().name_tag)
-        return TrainedRun(folder.run(plan_runs(1)[0].name).path)
+        return TrainedRun(experiment_folder(path).run(plan_runs(1)[0].name).path)
+
+
+def train_as(path: Path, config: bytes) -> None:
+    """Train from a config that is stored in `path`. A refused call leaves an earlier one there."""
+    earlier = path.read_bytes() if path.exists() else config
+    replace_file(path, config)
+    try:
+        runner.train(str(path))
+    except InputError:
+        replace_file(path, earlier)
+        raise
 
 
 def compare_all(
@@ -72,10 +83,11 @@ def compare_all(
     options: dict[str, Any],
 ) -> Comparison:
     request = as_request(data, plain_settings(given), Path(out or "results"), options)
-    name = f"{Path(request.data).stem}-compare-{digest(request, modified(request))}"
-    with keeping_config():
-        folder = Path(out or Path("results", name))
-        return Comparison(comparison.compare(request, folder, jobs))
+    with isolated():
+        if out is None:
+            content = fingerprint(data_settings(request) | request.settings)
+            out = Path("results", f"{Path(request.data).stem}-compare-{digest(request, content)}")
+        return Comparison(comparison.compare(request, Path(out), jobs))
 
 
 def as_request(
@@ -116,13 +128,11 @@ def stored(data: Any, folder: Path) -> Path:
     return path
 
 
-def modified(request: comparison.Request) -> str:
-    """Changes when one of the user's files does."""
-    path = Path(request.data).expanduser()
-    files = [path, *sorted(path.glob("*")), *sorted(path.glob("raw/*"))]
-    files += [path.parent / name for name in ("nodes.csv", "edges.csv")]
-    files.append(Path(request.nodes or "").expanduser())
-    return str([file.stat().st_mtime_ns for file in files if file.is_file()])
+def fingerprint(settings: dict[str, Any]) -> str:
+    """Read the data that some settings describe, and return its fingerprint."""
+    configure_with(settings)
+    check_and_complete()
+    return load_source().fingerprint
 
 
 def digest(*things: object) -> str:

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from torch_geometric.data import Data
 
-from graphgps_ext.config_files import flatten, read_settings
 from graphgps_ext.conventions import SPLITS
 from graphgps_ext.datasets.user_files import UserGraphs
 from graphgps_ext.datasets.user_files.molecules import from_smiles
 from graphgps_ext.datasets.user_files.saved import from_objects
 from graphgps_ext.errors import InputError, check_choice
-from graphgps_ext.pipeline.configure import keeping_config
+from graphgps_ext.notebook.isolation import isolated
 from graphgps_ext.results.checkpoints import best_checkpoint
 from graphgps_ext.results.comparisons import chosen_run
 from graphgps_ext.results.folders import RunFolder
@@ -40,7 +39,7 @@ class TrainedRun:
         self._checkpoint = best_checkpoint(self._folder)
         self.metric: str = self._folder.facts["metric_best"]
         self.score: float = self._folder.best("test")[self.metric]
-        self.settings = dict(flatten(read_settings(self.path / "config.yaml")))
+        self.settings = self._folder.config
 
     @property
     def history(self) -> pd.DataFrame:
@@ -75,8 +74,9 @@ class TrainedRun:
         what: str | Path | UserGraphs = split
         if graphs is not None:
             what = Path(graphs) if isinstance(graphs, (str, Path)) else as_graphs(graphs)
-        with keeping_config():
-            parts = predictions(self._checkpoint, what, (), embeddings, nodes and Path(nodes))
+        with isolated():
+            table = nodes and Path(nodes)
+            parts = predictions(self._folder, self._checkpoint, what, (), embeddings, table)
             return pd.concat(parts, ignore_index=True)
 
     def __repr__(self) -> str:

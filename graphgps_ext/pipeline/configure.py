@@ -1,8 +1,9 @@
 """Filling `cfg` for our commands, and refusing what they cannot run before anything starts."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,7 +26,8 @@ from graphgps_ext.pipeline.fine_tuning import adopt_architecture
 from graphgps_ext.pipeline.host_hints import USE_A_HOST, check_built_in, pointing_to_a_host
 from graphgps_ext.pipeline.losses import LOSSES
 from graphgps_ext.pipeline.parts import check_samplers
-from graphgps_ext.pipeline.registration import register_builtins
+from graphgps_ext.pipeline.registration import default_config, register_builtins
+from graphgps_ext.pipeline.splitting import SplitRule
 
 # GraphGym's and the hosts' keys of which only the default is implemented.
 FIXED = (
@@ -74,6 +76,9 @@ class Run(NamedTuple):
         config.seed, config.dataset.split_index = self.seed, self.split_index
         return config
 
+    def split_rule(self) -> SplitRule:
+        return SplitRule.of(dict(flatten(self.config())))
+
 
 def reset_config() -> None:
     register_builtins()
@@ -82,8 +87,11 @@ def reset_config() -> None:
     cfg.num_threads = default_threads(cfg.num_threads)
 
 
-def configure(path: Path, overrides: Sequence[str]) -> None:
-    reset_config()
+def configure(
+    path: Path, overrides: Sequence[str], defaults: Mapping[str, Any] | None = None
+) -> None:
+    """Fill `cfg` from `defaults` with dotted keys, then the file, and then the overrides."""
+    configure_with(defaults or {})
     try:
         merge_config(cfg, path, overrides)
     except UnknownKeyError as error:
@@ -106,25 +114,8 @@ def configure_from(config: CfgNode, overrides: Sequence[str]) -> None:
     merge_overrides(cfg, overrides)
 
 
-@contextmanager
-def keeping_config() -> Iterator[None]:
-    """For a process that has uses of its own for `cfg` and torch's threads."""
-    before, threads = cfg.clone(), torch.get_num_threads()
-    try:
-        yield
-    finally:
-        configure_from(before, [])
-        torch.set_num_threads(threads)
-
-
 def current_config() -> CfgNode:
     return cfg.clone()
-
-
-def default_config() -> CfgNode:
-    defaults = CfgNode()
-    set_cfg(defaults)
-    return defaults
 
 
 def check_and_complete() -> None:
@@ -153,7 +144,7 @@ def check_and_complete() -> None:
     check_choice("precision", cfg.precision, ("32", "bf16-mixed", "16-mixed"))
     check_samplers()
     check_built_in("dataset.task", cfg.dataset.task, ("node", "graph", "link_pred"))
-    check_choice("dataset.preprocess", cfg.dataset.preprocess, (None, True, False))
+    complete_data_options()
     if cfg.dataset.task == "link_pred":
         complete_link_task()
     check_built_in("dataset.task_type", cfg.dataset.task_type, LOSSES)
@@ -167,10 +158,22 @@ def check_and_complete() -> None:
     torch.set_num_threads(min(cfg.num_threads, usable_cores()))
 
 
+def complete_data_options() -> None:
+    options = cfg.dataset
+    if options.preprocess is None:  # A benchmark's protocol takes its features as they are.
+        options.preprocess = options.format.lower() == "files"
+    check_choice("dataset.preprocess", options.preprocess, (True, False))
+    if options.to_undirected is not None:
+        check_choice("dataset.to_undirected", options.to_undirected, (True, False))
+    check_choice("dataset.split_version", options.split_version, (1, 2))
+    if (seed := options.split_seed) is not None and (type(seed) is not int or seed < 0):
+        raise InputError(f"dataset.split_seed must be a whole number from 0 on, not {seed!r}.")
+
+
 def complete_link_task() -> None:
     if cfg.gnn.head not in ("default", "inductive_edge") or cfg.train.sampler != "full_batch":
         raise InputError("dataset.task link_pred needs the default gnn.head and train.sampler.")
-    if cfg.dataset.split_file or cfg.dataset.split_mode not in ("standard", "random"):
+    if cfg.dataset.split_file or cfg.dataset.split_mode not in ("standard", "random", "stratified"):
         raise InputError("dataset.task link_pred splits the links at random, by dataset.split.")
     cfg.gnn.head, cfg.dataset.split_mode = "inductive_edge", "random"
 

@@ -2,20 +2,18 @@
 
 from typing import Any
 
-import torch
 from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.datasets.encoding import Encoding
 from graphgps_ext.datasets.user_files import Schema, UserGraphs
 from graphgps_ext.errors import listing
-from graphgps_ext.pipeline.features import reads_raw_values
+from graphgps_ext.pipeline.loading import has_one_way_edges
 from graphgps_ext.pipeline.networks.message_passing import takes_edge_weights
-from graphgps_ext.pipeline.preprocessing import PARTS, are_alike, preprocesses, unnamed
+from graphgps_ext.pipeline.preprocessing import PARTS, unnamed
 from graphgps_ext.pipeline.sources import table_columns
 from graphgps_ext.transforms import structural
 
-TURN_ON = "dataset.preprocess True"
-LARGE = 1000  # Features of this size drown the others.
+SAMPLED_GRAPHS = 100
 
 
 def data_notes(graphs: Any, schema: Schema) -> list[str]:
@@ -29,25 +27,25 @@ def data_notes(graphs: Any, schema: Schema) -> list[str]:
             )
         elif attribute == "x" or reads_edge_features():
             notes.append(f"{PARTS[attribute]} features: {Encoding(**stored).description()}.")
-    if not preprocesses(graphs):
-        notes += plain_notes(graphs)
     if cfg.share.label_spread:
         notes.append(
             "Labels are standardised for the loss. Scores and predictions have their units."
         )
-    return notes + edge_notes(graphs, schema)
+    return notes + edge_notes(graphs, schema) + direction_notes(graphs)
 
 
 def reads_edge_features() -> bool:
     return cfg.dataset.edge_encoder and cfg.dataset.edge_encoder_name != "DummyEdge"
 
 
-def plain_notes(graphs: UserGraphs) -> list[str]:
-    x = torch.cat([graph.x for graph in graphs]).float().nan_to_num(0)
-    if are_alike(x):
-        return [f"All nodes have the same features. {TURN_ON} gives them structural ones."]
-    if x.abs().max() > LARGE and not reads_raw_values("x"):
-        return [f"Node features reach {x.abs().max():,.0f}, and are not scaled. {TURN_ON} does so."]
+def direction_notes(graphs: UserGraphs) -> list[str]:
+    if cfg.dataset.to_undirected:
+        return [
+            "Edges count in both directions. dataset.to_undirected False, or --directed in "
+            "`compare`, keeps them as listed."
+        ]
+    if has_one_way_edges(graphs.graphs[:SAMPLED_GRAPHS]):
+        return ["Edges go one way. dataset.to_undirected True adds their opposites."]
     return []
 
 
@@ -56,9 +54,9 @@ def edge_notes(graphs: UserGraphs, schema: Schema) -> list[str]:
     weight, notes = table_columns().weight, []
     if schema.weight and takes_edge_weights():
         notes.append(f"Edges are weighted by '{weight}'.")
-    elif (weight in names or "edge_weight" in graphs[0]) and not preprocesses(graphs):
+    elif (weight in names or "edge_weight" in graphs[0]) and not cfg.dataset.preprocess:
         use = "only a feature" if weight in names and reads_edge_features() else "not used"
-        notes.append(f"Edge weights are {use}. {TURN_ON} weights the edges by them.")
+        notes.append(f"Edge weights are {use}, since dataset.preprocess is False.")
     elif weight in names and not reads_edge_features():
         why = "this network takes none" if schema.weight else "some are negative or no numbers"
         notes.append(f"Edge weights are not used: {why}.")

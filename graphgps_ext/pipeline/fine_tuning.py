@@ -5,17 +5,15 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import yaml
 from torch import Tensor
 from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.config_files import assign, flatten, read_settings
-from graphgps_ext.conventions import DRAWN_SPLITS
 from graphgps_ext.datasets.user_files import Schema
 from graphgps_ext.errors import InputError
+from graphgps_ext.pipeline.migration import VERSION_1_DEFAULTS, checkpoint_config
 
 ARCHITECTURE = ("model.type", "gnn.", "gt.", "posenc_", "dataset.node_enc", "dataset.edge_enc")
-SPLITTING = [f"dataset.split{end}" for end in ("", "_mode", "_index", "_file")]
 OWN_CHOICE = ("gnn.head", "gnn.layers_post_mp", "gnn.dropout")
 
 
@@ -27,7 +25,8 @@ def adopt_architecture() -> None:
             "config.yaml."
         )
     cfg.pretrained.dir = str(folder)
-    for key, value in flatten(read_settings(folder / "config.yaml")):
+    stored = dict(flatten(read_settings(folder / "config.yaml")))
+    for key, value in (VERSION_1_DEFAULTS | stored).items():
         if key.startswith(ARCHITECTURE) and key not in OWN_CHOICE:
             assign(cfg, key, value, str(folder / "config.yaml"))
 
@@ -41,26 +40,11 @@ class Pretrained(NamedTuple):
     def of(cls, checkpoint: dict[str, Any]) -> Pretrained:
         about = checkpoint["graphgps_ext"]
         weights = {k.removeprefix("model."): v for k, v in checkpoint["state_dict"].items()}
-        return cls(
-            weights, Schema(**about["schema"]), dict(flatten(yaml.safe_load(about["config"])))
-        )
+        return cls(weights, Schema(**about["schema"]), checkpoint_config(about))
 
     @property
     def label_scales(self) -> tuple[list[float], list[float]]:
         return self.config.get("share.label_mean", []), self.config.get("share.label_spread", [])
-
-    def leak_notes(self) -> list[str]:
-        now = dict(flatten(cfg))
-        keys = [*SPLITTING, *["seed"] * (cfg.dataset.split_mode in DRAWN_SPLITS)]
-        is_same_data = all(
-            self.config[key] == now[key] for key in ("dataset.format", "dataset.name")
-        )
-        if not is_same_data or all(self.config[key] == now[key] for key in keys):
-            return []
-        return [
-            "The pretrained run had another split of this data, so it has seen labels that are "
-            "held out here, and the scores will be too good. Pretrain with the same seeds."
-        ]
 
     def load_into(self, model: Any) -> None:
         head, own = model.post_mp, model.state_dict()

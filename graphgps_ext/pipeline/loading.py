@@ -1,27 +1,25 @@
-"""The graphs that `cfg.dataset` describes, ready for the model, and their splits."""
+"""The graphs that `cfg.dataset` describes, as they were read and ready for the model."""
 
 from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
-import torch
+import numpy as np
 from torch import Tensor
 from torch.nn.functional import normalize
 from torch_geometric.data import Data
 from torch_geometric.graphgym.config import cfg
-from torch_geometric.utils import to_undirected
+from torch_geometric.utils import is_undirected, to_undirected
 
-from graphgps_ext.conventions import DRAWN_SPLITS
-from graphgps_ext.datasets import splits
-from graphgps_ext.datasets.link_splits import split_links
+from graphgps_ext.datasets.fingerprints import data_fingerprint, graph_digests, node_digests
+from graphgps_ext.datasets.link_splits import distinct_links
 from graphgps_ext.datasets.precomputed import precompute
-from graphgps_ext.datasets.user_files import Schema, UserGraphs
-from graphgps_ext.datasets.user_files.molecules import scaffold
-from graphgps_ext.errors import InputError, check_choice
+from graphgps_ext.datasets.user_files import Schema
+from graphgps_ext.errors import InputError
 from graphgps_ext.graphgym.precomputation import cache_folders, with_layer_inputs
 from graphgps_ext.pipeline.features import check_features
 from graphgps_ext.pipeline.labels import Survey, label_level, survey_labels
@@ -33,8 +31,12 @@ from graphgps_ext.pipeline.sources import find_graphs, remembered
 Masks = dict[str, Tensor]
 
 
-class Source(NamedTuple):
-    """A single graph is split by its nodes or links, and several as whole graphs."""
+@dataclass
+class Source:
+    """The data as it was read. Its rows are what a split divides.
+
+    They are the nodes or the links of a single graph, or else the whole graphs.
+    """
 
     graphs: Any
     labels: Survey | None  # None for links, which depend on the split
@@ -43,6 +45,23 @@ class Source(NamedTuple):
     def is_single(self) -> bool:
         return len(self.graphs) == 1
 
+    @cached_property
+    def fingerprint(self) -> str:
+        return remembered("fingerprint", lambda: data_fingerprint(self.graphs))
+
+    @cached_property
+    def row_digests(self) -> np.ndarray:
+        return remembered("row digests", self.digest_rows)
+
+    def digest_rows(self) -> np.ndarray:
+        if not self.is_single:
+            return graph_digests(self.graphs)
+        nodes = node_digests(self.graphs)
+        if self.labels is not None:
+            return nodes
+        first, second = np.divmod(distinct_links(self.graphs[0]), len(nodes))
+        return nodes[first] + nodes[second]
+
 
 class Prepared(NamedTuple):
     graphs: Sequence[Data]
@@ -50,7 +69,7 @@ class Prepared(NamedTuple):
 
 
 def load_source(known: Schema | None = None) -> Source:
-    """Sets `cfg.share.dim_out`."""
+    """Read the data, and set `cfg.share.dim_out` and the direction of the edges."""
     graphs = remembered("graphs", lambda: as_columns(find_graphs(), known))
     predicts_links = cfg.dataset.task == "link_pred"
     if predicts_links and len(graphs) > 1:
@@ -66,18 +85,20 @@ def load_source(known: Schema | None = None) -> Source:
             "dataset.task link_pred."
         )
     check_features(graphs)
+    settle_direction(graphs)
     labels = None if predicts_links else remembered("labels", lambda: survey_labels(graphs))
     cfg.share.dim_out = 2 if labels is None else labels.dim_out
     return Source(graphs, labels)
 
 
-def divided(source: Source, seed: int, index: int) -> tuple[Any, Masks]:
-    """The graphs as a run may see them, and the masks of its split."""
-    if source.labels is not None:
-        return source.graphs, split_masks(source, source.labels, seed, index)
-    graph, masks = split_links(source.graphs[0], cfg.dataset.split, seed, index)
-    is_named = isinstance(source.graphs, UserGraphs)
-    return replace(source.graphs, graphs=[graph]) if is_named else [graph], masks
+def settle_direction(graphs: Any) -> None:
+    """Count a table's edges in both directions, unless the config or the file says otherwise."""
+    if cfg.dataset.to_undirected is None and not getattr(graphs, "states_direction", True):
+        cfg.dataset.to_undirected = has_one_way_edges(graphs) or None
+
+
+def has_one_way_edges(graphs: Sequence[Data]) -> bool:
+    return not all(is_undirected(graph.edge_index, num_nodes=graph.num_nodes) for graph in graphs)
 
 
 def prepared(graphs: Sequence[Data]) -> Prepared:
@@ -110,30 +131,7 @@ def edited(graph: Data) -> Data:
     return graph
 
 
-def split_masks(source: Source, labels: Survey, seed: int, index: int) -> Masks:
-    """What has no label is in no part."""
-    labelled = labels.labelled
-    mode = "file" if cfg.dataset.split_file else cfg.dataset.split_mode
-    check_choice("dataset.split_mode", mode, ("standard", *DRAWN_SPLITS, "file"))
-    if mode in DRAWN_SPLITS:
-        drawing = cfg.dataset.split, seed, index
-        if mode == "random":
-            drawn = splits.random(int(labelled.sum()), *drawing)
-        elif mode == "stratified":
-            drawn = splits.stratified(labels.classes[labelled].numpy(), *drawing)
-        elif smiles := getattr(source.graphs, "smiles", None):
-            chosen = labelled.nonzero()[:, 0].tolist()
-            drawn = splits.by_groups([scaffold(smiles[number]) for number in chosen], *drawing)
-        else:
-            raise InputError("dataset.split_mode scaffold needs molecules with their SMILES.")
-        return {s: torch.zeros_like(labelled).masked_scatter(labelled, drawn[s]) for s in drawn}
-    if mode == "standard" and source.is_single:
-        masks = splits.standard(source.graphs[0], index)
-    elif mode == "standard":
-        masks = splits.standard_of_graphs(source.graphs, index)
-    elif cfg.dataset.split_file:
-        path, unit = Path(cfg.dataset.split_file), "node" if source.is_single else "graph"
-        masks = splits.from_file(path, len(labelled), index, unit)
-    else:
-        raise InputError("dataset.split_mode is 'file', so dataset.split_file must name one.")
-    return splits.choose([(mask & labelled)[None] for mask in masks.values()], 0, "what has labels")
+def describe(graphs: Sequence[Data]) -> str:
+    if len(graphs) > 1:
+        return f"{len(graphs):,} graphs"
+    return f"{graphs[0].num_nodes:,} nodes, {graphs[0].num_edges:,} edges"

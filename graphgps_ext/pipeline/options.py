@@ -50,7 +50,10 @@ OURS: dict[str, Any] = {
         "split_file": "",
         "normalize_features": False,
         "center_features": False,
-        "preprocess": None,  # All but plain numbers.
+        "split_seed": None,  # The run's seed.
+        "split_version": 2,
+        "preprocess": None,  # Becomes True for the user's files, and False for benchmarks.
+        "to_undirected": None,  # As the data says, and both ways for a table that does not.
         "node_table": "",
         "columns": {
             **{n: n for n in ("id", "source", "target", "graph", "split", "smiles", "weight")},

@@ -14,6 +14,8 @@ from torch_geometric import seed_everything
 from torch_geometric.data import Data
 from torch_geometric.graphgym import create_model
 from torch_geometric.graphgym.config import cfg
+from torch_geometric.graphgym.models.gnn import FeatureEncoder
+from torch_geometric.graphgym.models.layer import BatchNorm1dEdge, new_layer_config
 
 from graphgps_ext.conventions import LOWER_IS_BETTER
 from graphgps_ext.datasets.user_files import Schema
@@ -23,11 +25,12 @@ from graphgps_ext.pipeline.data_notes import data_notes
 from graphgps_ext.pipeline.features import feature_widths
 from graphgps_ext.pipeline.fine_tuning import Pretrained
 from graphgps_ext.pipeline.labels import METRICS, current_task
-from graphgps_ext.pipeline.loading import Masks, Prepared, Source, divided, load_source, prepared
+from graphgps_ext.pipeline.loading import Masks, Prepared, Source, prepared
 from graphgps_ext.pipeline.networks.message_passing import takes_edge_weights
 from graphgps_ext.pipeline.parts import check_part_count, is_cut
 from graphgps_ext.pipeline.preprocessing import encoded, fitted_schema, label_scales
 from graphgps_ext.pipeline.settings import Settings, current_settings
+from graphgps_ext.pipeline.splitting import apply_split
 
 
 class Start(NamedTuple):
@@ -51,23 +54,32 @@ class Inputs:
         return prepared(self.graphs)
 
 
+class Split(NamedTuple):
+    rows: Masks
+    notes: Sequence[str] = ()
+
+
 class Loaded:
     """The data of some runs. Making it checks all of their splits."""
 
     def __init__(
-        self, runs: Sequence[Run], find_pretrained: Callable[[Run], Pretrained | None]
+        self,
+        source: Source,
+        runs: Sequence[Run],
+        find_pretrained: Callable[[Run], Pretrained | None],
+        choose_split: Callable[[Source, Run], Split],
     ) -> None:
-        self.find_pretrained = find_pretrained
+        self.source, self.find_pretrained = source, find_pretrained
         self.inputs: Inputs | None = None
-        self.source = load_source(getattr(find_pretrained(runs[0]), "schema", None))
         if is_cut(self.source.graphs, "train"):
             check_part_count(self.source.graphs[0])
-        settle_metric(self.source, [divided(self.source, *run[1:])[1] for run in runs])
+        self.splits = {run: choose_split(self.source, run) for run in runs}
+        settle_metric(self.source, [split.rows for split in self.splits.values()])
 
     def start(self, run: Run) -> Start:
         """Fills `cfg.share`. A user's own components may read the seed from `cfg`."""
         cfg.seed, cfg.dataset.split_index = run.seed, run.split_index
-        graphs, masks = divided(self.source, run.seed, run.split_index)
+        graphs, masks = apply_split(self.source, self.splits[run].rows, run.split_rule())
         schema, scales = fitted_schema(graphs, masks["train"]), label_scales(graphs, masks["train"])
         if (pretrained := self.find_pretrained(run)) is not None:
             schema = inherited(schema, pretrained.schema)
@@ -80,10 +92,9 @@ class Loaded:
         share.label_mean, share.label_spread = scales
         share.weighted = bool(schema.weight) and takes_edge_weights()
         model = build_model()  # Precomputing can take minutes, so its mistakes should show first.
-        notes = data_notes(graphs, schema)
+        notes = [*data_notes(graphs, schema), *self.splits[run].notes]
         if pretrained is not None:
             pretrained.load_into(model)
-            notes += pretrained.leak_notes()
         return Start(model, current_settings(), self.inputs.prepared, masks, schema, notes)
 
 
@@ -103,18 +114,33 @@ def settle_metric(source: Source, splits: Sequence[Masks]) -> None:
     kind = current_task().kind
     known = METRICS[kind]
     if cfg.metric_best == "auto":
-        classes = () if source.labels is None else (source.labels.has_zero, source.labels.has_one)
-        parts = (masks[split] for masks in splits for split in ("val", "test"))
-        auc_is_defined = all((part & members).any() for part in parts for members in classes)
-        cfg.metric_best = "accuracy" if known[0] == "auc" and not auc_is_defined else known[0]
+        cfg.metric_best = known[0]
+        for masks in splits if kind == "binary" else ():
+            check_both_classes(source, masks)
     check_choice(f"metric_best of a {kind} task", cfg.metric_best, (*known, "loss"))
     if cfg.metric_best in LOWER_IS_BETTER:
         cfg.metric_agg = "argmin"
 
 
+def check_both_classes(source: Source, masks: Masks) -> None:
+    if source.labels is None:
+        return
+    names = getattr(source.graphs, "schema", Schema()).classes or ["0", "1"]
+    for name, members in zip(names, (source.labels.has_zero, source.labels.has_one)):
+        if lacking := [split for split, mask in masks.items() if not (mask & members).any()]:
+            raise InputError(
+                f"The {lacking[0]} part has no label of the class '{name}', so there is no AUC, "
+                "and accuracy would mislead. Choose another split: dataset.split_mode random, or "
+                "--split random in `compare`, shares each class out evenly. Or set metric_best."
+            )
+
+
 def build_model() -> Module:
     seed_everything(cfg.seed)
     model = create_model(to_device=False).model
+    for module in model.modules():
+        if isinstance(module, FeatureEncoder):
+            mend_edge_norm(module)
     for module in model.modules():
         if isinstance(module, BatchNorm1d):
             module.register_forward_pre_hook(use_running_statistics_for_one_row)
@@ -124,6 +150,16 @@ def build_model() -> Module:
             model.register_buffer(name, torch.tensor(cfg.share[name]), persistent=False)
         model.register_forward_hook(in_label_units)
     return model
+
+
+def mend_edge_norm(encoder: Any) -> None:
+    """Give the norm of `dataset.edge_encoder_bn` the edges, where the nodes do not fit it.
+
+    GraphGym and the hosts apply it to the node features. Where they can, so do we, to equal them.
+    """
+    if hasattr(encoder, "edge_encoder_bn") and encoder.dim_in != cfg.gnn.dim_inner:
+        options = new_layer_config(cfg.gnn.dim_inner, -1, -1, False, False, cfg)
+        encoder.edge_encoder_bn = BatchNorm1dEdge(options)
 
 
 def in_label_units(model: Any, _: Any, result: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:

@@ -25,11 +25,6 @@ from graphgps_ext.transforms import structural
 PARTS = {"x": "Node", "edge_attr": "Edge"}
 
 
-def preprocesses(graphs: Any) -> bool:
-    chosen = cfg.dataset.preprocess
-    return not getattr(graphs, "is_plain", True) if chosen is None else chosen
-
-
 def as_columns(graphs: Any, known: Schema | None = None) -> Any:
     """With OGB's codes for molecules, and with edge weights among the edge features."""
     if not isinstance(graphs, UserGraphs):
@@ -39,7 +34,7 @@ def as_columns(graphs: Any, known: Schema | None = None) -> Any:
         raise InputError("The model was not trained on a table of molecules, and cannot read one.")
     if graphs.smiles and not graphs.categories and needs_other_codes(graphs, known):
         return from_their_smiles(graphs)
-    is_wanted = preprocesses(graphs) if known is None else "edge_attr" in known.encodings
+    is_wanted = cfg.dataset.preprocess if known is None else "edge_attr" in known.encodings
     if "edge_weight" not in graphs[0] or not is_wanted:
         return graphs
     result = replace(graphs, graphs=[copy.copy(graph) for graph in graphs.graphs])
@@ -63,7 +58,7 @@ def needs_other_codes(graphs: UserGraphs, known: Schema | None) -> bool:
         check_features(graphs)
     except InputError:
         return reads_raw_values("x") or reads_raw_values("edge_attr")
-    return bool(cfg.dataset.preprocess) and graphs[0].num_node_features == 9
+    return cfg.dataset.preprocess and graphs[0].num_node_features == 9
 
 
 def training_rows(graphs: UserGraphs, is_trained: Tensor, attribute: str) -> Tensor:
@@ -80,7 +75,10 @@ def training_rows(graphs: UserGraphs, is_trained: Tensor, attribute: str) -> Ten
 
 def fitted_schema(graphs: Any, is_trained: Tensor) -> Schema:
     """Categories and gaps are always encoded, since no network could read them."""
-    schema, is_on = replace(getattr(graphs, "schema", Schema()), encodings={}), preprocesses(graphs)
+    schema, is_on = (
+        replace(getattr(graphs, "schema", Schema()), encodings={}),
+        cfg.dataset.preprocess,
+    )
     if not is_on and getattr(graphs, "is_plain", True):
         return schema
     for attribute in PARTS:
@@ -104,7 +102,7 @@ def are_alike(rows: Tensor) -> bool:
 
 
 def label_scales(graphs: Any, is_trained: Tensor) -> tuple[list[float], list[float]]:
-    if cfg.dataset.task_type != "regression" or not preprocesses(graphs):
+    if cfg.dataset.task_type != "regression" or not cfg.dataset.preprocess:
         return [], []
     labels = training_rows(graphs, is_trained, "y").reshape(-1, cfg.share.dim_out)
     mean, spread = mean_and_spread(labels.double())

@@ -1,12 +1,16 @@
 """Options and components that only our own commands register, so that a host never meets them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from torch.nn import GELU
 from torch_geometric.graphgym import register
+from torch_geometric.graphgym.config import set_cfg
 from torch_geometric.graphgym.models.head import GNNNodeHead
+from yacs.config import CfgNode
 
 from graphgps_ext.compat import has
+from graphgps_ext.config_files import flatten
 from graphgps_ext.graphgym import register_plugin
 from graphgps_ext.pipeline import losses, optimization
 from graphgps_ext.pipeline.networks import encoders, heads
@@ -33,6 +37,18 @@ def register_builtins() -> None:
         registry.update(entries | registry)
     if not has("torch-geometric", "2.4"):
         GNNNodeHead._apply_index = rows_of_split
+
+
+def default_config() -> CfgNode:
+    defaults = CfgNode()
+    set_cfg(defaults)
+    return defaults
+
+
+def without_defaults(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Leave out those of some dotted keys that have their default values."""
+    defaults = dict(flatten(default_config()))
+    return {key: value for key, value in settings.items() if value != defaults.get(key)}
 
 
 def rows_of_split(_: Any, batch: Any) -> Any:

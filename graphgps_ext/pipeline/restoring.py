@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import yaml
 from torch import Tensor
 from torch.nn import Module
 from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.config_files import assign, flatten, merge_overrides
+from graphgps_ext.cores import default_threads
 from graphgps_ext.datasets.user_files import Schema, UserGraphs, load_user_files
 from graphgps_ext.datasets.user_files.edge_lists import with_pairs
 from graphgps_ext.errors import InputError, blaming
@@ -19,11 +19,20 @@ from graphgps_ext.graphgym.registry import LAYERS
 from graphgps_ext.pipeline.configure import check_and_complete, reset_config, select_device
 from graphgps_ext.pipeline.features import check_features, feature_widths
 from graphgps_ext.pipeline.labels import label_level
-from graphgps_ext.pipeline.loading import Prepared, divided, load_source, prepared
+from graphgps_ext.pipeline.loading import (
+    Masks,
+    Prepared,
+    Source,
+    load_source,
+    prepared,
+    settle_direction,
+)
+from graphgps_ext.pipeline.migration import checkpoint_config
 from graphgps_ext.pipeline.preparation import build_model
 from graphgps_ext.pipeline.preprocessing import as_columns, encoded
 from graphgps_ext.pipeline.settings import Settings, current_settings
 from graphgps_ext.pipeline.sources import table_columns
+from graphgps_ext.pipeline.splitting import SplitRule, apply_split
 
 
 class Selection(NamedTuple):
@@ -35,9 +44,10 @@ class Selection(NamedTuple):
 def restore(checkpoint: dict[str, Any], overrides: Sequence[str]) -> tuple[Module, Settings]:
     """The model is on the CPU, in evaluation mode."""
     reset_config()
-    for key, value in flatten(yaml.safe_load(checkpoint["graphgps_ext"]["config"])):
+    for key, value in checkpoint_config(checkpoint["graphgps_ext"]).items():
         assign(cfg, key, value, "the checkpoint")
     cfg.accelerator = "auto"  # This may be another machine.
+    cfg.num_threads = default_threads(cfg.num_threads)
     merge_overrides(cfg, overrides)
     check_and_complete()
     select_device()
@@ -62,13 +72,26 @@ def tolerance_overrides(tol: float) -> list[str]:
     ]
 
 
-def select(what: str | Path | UserGraphs, schema: Schema, nodes: Path | None = None) -> Selection:
-    """`what` is a split of the run's own data, "all" of it, new graphs or their path."""
+def select(
+    what: str | Path | UserGraphs,
+    schema: Schema,
+    find_split: Callable[[Source, str], Masks],
+    nodes: Path | None = None,
+) -> Selection:
+    """Load what is to be predicted.
+
+    Args:
+        what: A part of the run's own data, "all" of it, new graphs or their path.
+        schema: The run's.
+        find_split: Returns the run's split of the data, of which the named part is wanted.
+        nodes: The table that goes with an edge list.
+    """
     chosen, name = None, what if isinstance(what, Path) else cfg.dataset.name
     if isinstance(what, str):
         graphs = (source := load_source(schema)).graphs
         if what != "all" or source.labels is None:
-            graphs, masks = divided(source, cfg.seed, cfg.dataset.split_index)
+            rule = SplitRule.of(dict(flatten(cfg)))
+            graphs, masks = apply_split(source, find_split(source, what), rule)
             chosen = masks.get(what)
     elif isinstance(what, UserGraphs):
         graphs, name = as_columns(what, schema), "The graphs"
@@ -76,6 +99,7 @@ def select(what: str | Path | UserGraphs, schema: Schema, nodes: Path | None = N
         graphs = with_pairs(load_source(schema).graphs, what, table_columns())
     else:
         graphs = as_columns(load_user_files(what, table_columns(), schema, nodes), schema)
+    settle_direction(graphs)
     with blaming(name):
         inputs = encoded(graphs, schema)
         check_inputs(inputs)

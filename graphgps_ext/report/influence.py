@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from graphgps_ext.pipeline.restoring import select, tolerance_overrides
 from graphgps_ext.pipeline.settings import Settings
 from graphgps_ext.results.checkpoints import best_checkpoint
 from graphgps_ext.results.folders import RunFolder
+from graphgps_ext.runner.own_data import own_split
 from graphgps_ext.runner.prediction.predict import restore_on_device
 from graphgps_ext.runner.training.diagnostics import Watch
 
@@ -37,11 +39,12 @@ class Reach(NamedTuple):
 
 def measure_reach(run: Path, nodes: int, overrides: Sequence[str] = ()) -> Reach:
     """The mean over `nodes` random nodes of the test split."""
-    checkpoint = best_checkpoint(RunFolder(run))
+    checkpoint = best_checkpoint(folder := RunFolder(run))
     # The usual tolerance would cut the faint far end off.
     exact = [*tolerance_overrides(FLOOR / 10), "val.sampler", "full_batch"]
     model, settings = restore_on_device(checkpoint, [*exact, *overrides])
-    _, (graphs, _), mask = select("test", Schema(**checkpoint["graphgps_ext"]["schema"]))
+    schema = Schema(**checkpoint["graphgps_ext"]["schema"])
+    _, (graphs, _), mask = select("test", schema, partial(own_split, folder))
     assert mask is not None
     if settings.task.level == "link" and len(graphs) == 1:
         mask = index_to_mask(graphs[0].edge_label_index[0, mask])

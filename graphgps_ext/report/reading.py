@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import glob
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -12,8 +12,11 @@ from typing import Any
 from graphgps_ext.config_files import flatten, read_settings
 from graphgps_ext.conventions import DRAWN_SPLITS, LOWER_IS_BETTER, SPLITS
 from graphgps_ext.errors import InputError, blaming, check_choice
+from graphgps_ext.results.data_records import DataRecord, read_data_record
 from graphgps_ext.results.folders import FORMAT_VERSION, ExperimentFolder, RunFolder
 from graphgps_ext.results.rows import Row
+
+READING = "dataset.columns.", "dataset.preprocess", "dataset.split_mode", "dataset.node_table"
 
 
 @dataclass
@@ -29,6 +32,7 @@ class FinishedRun:
     epochs: int
     parameters: int
     epoch_seconds: float
+    record: DataRecord | None = None
 
 
 @dataclass
@@ -40,6 +44,11 @@ class Experiment:
     lower_is_better: bool
     finished: list[FinishedRun]
     unfinished: list[str]  # The names of their folders.
+    reading: str = ""  # The settings on which the data's fingerprint depends.
+
+    @property
+    def fingerprints(self) -> set[str]:
+        return {run.record.fingerprint for run in self.finished if run.record}
 
     @property
     def task(self) -> tuple[str, str, str]:
@@ -50,7 +59,22 @@ class Experiment:
 def read_experiments(folders: Sequence[Path], metric: str | None = None) -> list[Experiment]:
     paths = list(dict.fromkeys(path.resolve() for folder in folders for path in find(folder)))
     names = distinct_names(paths)
-    return [read_experiment(path, name, metric) for path, name in zip(paths, names)]
+    experiments = [read_experiment(path, name, metric) for path, name in zip(paths, names)]
+    return [with_data_version(one, experiments) for one in experiments]
+
+
+def with_data_version(experiment: Experiment, every: Sequence[Experiment]) -> Experiment:
+    """Add its fingerprint to the name of data that was edited between experiments."""
+    own = experiment.fingerprints
+    if len(own) > 1:
+        raise InputError(
+            f"The runs of {experiment.name} were trained on different data, so they have no "
+            "mean. Keep the runs of each version in a folder of their own."
+        )
+    alike = (e for e in every if (e.data, e.reading) == (experiment.data, experiment.reading))
+    if own and any(other.fingerprints - own for other in alike):
+        return replace(experiment, data=f"{experiment.data} ({min(own)[:6]})")
+    return experiment
 
 
 def distinct_names(paths: Sequence[Path], depth: int = 1) -> list[str]:
@@ -97,6 +121,7 @@ def read_experiment(path: Path, name: str, metric: str | None = None) -> Experim
         is_minimized or metric in LOWER_IS_BETTER,
         [outcome(run, facts, config, metric) for run, facts in known.items()],
         [run.path.name for run in runs if run not in known],
+        str({key: value for key, value in sorted(config.items()) if key.startswith(READING)}),
     )
 
 
@@ -137,6 +162,7 @@ def outcome(run: RunFolder, facts: Row, config: dict[str, Any], metric: str) -> 
         training[-1]["epoch"] + 1,
         training[-1]["params"],
         median(row["time_epoch"] for row in training),
+        read_data_record(run),
     )
 
 

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import t, wilcoxon
 
+from graphgps_ext.results.digits import rounded, score_text
+
 
 class Mean(NamedTuple):
     """With the population's standard deviation, as in GraphGPS's `agg` files."""
@@ -20,8 +22,9 @@ class Mean(NamedTuple):
         return cls(float(np.mean(values)), float(np.std(values)))
 
     def text(self, percent: bool) -> str:
-        scale, digits = (100, 2) if percent else (1, 4)
-        return f"{scale * self.mean:.{digits}f} ± {scale * self.std:.{digits}f}"
+        if percent:
+            return f"{100 * self.mean:.2f} ± {100 * self.std:.2f}"
+        return score_text(self.mean, self.std)
 
 
 def paired_test(
@@ -29,17 +32,25 @@ def paired_test(
 ) -> tuple[float | None, int]:
     """The two-sided p of Wilcoxon's signed-rank test over the shared keys, and their number."""
     # Rounding makes equal differences tie, which subtraction alone would not.
-    differences = [round(ours[key] - theirs[key], 10) for key in ours if key in theirs]
+    differences = [rounded(ours[key] - theirs[key], 8) for key in ours if key in theirs]
     if len(differences) < 2:
         return None, len(differences)
     return float(wilcoxon(differences).pvalue) if any(differences) else 1.0, len(differences)
 
 
 def resampled_t_test(differences: Sequence[float], test_per_train: float) -> float:
-    """The two-sided p of a paired t-test, corrected for runs that share training data.
+    """Return the two-sided p of a paired t-test.
 
-    Nadeau and Bengio (2003). Unlike a rank test, it can fall below 0.05 with under six pairs.
+    Unlike a rank test, it can fall below 0.05 with under six pairs. Differences that are all equal
+    have no spread to test against, and get the p of a sign test.
+
+    Args:
+        differences: Between the two models' scores, for each run.
+        test_per_train: The size of the test part over that of the training part, for Nadeau and
+            Bengio's (2003) correction for splits that are drawn anew. It is 0 for a fixed split.
     """
     mean, runs = float(np.mean(differences)), len(differences)
+    if np.ptp(differences) <= 1e-5 * abs(mean):
+        return 0.5 ** (runs - 1) if mean else 1.0
     error = float(np.std(differences, ddof=1)) * (1 / runs + test_per_train) ** 0.5
-    return float(2 * t.sf(abs(mean) / error, runs - 1)) if error else float(mean == 0)
+    return float(2 * t.sf(abs(mean) / error, runs - 1))

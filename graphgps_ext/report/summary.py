@@ -8,10 +8,13 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
+import numpy as np
+
 from graphgps_ext.errors import InputError, check_choice, needing_extra
-from graphgps_ext.report.reading import Experiment, read_experiments
+from graphgps_ext.report.reading import Experiment, FinishedRun, read_experiments
 from graphgps_ext.report.statistics import Mean, paired_test
 from graphgps_ext.report.tables import render
+from graphgps_ext.results.digits import rounded, score_text
 from graphgps_ext.results.rows import Row
 from graphgps_ext.results.safe_csv import csv_text
 
@@ -69,7 +72,7 @@ def task_rows(task: Sequence[Experiment], against: Sequence[str]) -> Iterator[Ro
             row["parameters"] = runs[0].parameters
             row["epoch_seconds"] = median(run.epoch_seconds for run in runs)
         if runs and reference and experiment is not reference:
-            row["p"], row["pairs"] = paired_test(test_scores(experiment), test_scores(reference))
+            row["p"], row["pairs"] = paired_test(*paired_scores(experiment, reference))
             row["against"] = reference.name
         yield row | {"unfinished": " ".join(experiment.unfinished) or None}
 
@@ -84,8 +87,17 @@ def choose_reference(task: Sequence[Experiment], against: Sequence[str]) -> Expe
     return max((experiment for experiment in task if experiment.finished), key=merit, default=None)
 
 
-def test_scores(experiment: Experiment) -> dict[Hashable, float]:
-    return {(run.seed, run.split): run.test for run in experiment.finished}
+def paired_scores(ours: Experiment, theirs: Experiment) -> list[dict[Hashable, float]]:
+    """Return both experiments' test scores by seed and split, where they tested the same rows."""
+    runs = [{(run.seed, run.split): run for run in one.finished} for one in (ours, theirs)]
+
+    def is_pair(first: FinishedRun, second: FinishedRun) -> bool:
+        if first.record is None or second.record is None:
+            return True
+        return np.array_equal(first.record.parts["test"], second.record.parts["test"])
+
+    keys = [key for key in runs[0] if key in runs[1] and is_pair(runs[0][key], runs[1][key])]
+    return [{key: own[key].test for key in keys} for own in runs]
 
 
 def run_rows(experiment: Experiment) -> Iterator[Row]:
@@ -101,10 +113,10 @@ def spread(row: Row, scale: float) -> Iterator[tuple[str, Any]]:
     """A number in each column."""
     for name, value in row.items():
         if isinstance(value, Mean):
-            yield name, round(scale * value.mean, 8)
-            yield f"{name}_std", round(scale * value.std, 8)
+            yield name, rounded(scale * value.mean, 8)
+            yield f"{name}_std", rounded(scale * value.std, 8)
         elif name in ("val", "test") and value is not None:
-            yield name, round(scale * value, 8)
+            yield name, rounded(scale * value, 8)
         else:
             yield name, value
 
@@ -115,5 +127,5 @@ def cell(name: str, value: Any, percent: bool) -> str:
     if isinstance(value, Mean):
         return value.text(percent)
     if name in ("val", "test"):
-        return f"{100 * value:.2f}" if percent else f"{value:.4f}"
+        return f"{100 * value:.2f}" if percent else score_text(value)
     return format(value, NUMBERS.get(name, ""))

@@ -5,19 +5,21 @@ from __future__ import annotations
 import io
 import zipfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from graphgps_ext.errors import InputError
+from graphgps_ext.errors import InputError, StorageError
 from graphgps_ext.files import replace_file, writing
+from graphgps_ext.pipeline.migration import migrate_checkpoint
 from graphgps_ext.results.folders import FORMAT_VERSION, RunFolder
 
 State = dict[str, Any]
 
 
-class DamagedError(InputError):
+class DamagedError(StorageError):
     """A file that is no whole checkpoint."""
 
 
@@ -34,6 +36,13 @@ class Checkpoints:
     def save_best(self, state: State) -> None:
         replace_file(self.best, serialised(state))
 
+    def about(self) -> State | None:
+        """Return what any intact checkpoint says about the run."""
+        for path in self.best, self.latest, self.previous:
+            with suppress(FileNotFoundError, NotADirectoryError, DamagedError):
+                return read_checkpoint(path)["graphgps_ext"]
+        return None
+
     def newest(self, say: Callable[[str], None]) -> State | None:
         """The newest intact checkpoint, or None if none was ever written."""
         found = [path for path in (self.latest, self.previous) if path.exists()]
@@ -48,7 +57,7 @@ class Checkpoints:
                     self.latest.replace(self.latest.with_suffix(".damaged"))
             return state
         if found:
-            raise InputError(
+            raise StorageError(
                 f"Every checkpoint in {self.folder} is damaged. Delete that folder to start again."
             )
         return None
@@ -75,7 +84,7 @@ def read_checkpoint(path: Path) -> State:
         raise damaged
     if version > FORMAT_VERSION:
         raise InputError(f"{path} has the format version {version}. Update graphgps_ext.")
-    return state
+    return migrate_checkpoint(state)
 
 
 def best_checkpoint(run: RunFolder) -> State:

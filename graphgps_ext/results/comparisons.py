@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 
+from graphgps_ext.config_files import read_settings
 from graphgps_ext.errors import InputError
 from graphgps_ext.results.rows import Row, read_rows, write_rows
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class ComparisonFolder:
@@ -20,11 +22,27 @@ class ComparisonFolder:
 
     @property
     def record(self) -> Row:
-        """Empty until the configs are written."""
+        """Empty until the comparison is planned."""
         record = read_rows(self.record_file)[0] if self.record_file.exists() else {}
         if (version := record.get("format_version", 1)) > FORMAT_VERSION:
             raise InputError(f"{self.path} has the format version {version}. Update graphgps_ext.")
-        return record
+        return self.migrated(record) if record and version == 1 else record
+
+    def migrated(self, record: Row) -> Row:
+        """Add the settings that a comparison of release 0.1 keeps, where defaults have changed."""
+        kept = {
+            "dataset.split_version": 1,
+            "dataset.to_undirected": record["terms"].get("dataset.to_undirected", False),
+        }
+        if self.config("mlp").exists():
+            kept["metric_best"] = read_settings(self.config("mlp"))["metric_best"]
+        return record | {"format_version": 2, "kept": kept}
+
+    def check_is_free(self, models: Iterable[str]) -> None:
+        """Refuse a folder in which a new comparison would replace someone's files."""
+        for path in self.table, self.picture, *map(self.config, models):
+            if path.exists():
+                raise InputError(f"{path} exists, and would be replaced. Choose another --out.")
 
     def note(self, **facts: object) -> None:
         write_rows(self.record_file, [{"format_version": FORMAT_VERSION} | self.record | facts])

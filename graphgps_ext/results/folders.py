@@ -5,12 +5,13 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from graphgps_ext.config_files import read_settings
+from graphgps_ext.config_files import flatten, read_settings
 from graphgps_ext.conventions import SPLITS
 from graphgps_ext.errors import InputError
+from graphgps_ext.results.digits import score_text
 from graphgps_ext.results.rows import Row, mean_row, read_rows, write_rows
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Score(NamedTuple):
@@ -23,7 +24,7 @@ class Score(NamedTuple):
 
     def __str__(self) -> str:
         count = f"{self.runs} run{'s' * (self.runs > 1)}"
-        return f"test {self.metric} {self.mean:.4f} ± {self.std:.4f} over {count}"
+        return f"test {self.metric} {score_text(self.mean, self.std)} over {count}"
 
 
 class RunFolder:
@@ -44,11 +45,14 @@ class RunFolder:
         return read_rows(self.path / "run.json")[0]
 
     @property
+    def config(self) -> dict[str, Any]:
+        """The stored config, by dotted keys. It is empty for the runs of other programs."""
+        path = self.path / "config.yaml"
+        return dict(flatten(read_settings(path))) if path.exists() else {}
+
+    @property
     def max_epoch(self) -> int:
-        record = self.path / "config.yaml"
-        return (
-            (read_settings(record) if record.exists() else {}).get("optim", {}).get("max_epoch", 0)
-        )
+        return self.config.get("optim.max_epoch", 0)
 
     def stats_file(self, split: str) -> Path:
         return self.path / split / "stats.json"

@@ -5,10 +5,14 @@ from contextlib import AbstractContextManager, contextmanager
 
 from filelock import FileLock, Timeout
 
-from graphgps_ext.errors import InputError
+from graphgps_ext.errors import StorageError
 from graphgps_ext.files import writing
 from graphgps_ext.locking import WaitingLock, stale_hint
 from graphgps_ext.results.folders import ExperimentFolder, RunFolder
+
+
+class BusyError(StorageError):
+    """Another job holds the lock."""
 
 
 @contextmanager
@@ -19,7 +23,7 @@ def locked(folder: ExperimentFolder, name: str, wait: bool = False) -> Iterator[
         try:
             lock.acquire()
         except Timeout:
-            raise InputError(
+            raise BusyError(
                 f"Another job is writing {folder.path / name}. Let it end, or choose another "
                 f"seed, name_tag or out_dir. {stale_hint(path)}"
             ) from None
@@ -38,5 +42,5 @@ def is_busy(folder: ExperimentFolder, run: RunFolder) -> bool:
     try:
         with locked(folder, run.path.name):
             return False
-    except InputError:
+    except BusyError:
         return True

@@ -1,36 +1,28 @@
 """Which runs a job may write: never over results of other settings, unless it is told to."""
 
+from __future__ import annotations
+
 import shutil
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import yaml
 from yacs.config import CfgNode
 
 from graphgps_ext import slurm
 from graphgps_ext.config_files import flatten
-from graphgps_ext.errors import InputError
+from graphgps_ext.errors import StorageError
 from graphgps_ext.files import replace_file, writing
+from graphgps_ext.results.changes import FREE_KEYS, RUN_KEYS, describe_changes
 from graphgps_ext.results.folders import ExperimentFolder, RunFolder
 from graphgps_ext.results.locks import is_busy, locked, whole
 from graphgps_ext.results.rows import read_rows
 
-# These say where and how a run is carried out, and may change when it is resumed.
-FREE_KEYS = {
-    *("out_dir", "run_dir", "dataset.dir", "dataset.cache_dir", "run_multiple_splits", "print"),
-    *("accelerator", "devices", "num_nodes", "num_threads", "num_workers"),
-    *("train.auto_resume", "train.enable_ckpt", "train.ckpt_period", "train.ckpt_minutes"),
-    "train.deterministic",
-    *("wandb.use", "wandb.entity", "wandb.project", "wandb.name"),
-}
-# The runs of one experiment differ in these.
-RUN_KEYS = {"seed", "dataset.split_index"}
 REMEDY = "Set name_tag or out_dir to keep them. Otherwise delete them, or give `train` --overwrite."
 
 
-class EarlierResults(InputError):
+class EarlierResults(StorageError):
     """A caller may know a better remedy."""
 
     def __str__(self) -> str:
@@ -49,23 +41,18 @@ def is_own(run: RunFolder) -> bool:
     return any(attempt["slurm_job"] == slurm.job_id() for attempt in read_rows(attempts))
 
 
-def describe_changes(
-    before: Mapping[str, Any], now: Mapping[str, Any], ignored: Set[str] = frozenset()
-) -> str:
-    keys = sorted((before.keys() | now.keys()) - ignored)
-    changed = (key for key in keys if before.get(key) != now.get(key))
-    return ", ".join(f"{key} ({before.get(key)}, now {now.get(key)})" for key in changed)
-
-
 @dataclass
 class Claim:
     """Runs that are about to start in `folder`, each with its config."""
 
     folder: ExperimentFolder
     configs: Mapping[str, CfgNode]
-    defaults: CfgNode  # The values of keys that did not exist when a run was recorded.
     resume: bool
     overwrite: bool = False
+    # Brings a stored config up to date.
+    complete: Callable[[dict[str, Any]], dict[str, Any]] = dict
+    # Says how the data differs from a stored run's, once it is loaded.
+    data_change: Callable[[RunFolder], str] | None = None
 
     def check(self) -> list[RunFolder]:
         """Returns the runs that `overwrite` will delete. Without it, any such run is an error."""
@@ -78,18 +65,19 @@ class Claim:
         return in_the_way
 
     def objection(self, run: RunFolder) -> str:
-        claimed, record = run.path.name in self.configs, run.path / "config.yaml"
+        claimed = run.path.name in self.configs
         if not run.started and (claimed or not is_busy(self.folder, run)):
             return ""
-        if not record.exists():
+        if not (stored := run.config):
             return "of another program"
-        before = dict(flatten(self.defaults)) | dict(flatten(yaml.safe_load(record.read_bytes())))
         now = dict(flatten(self.configs[run.path.name if claimed else min(self.configs)]))
         free = FREE_KEYS if claimed else FREE_KEYS | RUN_KEYS
         if self.extends(run):
             free = free | {"optim.max_epoch"}
-        if changes := describe_changes(before, now, free):
+        if changes := describe_changes(self.complete(stored), now, free):
             return f"with other values of {changes}"
+        if self.data_change and run.started and (change := self.data_change(run)):
+            return f"from other data: {change}"
         if self.extends(run):
             can_go_on = not claimed or (run.path / "ckpt/latest.ckpt").exists()
             return "" if can_go_on else "of fewer epochs, and no checkpoint to go on from"

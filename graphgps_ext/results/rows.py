@@ -7,10 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from graphgps_ext.errors import InputError
+from graphgps_ext.errors import StorageError
 from graphgps_ext.files import replace_file
+from graphgps_ext.results.digits import rounded
 
 Row = dict[str, Any]
+
+
+def rounded_row(row: Row, digits: int) -> Row:
+    return {name: rounded(value, digits) for name, value in row.items()}
 
 
 def mean_row(rows: Sequence[Row], digits: int) -> Row:
@@ -19,8 +24,8 @@ def mean_row(rows: Sequence[Row], digits: int) -> Row:
     table = np.array([[row[key] for key in keys] for row in rows], dtype=float)
     merged = {"epoch": rows[0]["epoch"]}
     for key, mean, std in zip(keys, table.mean(0).tolist(), table.std(0).tolist()):
-        merged[key] = round(mean, digits + 3 * (key == "lr"))
-        merged[f"{key}_std"] = round(std, digits)
+        merged[key] = rounded(mean, digits)
+        merged[f"{key}_std"] = rounded(std, digits)
     return merged
 
 
@@ -30,7 +35,7 @@ def read_rows(path: Path) -> list[Row]:
         try:
             rows += [json.loads(line)] if line.strip() else []
         except ValueError:
-            raise InputError(f"Line {number} of {path} is damaged. Mend or remove it.") from None
+            raise StorageError(f"Line {number} of {path} is damaged. Mend or remove it.") from None
     return rows
 
 

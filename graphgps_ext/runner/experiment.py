@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 
 from graphgps_ext import slurm
 from graphgps_ext.config_files import find_config
@@ -13,18 +12,22 @@ from graphgps_ext.pipeline.configure import (
     Run,
     check_and_complete,
     configure,
-    default_config,
     plan_runs,
     select_device,
 )
+from graphgps_ext.pipeline.loading import describe
+from graphgps_ext.pipeline.preparation import Loaded
 from graphgps_ext.pipeline.settings import current_settings
 from graphgps_ext.results.folders import ExperimentFolder, RunFolder, Score
 from graphgps_ext.results.locks import whole
-from graphgps_ext.results.ownership import Claim
-from graphgps_ext.runner.fit import describe, fit
+from graphgps_ext.runner.claiming import claim_runs, configure_experiment
+from graphgps_ext.runner.fit import fit
+from graphgps_ext.runner.own_data import data_change, new_record
 from graphgps_ext.runner.starting import load
 from graphgps_ext.runner.training.processes import Processes
 from graphgps_ext.signals import WARNING, StopRequest, handling
+
+KEEPS_DEFAULTS = "it was begun with release 0.1, and keeps its defaults. For today's, set name_tag."
 
 
 def train(
@@ -38,16 +41,16 @@ def train(
     # SLURM's warning may come while data loads. The run then stops after its first step.
     with handling(stop, WARNING):
         path = find_config(config)
-        configure(path, overrides)
         # Whatever can be wrong with the settings shows before any earlier result is touched.
+        kept = configure_experiment(path, overrides, repeat if overwrite else 0)
         with blaming(path):
-            check_and_complete()
             select_device()
             check_tracking()
             settings = current_settings()
             processes, runs = Processes(settings.hardware), plan_runs(repeat)
-            claim = claim_runs(path, runs, overwrite)
-            loaded = load(runs)
+            claim = claim_runs(path, runs, kept, overwrite)
+            loaded = load(runs, None if overwrite else claim.folder)
+            claim.data_change = partial(data_change, loaded.source)
             model, _, data, *_ = loaded.start(runs[0])
             if len(data.graphs) == 1 and data.parts is None and processes.size > 1:
                 raise InputError(
@@ -60,19 +63,18 @@ def train(
             if settings.saving.auto_resume and settings.saving.enabled:
                 stack.enter_context(slurm.requeuing(max_requeues))
             processes.by_leader(lambda: stack.enter_context(claim.held()))
+            if kept and processes.leads:
+                print(f"{claim.folder.path.name}: {KEEPS_DEFAULTS}")
             for run in runs:
                 folder = claim.folder.run(run.name)
                 if not processes.by_leader(partial(is_done, folder)):
+                    processes.by_leader(partial(record_data, loaded, run, folder))
                     fit(loaded.start(run), folder, processes, stop)
             return processes.by_leader(lambda: summarise(claim.folder, settings.digits))
 
 
-def claim_runs(config: Path, runs: Sequence[Run], overwrite: bool = False) -> Claim:
-    """With the config as it stands before any data is loaded."""
-    configs = {run.name: run.config() for run in runs}
-    first = configs[runs[0].name]
-    folder = ExperimentFolder.of(config, first.out_dir, first.name_tag)
-    return Claim(folder, configs, default_config(), first.train.auto_resume, overwrite)
+def record_data(loaded: Loaded, run: Run, folder: RunFolder) -> None:
+    new_record(loaded.source, loaded.splits[run].rows).write(folder)
 
 
 def is_done(run: RunFolder) -> bool:

@@ -1,15 +1,13 @@
 """One training run, from its start or its last checkpoint to its end."""
 
-from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict
 from functools import partial
 
-from torch_geometric.data import Data
-
-from graphgps_ext.conventions import SPLITS
 from graphgps_ext.kernels.backends import fixing_auto
+from graphgps_ext.pipeline.loading import describe
 from graphgps_ext.pipeline.preparation import Start
+from graphgps_ext.pipeline.splitting import part_sizes
 from graphgps_ext.results.folders import FORMAT_VERSION, RunFolder
 from graphgps_ext.runner.recording.journal import Journal
 from graphgps_ext.runner.training.backend_choice import joint_choice
@@ -22,30 +20,22 @@ from graphgps_ext.signals import STOPS, Stopped, StopRequest, handling
 def fit(start: Start, folder: RunFolder, processes: Processes, stop: StopRequest) -> None:
     model, settings, prepared, masks, schema, notes = start
     data = batches_of(prepared, masks, settings, processes.rank, processes.size)
-    sizes = " / ".join(f"{int(masks[split].sum()):,}" for split in SPLITS)
     about = {
         "format_version": FORMAT_VERSION,
         "config": settings.config.dump(),
         "schema": asdict(schema),
-        "data": f"{describe(prepared.graphs)} ({sizes})",
+        "data": f"{describe(prepared.graphs)} ({part_sizes(masks)})",
     }
     loop = Loop(model, settings, data, processes)
     with closing(data), closing(Journal(folder, loop, about)) as journal, handling(stop, *STOPS):
         if state := processes.by_leader(journal.find_checkpoint):
             loop.restore(state)
-        # A checkpoint that names no back end is from a GPU's plain torch, or from a CPU.
-        earlier = state["graphgps_ext"].get("backend", "portable") if state else None
+        earlier = state["graphgps_ext"]["backend"] if state else None
         journal.about["backend"] = backend = joint_choice(processes.backends, earlier)
         with fixing_auto(backend):
             processes.by_leader(partial(journal.begin, earlier, notes))
             run_epochs(loop, journal, stop)
         processes.by_leader(journal.finish)
-
-
-def describe(graphs: Sequence[Data]) -> str:
-    if len(graphs) > 1:
-        return f"{len(graphs):,} graphs"
-    return f"{graphs[0].num_nodes:,} nodes, {graphs[0].num_edges:,} edges"
 
 
 def run_epochs(loop: Loop, journal: Journal, stop: StopRequest) -> None:

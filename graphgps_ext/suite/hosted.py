@@ -33,7 +33,7 @@ class Host:
             raise InputError(f"{path} sets run_multiple_splits, which only `host` can run.")
         folder = ExperimentFolder.of(path, config.out_dir, config.name_tag)
         configs = {str(seed): CfgNode(config | {"seed": seed}) for seed in seeds}
-        return Claim(folder, configs, CfgNode(), resume=True)
+        return Claim(folder, configs, resume=True)
 
     def command(self, config: Path, *overrides: str) -> list[str]:
         return [*PROGRAM, "host", str(self.main), "--cfg", str(config), *overrides]

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 from graphgps_ext.config_files import find_config, shipped_configs
-from graphgps_ext.errors import InputError, blaming, suggestion
-from graphgps_ext.pipeline.configure import Run, check_and_complete, configure, current_config
+from graphgps_ext.errors import InputError, suggestion
+from graphgps_ext.pipeline.configure import Run, current_config
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.results.ownership import Claim
-from graphgps_ext.runner.experiment import claim_runs
+from graphgps_ext.runner.claiming import claim_runs, configure_experiment
+from graphgps_ext.runner.own_data import data_change
+from graphgps_ext.runner.starting import load_data
 from graphgps_ext.suite.child import PROGRAM
 from graphgps_ext.suite.hosted import Host
 
@@ -51,13 +54,20 @@ class Suite:
     def claim(self, config: Path) -> Claim:
         if self.host is not None:
             return self.host.claim(config, self.seeds, self.overrides)
-        configure(config, self.resuming_overrides)
-        with blaming(config):
-            check_and_complete()
-            if current_config().run_multiple_splits:
-                raise InputError("It sets run_multiple_splits, which only `train` can run.")
+        kept = configure_experiment(config, self.resuming_overrides)
+        if current_config().run_multiple_splits:
+            raise InputError(f"{config} sets run_multiple_splits, which only `train` can run.")
         index = current_config().dataset.split_index
-        return claim_runs(config, [Run(str(seed), seed, index) for seed in self.seeds])
+        return claim_runs(config, [Run(str(seed), seed, index) for seed in self.seeds], kept)
+
+    def check_data(self) -> None:
+        """Refuse stored runs whose files have been edited since, which would be skipped as done."""
+        for config, claim in self.claims.items():
+            if self.host is None and any(run.started for run in claim.folder.runs()):
+                configure_experiment(config, self.resuming_overrides)
+                if current_config().dataset.format.lower() == "files":
+                    source = load_data(Run(str(self.seeds[0]), self.seeds[0], 0))
+                    replace(claim, data_change=partial(data_change, source)).check()
 
     @property
     def resuming_overrides(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import redirect_stdout
 from typing import Any, TypeVar
@@ -10,7 +11,7 @@ from joblib import Parallel, delayed
 
 from graphgps_ext.errors import naming_sizes
 from graphgps_ext.pipeline.sources import remembering
-from graphgps_ext.signals import follow
+from graphgps_ext.signals import follow, handling
 
 T = TypeVar("T")
 _memories: dict[str, dict[str, Any]] = {}  # In a worker: the latest pool's, under its name.
@@ -28,7 +29,9 @@ class Pool:
             return (quietly(function, task, self.memory) for task in tasks)
         options = {"pre_dispatch": "n_jobs", "batch_size": 1, "return_as": "generator_unordered"}
         calls = (delayed(in_worker)(function, task, self.name, os.getpid()) for task in tasks)
-        return Parallel(self.jobs, "loky", **options)(calls)
+        # The workers start here and inherit this, so Ctrl-C shows no traceback of their imports.
+        with handling(signal.SIG_IGN, signal.SIGINT):
+            return Parallel(self.jobs, "loky", **options)(calls)
 
 
 def in_worker(function: Callable[[Any], T], task: Any, pool: str, parent: int) -> T:

@@ -8,6 +8,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from graphgps_ext.config_files import config_text
 from graphgps_ext.files import replace_file
+from graphgps_ext.results.digits import score_text
 from graphgps_ext.results.safe_csv import csv_text
 from graphgps_ext.tuning.study import Study
 
@@ -18,9 +19,8 @@ def describe(trial: FrozenTrial, metric: str) -> str:
     if trial.state == TrialState.FAIL:
         result = f"failed ({facts['error']})"
     else:
-        result = (
-            f"{'pruned at ' * (trial.state == TrialState.PRUNED)}val {metric} {trial.value:.4f}"
-        )
+        stage = "pruned at " * (trial.state == TrialState.PRUNED)
+        result = f"{stage}val {metric} {score_text(trial.value or 0)}"
     return (
         f"trial {trial.number}: {result}, {facts['seconds']} s, {settings or 'the config as it is'}"
     )
@@ -38,5 +38,5 @@ def write_trials(study: Study) -> None:
 
 def write_best_config(path: Path, settings: Mapping[str, Any], study: Study, metric: str) -> None:
     score, count = study.optuna.best_value, len(study.trials)
-    title = f"The best of {count} trials of graphgps-ext tune: val {metric} {score:.4f}."
+    title = f"The best of {count} trials of graphgps-ext tune: val {metric} {score_text(score)}."
     replace_file(path, config_text(settings, title))

@@ -22,27 +22,27 @@ from graphgps_ext.config_files import (
     merge_overrides,
     read_settings,
 )
-from graphgps_ext.errors import InputError, blaming, check_at_least
+from graphgps_ext.errors import InputError, StorageError, blaming, check_at_least
 from graphgps_ext.pipeline.configure import (
     Run,
     check_and_complete,
     configure,
     configure_from,
     current_config,
-    default_config,
     plan_runs,
     select_device,
 )
 from graphgps_ext.pipeline.preparation import build_model
+from graphgps_ext.pipeline.registration import without_defaults
 from graphgps_ext.pipeline.settings import current_settings
-from graphgps_ext.results.folders import ExperimentFolder
+from graphgps_ext.results.changes import FREE_KEYS
 from graphgps_ext.results.locks import whole
-from graphgps_ext.results.ownership import FREE_KEYS
+from graphgps_ext.runner.claiming import experiment_folder
 from graphgps_ext.runner.starting import load
 from graphgps_ext.runner.training.processes import Processes
 from graphgps_ext.tuning.outcome import describe, write_best_config, write_trials
 from graphgps_ext.tuning.space import Space, draw, probes, read_space
-from graphgps_ext.tuning.study import Study
+from graphgps_ext.tuning.study import Study, settings_kept_by
 from graphgps_ext.tuning.trial import STAGES, scores_by_stage
 
 
@@ -51,8 +51,16 @@ class Base:
 
     def __init__(self, path: Path, overrides: Sequence[str]) -> None:
         configure(path, overrides)
-        self.path, self.config = path, current_config()
+        with blaming(path):
+            check_and_complete()
+        name = experiment_folder(path).path
+        self.path, self.folder = path, name.with_name(f"{name.name}-study")
+        self.kept = settings_kept_by(self.folder)
+        defaults = self.kept or one_split()
+        configure(path, overrides, defaults)
+        self.config = current_config()
         self.keys = [*dict(flatten(read_settings(path))), *overrides[::2]]
+        self.keys += without_defaults(defaults)
 
     def given(self, settings: Mapping[str, str]) -> dict[str, Any]:
         """The keys that the file, the overrides and `settings` set."""
@@ -65,6 +73,12 @@ class Base:
         configure_from(self.config, [*chain(*settings.items())])
         check_and_complete()
         select_device()
+
+
+def one_split() -> dict[str, int]:
+    """Fix a drawn split, or later runs would be tested on rows that chose their settings."""
+    rule = plan_runs(1)[0].split_rule()
+    return {"dataset.split_seed": rule.seed} if rule.is_drawn else {}
 
 
 def tune(
@@ -89,13 +103,12 @@ def tune(
             raise InputError("A trial takes one process. Start several jobs: they share the study.")
         runs = plan_runs(repeat)
         terms = study_terms(runs, space_file)
-        load(runs).start(runs[0])
+        (loaded := load(runs)).start(runs[0])
     schedule = current_settings().schedule
     with blaming(space_file):
         check_space(dimensions, base)
-    name = ExperimentFolder.of(base.path, base.config.out_dir, base.config.name_tag).path
-    study = Study(name.with_name(f"{name.name}-study"), schedule.minimize, prune)
-    study.join(terms)
+    study = Study(base.folder, schedule.minimize, prune)
+    study.join(terms | {"the data": loaded.source.fingerprint}, base.kept)
     metric, best_file = schedule.metric_best, study.folder.path / f"{base.path.stem}-tuned.yaml"
 
     def write_outcome() -> None:
@@ -147,10 +160,7 @@ def check_space(space: Space, base: Base) -> None:
 
 def study_terms(runs: Sequence[Run], space: Path) -> dict[str, Any]:
     """Keys at their defaults are left out, so a later release may add more."""
-    defaults = dict(flatten(default_config()))
-    settings = {
-        k: v for k, v in flatten(current_config()) if k not in FREE_KEYS and v != defaults.get(k)
-    }
+    settings = without_defaults({k: v for k, v in flatten(current_config()) if k not in FREE_KEYS})
     settings["seeds and splits"] = [(run.seed, run.split_index) for run in runs]
     return settings | dict(flatten(read_settings(space), "the space's "))
 
@@ -167,6 +177,8 @@ def run_trial(
                 if stage < STAGES * len(runs) and study.is_behind(stage, value):
                     state, value = TrialState.PRUNED, None
                     break
+    except (StorageError, OSError):
+        raise
     except Exception as error:  # Otherwise these settings would end every job that resumes.
         state, value = TrialState.FAIL, None
         kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "

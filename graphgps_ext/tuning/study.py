@@ -16,11 +16,12 @@ from optuna.trial import FrozenTrial, Trial, TrialState
 
 from graphgps_ext.errors import InputError
 from graphgps_ext.locking import WaitingLock
+from graphgps_ext.pipeline.migration import migrate_study, migrate_terms
+from graphgps_ext.results.changes import describe_changes
 from graphgps_ext.results.folders import ExperimentFolder
 from graphgps_ext.results.locks import is_busy, locked, whole
-from graphgps_ext.results.ownership import describe_changes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 UNPRUNED_TRIALS, UNPRUNED_STAGES = 5, 1
 MAX_STARTS = 3  # Of a trial, which may itself be what kills its job.
 
@@ -32,37 +33,36 @@ class Study:
         self.folder = ExperimentFolder(path)
         self.minimize, self.prune = minimize, prune
         with whole(self.folder):
-            # Optuna's own lock would outlive a killed job.
-            lock: Any = WaitingLock(path / ".locks" / "journal")
-            journal = path / "study.jsonl"
-            with lock:
-                drop_torn_line(journal)
-            try:
-                storage = JournalStorage(JournalFileBackend(str(journal), lock))
-            except (ValueError, KeyError):
-                raise InputError(f"A line of {journal} is damaged. Remove that line.") from None
             self.optuna = optuna.create_study(
-                storage=storage,
+                storage=open_journal(path),
                 study_name="study",
                 direction="minimize" if minimize else "maximize",
                 load_if_exists=True,
             )
 
-    def join(self, terms: Mapping[str, Any]) -> None:
-        """`terms` is all that makes trials comparable. The first job sets it."""
-        now = json.loads(json.dumps({"format_version": FORMAT_VERSION, "terms": terms}))
+    def join(self, terms: Mapping[str, Any], kept: Mapping[str, Any]) -> None:
+        """Check that this job's trials are comparable with the others. The first job sets that.
+
+        Args:
+            terms: All that makes trials comparable.
+            kept: The settings that the study keeps from release 0.1.
+        """
+        now = {"format_version": FORMAT_VERSION, "terms": terms, "kept": kept}
+        now = json.loads(json.dumps(now))
         with whole(self.folder):
-            if not (stored := self.optuna.user_attrs.get("graphgps_ext")):
-                self.optuna.set_user_attr("graphgps_ext", stored := now)
-        if (version := stored["format_version"]) > FORMAT_VERSION:
-            raise InputError(
-                f"{self.folder.path} has the format version {version}. Update graphgps_ext."
-            )
-        if changes := describe_changes(stored["terms"], now["terms"]):
-            raise InputError(
-                f"{self.folder.path} holds a study with other values of {changes}. "
-                "Set name_tag or out_dir to start another."
-            )
+            stored = self.optuna.user_attrs.get("graphgps_ext", now)
+            if (version := stored["format_version"]) > FORMAT_VERSION:
+                raise InputError(
+                    f"{self.folder.path} has the format version {version}. Update graphgps_ext."
+                )
+            before = stored["terms"] if version > 1 else migrate_terms(stored["terms"], kept, terms)
+            if changes := describe_changes(before, now["terms"]):
+                raise InputError(
+                    f"{self.folder.path} holds a study with other values of {changes}. "
+                    "Set name_tag or out_dir to start another."
+                )
+            if self.optuna.user_attrs.get("graphgps_ext") != now:
+                self.optuna.set_user_attr("graphgps_ext", now)
 
     @property
     def trials(self) -> list[FrozenTrial]:
@@ -120,6 +120,29 @@ class Study:
                 self.optuna.enqueue_trial(trial.params, facts)
             else:
                 print(f"trial {trial.number}: dropped after {starts} starts, {trial.params}")
+
+
+def open_journal(path: Path) -> JournalStorage:
+    lock: Any = WaitingLock(path / ".locks" / "journal")  # Optuna's own would outlive a killed job.
+    journal = path / "study.jsonl"
+    with lock:
+        drop_torn_line(journal)
+    try:
+        return JournalStorage(JournalFileBackend(str(journal), lock))
+    except (ValueError, KeyError):
+        raise InputError(f"A line of {journal} is damaged. Remove that line.") from None
+
+
+def settings_kept_by(path: Path) -> dict[str, Any]:
+    """Return the settings that the study in `path` keeps from release 0.1, if there is one."""
+    if not (path / "study.jsonl").exists():
+        return {}
+    with whole(ExperimentFolder(path)):
+        studies = open_journal(path).get_all_studies()
+    stored = studies[0].user_attrs.get("graphgps_ext", {}) if studies else {}
+    if stored.get("format_version") != 1:
+        return stored.get("kept", {})
+    return migrate_study(stored["terms"], path)
 
 
 def drop_torn_line(journal: Path) -> None:

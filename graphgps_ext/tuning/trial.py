@@ -6,6 +6,7 @@ from statistics import fmean
 
 from graphgps_ext.pipeline.configure import Run
 from graphgps_ext.pipeline.settings import current_settings
+from graphgps_ext.results.digits import rounded
 from graphgps_ext.runner.starting import load
 from graphgps_ext.runner.training.batches import batches_of
 from graphgps_ext.runner.training.loop import Loop
@@ -27,7 +28,7 @@ def scores_by_stage(runs: Sequence[Run]) -> Generator[float]:
             loop = Loop(model, settings, data, processes)
             for stage in range(1, STAGES + 1):
                 score = train_until(loop, stage * settings.schedule.max_epoch / STAGES)
-                yield round(fmean([*finished, score]), settings.digits + 2)
+                yield rounded(fmean([*finished, score]), settings.digits + 2)
         finished.append(score)
 
 

@@ -8,9 +8,11 @@ import networkx as nx
 import pandas as pd
 import pytest
 import torch
+from scipy.stats import ttest_rel
 from support.commands import command, rows, wait_until
-from support.user_data import molecule_table, people
+from support.user_data import molecule_table, people, ring_nodes, write_ring
 
+import graphgps_ext
 from graphgps_ext.comparison import command as comparing
 from graphgps_ext.comparison.contenders import CONTENDERS
 from graphgps_ext.datasets.long_range.distance import marked_trees
@@ -120,3 +122,35 @@ def test_labels_that_follow_from_a_nodes_own_features(capsys):
     command("compare g.graphml --label kind --seeds 3 --jobs 1 --set optim.max_epoch 30")
     (record,) = rows("results/g-compare/comparison.json")
     assert not record["helped"] and "Long range helped" not in capsys.readouterr().out
+
+
+def test_a_failed_write_ends_it_and_the_same_command_goes_on(capsys, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    write_ring(ring_nodes().assign(split=["train", "val", "test"] * 40))
+    Path("out/alsplus/1").mkdir(parents=True)
+    Path("out/alsplus/1/ckpt").touch()
+    with pytest.raises(SystemExit, match=r"Cannot write .*alsplus/1/ckpt"):
+        command(f"compare tables {QUICK}")
+    assert "verdict" not in rows("out/comparison.json")[0]
+    Path("out/alsplus/1/ckpt").unlink()
+    command(f"compare tables {QUICK}")
+    table = pd.read_csv("out/comparison.csv", index_col="model")
+    assert set(CONTENDERS) <= set(table.index)
+    assert {rows(path)[0]["threads"] for path in Path("out").glob("*/*/attempts.json")} == {1}
+
+    # The split is the data's own, so the test is the plain paired one.
+    assert "All seeds share one split" in capsys.readouterr().out
+    scores = [
+        [graphgps_ext.load(f"out/{model}/{seed}").score for seed in (0, 1)]
+        for model in ("gps", table["p"].isna().idxmax())
+    ]
+    assert table["p"]["gps"] == pytest.approx(ttest_rel(*scores).pvalue)
+
+
+def test_it_replaces_no_file_of_the_users():
+    write_ring(ring_nodes())
+    Path("out/configs").mkdir(parents=True)
+    Path("out/configs/gcn.yaml").write_text("mine")
+    with pytest.raises(SystemExit, match=r"gcn\.yaml exists"):
+        command(f"compare tables {QUICK}")
+    assert Path("out/configs/gcn.yaml").read_text() == "mine"

@@ -120,7 +120,7 @@ def test_another_split_column_is_other_data():
     digests = set()
     for parts in ["train", "val", "test"], ["val", "train", "test"]:
         molecule_table().assign(split=parts * 20).to_csv("m.csv")
-        digests.add(Design(Request("m.csv", ["active"]), "cache").digest)
+        digests.add(Design(Request("m.csv", ["active"]), "cache").fingerprint)
     assert len(digests) == 2
 
 

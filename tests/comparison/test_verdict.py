@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.stats import ttest_1samp
+from scipy.stats import binomtest, ttest_1samp
 
 from graphgps_ext.comparison.budget import EPOCH_SECONDS, Cost, TooLittleTime, schedule
 from graphgps_ext.comparison.standings import Standings
@@ -26,7 +26,13 @@ def test_without_shared_data_it_is_the_paired_t_test():
     gains = [0.3, 0.1, 0.25, -0.05]
     assert resampled_t_test(gains, 0) == pytest.approx(ttest_1samp(gains, 0).pvalue)
     assert resampled_t_test(gains, 1 / 3) > resampled_t_test(gains, 0)
-    assert (resampled_t_test([0, 0], 1), resampled_t_test([1, 1], 1)) == (1, 0)
+
+
+@pytest.mark.parametrize("runs", [2, 5, 8])
+def test_equal_differences_get_the_p_of_a_sign_test(runs):
+    gains = [(0.3 + 0.1 * run) - (0.2 + 0.1 * run) for run in range(runs)]  # equal but for rounding
+    assert resampled_t_test(gains, 1) == pytest.approx(binomtest(runs, runs).pvalue)
+    assert resampled_t_test([0] * runs, 1) == 1
 
 
 @pytest.mark.parametrize(

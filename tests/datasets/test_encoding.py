@@ -10,7 +10,7 @@ from torch_geometric.data import Data
 
 from graphgps_ext.datasets import splits
 from graphgps_ext.datasets.encoding import Encoding
-from graphgps_ext.datasets.link_splits import split_links
+from graphgps_ext.datasets.link_splits import distinct_links, hold_out_links
 from graphgps_ext.transforms import structural
 
 NAN = torch.nan
@@ -61,10 +61,10 @@ def test_a_hub_does_not_cost_the_square_of_its_degree():
 def test_each_class_has_its_share_of_each_part(seed):
     classes = np.zeros(500, int)
     classes[np.random.default_rng(seed).permutation(500)[:25]] = np.arange(25) // 20 + 1
-    masks = splits.stratified(classes, [0.6, 0.2, 0.2], seed, 0)
+    masks = splits.random(classes, [0.6, 0.2, 0.2], seed, 0)
     counts = np.stack([np.bincount(classes[mask], minlength=3) for mask in masks.values()])
     np.testing.assert_allclose(counts, np.outer([0.6, 0.2, 0.2], [475, 20, 5]), atol=1)
-    other = splits.stratified(classes, [0.6, 0.2, 0.2], seed + 1, 0)
+    other = splits.random(classes, [0.6, 0.2, 0.2], seed + 1, 0)
     assert not torch.equal(masks["test"], other["test"])
 
 
@@ -81,7 +81,9 @@ def test_a_group_is_in_one_part(seed):
 def test_no_held_out_link_is_an_edge_in_any_direction(seed):
     ends = torch.from_numpy(np.random.default_rng(seed).integers(30, size=(2, 60)))
     ends = torch.cat([ends, ends[:, :20].flip(0), ends[:, :5]], dim=1)
-    graph, masks = split_links(Data(torch.ones(30, 1), ends, ends.T), [0.6, 0.2, 0.2], seed, 0)
+    whole = Data(torch.ones(30, 1), ends, ends.T)
+    links = splits.random(np.zeros(len(distinct_links(whole))), [0.6, 0.2, 0.2], seed, 0)
+    graph, masks = hold_out_links(whole, links, seed, 0)
 
     def pairs(index):
         return {frozenset(pair) for pair in index.T.tolist() if pair[0] != pair[1]}

@@ -18,13 +18,15 @@ def read(tmp_path, parts, names=NAMES, index=0):
 
 def test_random_splits_partition_the_nodes_by_seed_and_index():
     def draw(seed, index):
-        return torch.stack(list(splits.random(101, [0.6, 0.2, 0.2], seed, index).values()))
+        return torch.stack(
+            list(splits.random(np.zeros(101), [0.6, 0.2, 0.2], seed, index).values())
+        )
 
     assert draw(0, 0).sum(1).tolist() == [61, 20, 20] and draw(0, 0).sum(0).eq(1).all()
     assert draw(0, 0).equal(draw(0, 0))
     assert not draw(0, 0).equal(draw(1, 0)) and not draw(0, 0).equal(draw(0, 1))
     with pytest.raises(InputError, match="sum to 1"):
-        splits.random(101, [60, 20, 20], 0, 0)
+        splits.random(np.zeros(101), [60, 20, 20], 0, 0)
 
 
 @pytest.mark.parametrize(

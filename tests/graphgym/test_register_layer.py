@@ -76,4 +76,5 @@ def test_only_their_own_modules_and_networks_name_our_layers():
     sources = [path for folder in above for path in folder.rglob("*.py")]
     pattern = re.compile(r"\b(als|alsplus|hoga)\b|ALS(Plus)?Conv|HoGAConv|KHop")
     naming = {path.name for path in sources if pattern.search(path.read_text())}
+    naming -= {"migration.py", "keeping_results.py"}  # They read the configs of release 0.1.
     assert naming == {"als.py", "alsplus.py", "hoga.py", "plugin.py", "node_networks.py"}

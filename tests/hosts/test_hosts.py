@@ -215,3 +215,38 @@ def test_generated_benchmarks_pass_through_the_hosts_loader(host, tmp_path, over
     assert outcome.code == 0, outcome.output
     rows = (tmp_path / "results/distance-ALSPlus-host-a/0/train/stats.json").read_text().split("\n")
     assert json.loads(rows[8])["loss"] < json.loads(rows[0])["loss"]
+
+
+def test_earlier_results_stay(host, tiny, tmp_path):
+    def run(arguments):
+        return run_command(
+            ["host", host, *tiny, "optim.max_epoch", 1, *arguments.split()], tmp_path
+        )
+
+    assert run("gnn.dim_inner 16").code == 0
+    files = [path for path in (tmp_path / "results").rglob("*") if path.is_file()]
+    before = [path.read_bytes() for path in files]
+    assert_refused(run("gnn.dim_inner 20"), "holds earlier results, and train.auto_resume is off")
+    for more in "train.auto_resume True", "seed 1":
+        assert_refused(run(f"gnn.dim_inner 20 {more}"), r"gnn.dim_inner \(16, now 20\)")
+    assert [path.read_bytes() for path in files] == before
+    assert run("seed 1").code == 0
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("io.makedirs_rm_exist('elsewhere')", "would delete the results in"),
+        ("shutil.rmtree('elsewhere/run')", "would delete the results in"),
+        ("io.dict_to_json({}, 'elsewhere')", "cannot write its results"),
+    ],
+)
+def test_a_host_neither_deletes_results_nor_hides_a_failed_write(tmp_path, call, message):
+    (rows := tmp_path / "elsewhere/run/val/stats.json").parent.mkdir(parents=True)
+    rows.touch()
+    (tmp_path / "main.py").write_text(
+        "import contextlib, shutil\nfrom torch_geometric.graphgym.utils import io\n"
+        f"with contextlib.suppress(Exception): {call}"
+    )
+    assert_refused(run_command(["host", tmp_path], tmp_path), message)
+    assert rows.exists()

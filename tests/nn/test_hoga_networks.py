@@ -93,7 +93,7 @@ def test_features_that_are_not_finite():
 
 def test_a_residual_network_passes_on_what_its_inner_layers_leave_alone():
     data = sampled(mesh(4))
-    deep, shallow = HoGAGAT(6, 3, layers=8, residual=True).eval(), HoGAGAT(6, 3).eval()
+    deep, shallow = HoGAGAT(6, 3, layers=8).eval(), HoGAGAT(6, 3).eval()
     shallow.convs[0], shallow.convs[1] = deep.convs[0], deep.convs[-1]
     inputs = data.x, data.edge_index, *sample_of(data)
     assert not torch.allclose(deep(*inputs), shallow(*inputs))

@@ -70,13 +70,6 @@ def test_fine_tuning_takes_the_network_and_the_encoding(own, network):
     )
 
 
-def test_fine_tuning_on_another_split_of_the_same_data_is_warned_of(own, capsys):
-    command("train --cfg own.yaml")
-    command("train --cfg own.yaml --repeat 2 name_tag tuned pretrained.dir results/own")
-    warned = [line for line in capsys.readouterr().out.splitlines() if "another split" in line]
-    assert [line.split(":")[0] for line in warned] == ["own-tuned/1"]
-
-
 def test_mistakes_in_fine_tuning(own):
     command("train --cfg own.yaml")
     for arguments, message in {

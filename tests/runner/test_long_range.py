@@ -72,7 +72,6 @@ def test_a_short_epoch_takes_only_so_many_steps():
     [
         ("optim.optimizer adam", "optim.beta2 needs optim.optimizer adamW"),
         ("optim.beta2 1.0", "optim.beta2 must be"),
-        ("gnn.layer_type hoga gnn.hoga.residual True", "needs model.type hoga_gat"),
         ("gnn.alsplus.min_alpha 0.9", "gnn.alsplus: min_alpha"),
         ("gnn.alsplus.tol 3", "gnn.alsplus.tol"),
         ("dataset.name glora-16", "Did you mean 'glora-"),

@@ -44,11 +44,8 @@ def predict(arguments="--split all"):
 
 def test_a_small_column_beside_a_huge_one(capsys):
     write_tables(people(), "tables", drop=["city"])
-    assert (
-        train("metric_best accuracy")["accuracy"] < 0.8
-        and "are not scaled" in capsys.readouterr().out
-    )
-    assert train("metric_best accuracy dataset.preprocess True")["accuracy"] > 0.9
+    assert train("metric_best accuracy dataset.preprocess False")["accuracy"] < 0.8
+    assert train("metric_best accuracy")["accuracy"] > 0.9
     assert "income, small standardised" in capsys.readouterr().out
 
 
@@ -76,7 +73,7 @@ def test_held_out_rows_teach_the_encoding_nothing_and_new_graphs_get_it():
 def test_a_run_without_an_encoding_refuses_gaps():
     network = people()
     write_tables(network, "tables", drop=["city"])
-    train("optim.max_epoch 1")
+    train("optim.max_epoch 1 dataset.preprocess False")
     del network.nodes["n1"]["small"]
     write_tables(network, "more")
     with pytest.raises(SystemExit, match="row 3, column 'small': an empty cell"):

@@ -152,7 +152,7 @@ def test_data_may_move_but_not_change():
     labels = raw_files.Y.copy()
     labels[0] = -1
     raw_files.heterophilous(Path("other"), "Minesweeper", labels=labels)
-    with pytest.raises(SystemExit, match=r"\(18 / 6 / 6\), but now .*\(17 / 6 / 6\)"):
+    with pytest.raises(SystemExit, match="the data in Minesweeper has changed"):
         command(f"{NODE_TASK} optim.max_epoch 4 dataset.dir other")
     shutil.move("datasets", "moved")
     command(f"{NODE_TASK} optim.max_epoch 4 dataset.dir moved")

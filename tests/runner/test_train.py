@@ -83,7 +83,7 @@ def test_the_checkpoint_holds_the_weights_of_the_best_epoch():
     logits, labels = network(torch.tensor(raw_files.X), edges)[24:, 0], raw_files.Y[24:]
     loss = torch.nn.BCEWithLogitsLoss()(logits, torch.tensor(labels).float())
     assert loss.item() == pytest.approx(rows("agg/test/best.json")[0]["loss"], abs=1e-4)
-    assert checkpoint["graphgps_ext"]["format_version"] == 1
+    assert checkpoint["graphgps_ext"]["format_version"] == 2
 
 
 def test_a_terminal_gets_a_bar_and_the_log_its_lines(capsys, monkeypatch):

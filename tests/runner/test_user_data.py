@@ -152,7 +152,7 @@ def test_predict_refuses_and_loses_nothing():
     torch.save(Data(torch.ones(9, 5), mesh(3)[0]), "wide.pt")
     for arguments, message in {
         f"{RUN}": "out.csv exists",
-        f"{RUN} --overwrite --data wide.pt": "wide.pt: .*trained on 3 node",
+        f"{RUN} --overwrite --data wide.pt": "wide.pt: .*trained on 3 columns",
         f"{RUN} --overwrite gnn.dim_inner 8": "does not fit",
         "results/own": "such as results/own/0",
     }.items():

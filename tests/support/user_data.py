@@ -53,3 +53,28 @@ def write_tu(folder, name="SET"):
     }
     for part, rows in parts.items():
         Path(folder, f"{name}_{part}.txt").write_text(rows.replace(";", "\n") + "\n")
+
+
+RING_CONFIG = """
+dataset: {format: files, dir: ., name: tables, task: node, split_mode: random}
+model: {type: als_multi}
+gnn: {layer_type: als, dim_inner: 16, layers_mp: 1}
+train: {auto_resume: True}
+optim: {max_epoch: 3}
+"""
+
+
+def ring_nodes(count=120, seed=0):
+    """A table of nodes whose class is the sign of the column `a`."""
+    values = np.random.default_rng(seed).normal(size=count)
+    return pd.DataFrame({"id": range(count), "a": values, "label": (values > 0).astype(int)})
+
+
+def write_ring(nodes, folder="tables", prefix=""):
+    """Write tables in which each id is joined to the next, and mine.yaml, which trains on them."""
+    Path(folder).mkdir(exist_ok=True)
+    nodes.to_csv(f"{folder}/{prefix}nodes.csv", index=False)
+    ids = np.sort(nodes["id"])
+    edges = pd.DataFrame({"source": ids, "target": np.roll(ids, -1)})
+    edges.to_csv(f"{folder}/{prefix}edges.csv", index=False)
+    Path("mine.yaml").write_text(RING_CONFIG)

@@ -69,7 +69,7 @@ def test_an_interrupted_study_ends_like_an_undisturbed_one(monkeypatch, finished
         yield 0.99
         raise KeyboardInterrupt
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+    with monkeypatch.context() as patch, pytest.raises(SystemExit, match="130"):
         replace_training(patch, interrupted)
         tune("--trials 4")
     tune("--trials 4")
@@ -118,7 +118,7 @@ def test_a_trial_that_keeps_ending_its_job_is_dropped(monkeypatch, capsys):
 
     tune("--trials 1")
     for _ in range(3):
-        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        with monkeypatch.context() as patch, pytest.raises(SystemExit, match="130"):
             replace_training(patch, killed)
             tune("--trials 2")
     fatal = search.Study(STUDY, minimize=False, prune=True).optuna.trials[-1].params
@@ -167,7 +167,7 @@ def test_a_study_is_not_continued_on_other_terms(arguments, space, message):
 def test_a_study_of_a_later_format_is_refused():
     tune("--trials 1")
     journal = STUDY / "study.jsonl"
-    journal.write_text(journal.read_text().replace('"format_version":1', '"format_version":9'))
+    journal.write_text(journal.read_text().replace('"format_version":2', '"format_version":9'))
     with pytest.raises(SystemExit, match="format version 9"):
         tune("--trials 2")
 

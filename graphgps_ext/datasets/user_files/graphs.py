@@ -41,6 +41,7 @@ class UserGraphs(Sequence[Data]):
     # For x and edge_attr, the columns that hold codes, with the category of each code.
     categories: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     is_plain: bool = True  # Nothing but numbers, which a network can take as they are.
+    states_direction: bool = True  # A table of edges does not say whether they go one way.
     smiles: list[str] | None = None
     unreadable: list[int] = field(default_factory=list)  # Stand-ins, which keep the rows in line.
     notes: list[str] = field(default_factory=list)  # for the user

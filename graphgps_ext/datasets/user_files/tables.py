@@ -34,7 +34,7 @@ class Tables:
     graphs: Sheet | None
     columns: Columns  # with the roles that the reader has found
     states_direction: bool = False
-    is_classic: bool = False  # nodes.csv and edges.csv with named roles, which may be plain
+    is_classic: bool = False  # nodes.csv and edges.csv with named roles
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -62,7 +62,8 @@ class Tables:
             schema=Schema(x.names, edge_attr.names) if known is None else known,
             graph_ids=graph_ids,
             categories={"x": x.categories, "edge_attr": edge_attr.categories},
-            is_plain=self.is_classic and x.are_plain and edge_attr.are_plain,
+            is_plain=x.are_plain and edge_attr.are_plain,
+            states_direction=self.states_direction,
             notes=list(self.notes),
         )
         node_groups, place = groups(graph_of_node, len(graph_ids)), np.empty(len(nodes), int)
@@ -140,7 +141,8 @@ class Tables:
                 f"Labels of graphs belong in {self.nodes.path.with_name('graphs.csv')}, which does "
                 "not exist. For labels of nodes, set dataset.task node."
             )
-        names_classes = columns.names_classes or not result.is_plain
+        is_listed = columns.label[0] in columns.categorical
+        names_classes = columns.names_classes or is_listed or not result.is_plain
         y = read_labels(sheet, replace(columns, names_classes=names_classes), result.schema)
         for index, graph in enumerate(result.graphs):
             graph.y = y[node_groups[index]] if sheet is self.nodes else y[index, None]

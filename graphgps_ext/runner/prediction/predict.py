@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -24,6 +25,7 @@ from graphgps_ext.pipeline.settings import Settings
 from graphgps_ext.results.checkpoints import State, best_checkpoint
 from graphgps_ext.results.comparisons import chosen_run
 from graphgps_ext.results.folders import RunFolder
+from graphgps_ext.runner.own_data import own_split
 from graphgps_ext.runner.prediction.table import prediction_rows, write_table
 from graphgps_ext.runner.training.backend_choice import own_choice
 from graphgps_ext.runner.training.batches import Loader
@@ -44,17 +46,18 @@ def predict(
     `run` may be a comparison, and `embeddings` is "node" or "graph".
     """
     run = chosen_run(run)
-    checkpoint = best_checkpoint(RunFolder(run))
+    checkpoint = best_checkpoint(folder := RunFolder(run))
     name = what if isinstance(what, str) else what.resolve().stem
     out = out or run / "predictions" / f"{name}{f'-{embeddings}-embeddings' * bool(embeddings)}.csv"
     if out.exists() and not overwrite:
         raise InputError(f"{out} exists. Choose another --out, or replace it with --overwrite.")
-    count = write_table(predictions(checkpoint, what, overrides, embeddings, nodes), out)
+    count = write_table(predictions(folder, checkpoint, what, overrides, embeddings, nodes), out)
     print(f"Wrote {count:,} {'embeddings' if embeddings else 'predictions'} to {out}")
     return out
 
 
 def predictions(
+    run: RunFolder,
     checkpoint: State,
     what: str | Path | UserGraphs,
     overrides: Sequence[str] = (),
@@ -63,7 +66,7 @@ def predictions(
 ) -> Iterator[pd.DataFrame]:
     model, settings = restore_on_device(checkpoint, overrides)
     schema = Schema(**checkpoint["graphgps_ext"]["schema"])
-    selection = select(what, schema, nodes)
+    selection = select(what, schema, partial(own_split, run), nodes)
     if getattr(selection.graphs, "unreadable", None):
         print(selection.graphs.notes[0], file=sys.stderr)
     if embeddings is not None:

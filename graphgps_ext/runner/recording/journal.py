@@ -10,10 +10,10 @@ import torch
 from pytorch_lightning.loggers import WandbLogger
 
 from graphgps_ext.conventions import SPLITS
-from graphgps_ext.errors import InputError
 from graphgps_ext.results.checkpoints import Checkpoints, State
+from graphgps_ext.results.digits import score_text
 from graphgps_ext.results.folders import RunFolder
-from graphgps_ext.results.rows import append_row, write_rows
+from graphgps_ext.results.rows import Row, append_row, rounded_row, write_rows
 from graphgps_ext.runner.recording.progress import Progress
 from graphgps_ext.runner.recording.provenance import kernel_backends, record_attempt
 from graphgps_ext.runner.recording.wandb_log import start_tracking, track_epoch
@@ -42,13 +42,7 @@ class Journal:
     def find_checkpoint(self) -> State | None:
         if (state := self.checkpoints.newest(self.progress.say)) is None:
             return None
-        earlier = state["graphgps_ext"]
-        if earlier["data"] != self.about["data"]:
-            raise InputError(
-                f"{self.folder.path} was trained on {earlier['data']}, but now the data has "
-                f"{self.about['data']}. Check dataset.dir, or set name_tag."
-            )
-        self.about["id"] = earlier["id"]
+        self.about["id"] = state["graphgps_ext"]["id"]
         return state
 
     def begin(self, earlier_backend: str | None, notes: list[str]) -> None:
@@ -84,14 +78,20 @@ class Journal:
                 self.folder, self.about["id"], self.settings.wandb, self.settings.config
             )
 
+    def rounded(self, row: Row) -> Row:
+        """Round a row for the files. The best epoch is chosen from the exact scores."""
+        return rounded_row(row, self.settings.digits) | {"lr": row["lr"]}
+
     def write_history(self) -> None:
         for split in SPLITS:
-            write_rows(self.folder.stats_file(split), self.loop.history.rows(split))
+            write_rows(
+                self.folder.stats_file(split), map(self.rounded, self.loop.history.rows(split))
+            )
 
     def add_epoch(self) -> None:
         history = self.loop.history
         for split, row in history.epochs[-1].items():
-            append_row(self.folder.stats_file(split), row)
+            append_row(self.folder.stats_file(split), self.rounded(row))
         self.progress.epoch(history.epochs[-1], history.best)
         if self.tracker is not None:
             track_epoch(self.tracker, history)
@@ -126,12 +126,12 @@ class Journal:
             metric_best=metric,
             best_epoch=val["epoch"],
             **self.loop.watch.summary(
-                [row for rows in history.epochs for row in rows.values()], train
+                [row for rows in history.epochs for row in rows.values()], self.rounded(train)
             ),
         )
         self.progress.say(
             f"best epoch {val['epoch']} of {self.loop.epoch}: "
-            f"val {metric} {val[metric]:.4f}, test {metric} {test[metric]:.4f}"
+            f"val {metric} {score_text(val[metric])}, test {metric} {score_text(test[metric])}"
         )
 
     def close(self) -> None:

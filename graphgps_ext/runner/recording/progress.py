@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from graphgps_ext.files import writing
 from graphgps_ext.pipeline.settings import Schedule
+from graphgps_ext.results.digits import score_text
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.results.rows import Row
 
@@ -43,14 +44,15 @@ class Progress:
     def epoch(self, rows: dict[str, Row], best: dict[str, Row]) -> None:
         train = rows["train"]
         scored = {split: row[self.metric] for split, row in rows.items() if self.metric in row}
-        scores = "".join(f", {split} {score:.4f}" for split, score in scored.items())
+        scores = "".join(f", {split} {score_text(score)}" for split, score in scored.items())
         seconds = sum(row["time_epoch"] for row in rows.values())
+        loss = f"loss {score_text(train['loss'])}"
         self.say(
-            f"epoch {train['epoch']}: loss {train['loss']:.4f}; {self.metric}{scores[1:]}; "
+            f"epoch {train['epoch']}: {loss}; {self.metric}{scores[1:]}; "
             f"best epoch {best['val']['epoch']}; {seconds:.2f} s",
             shown=not self.on_terminal,
         )
-        summary = f"loss {train['loss']:.3f}, best val {self.metric} {best['val'][self.metric]:.4f}"
+        summary = f"{loss}, best val {self.metric} {score_text(best['val'][self.metric])}"
         self.bar.set_postfix_str(summary, refresh=False)
         self.bar.update()
 

@@ -6,6 +6,7 @@ from graphgps_ext.pipeline.settings import Schedule
 from graphgps_ext.results.rows import Row
 
 Epoch = dict[str, Row]  # A row for each split that was measured.
+TIE = 1e-5  # A smaller relative gain may be a rounding error, and the earlier epoch stays the best.
 
 
 class History:
@@ -18,7 +19,7 @@ class History:
 
     def add(self, rows: Epoch) -> None:
         self.epochs.append(rows)
-        if "val" in rows and (not self.best or self.merit(rows) > self.merit(self.best)):
+        if "val" in rows and (not self.best or self.improves(rows)):
             self.best = rows
 
     def rows(self, split: str) -> list[Row]:
@@ -33,5 +34,6 @@ class History:
         out_of_patience = 0 < self.schedule.patience <= self.epochs_since_best
         return out_of_patience or len(self.epochs) >= self.schedule.max_epoch
 
-    def merit(self, rows: Epoch) -> float:
-        return rows["val"][self.schedule.metric_best] * (-1 if self.schedule.minimize else 1)
+    def improves(self, rows: Epoch) -> bool:
+        score, best = (epoch["val"][self.schedule.metric_best] for epoch in (rows, self.best))
+        return (best - score if self.schedule.minimize else score - best) > TIE * abs(best)

@@ -134,8 +134,7 @@ class Loop:
                 "are all alike. Choose another, or another split."
             )
         rate = self.optimizer.param_groups[0]["lr"]
-        row = {"epoch": self.epoch, "lr": rate, "params": self.parameter_count}
-        return row | {name: round(score, self.settings.digits) for name, score in scores.items()}
+        return {"epoch": self.epoch, "lr": rate, "params": self.parameter_count} | scores
 
     def weights(self) -> State:
         """Named as in GraphGym's checkpoints."""

@@ -1,0 +1,118 @@
+"""From version 1 of runs, checkpoints and studies, which release 0.1 wrote, to today's.
+
+The migration writes out each setting whose default has changed since, with the value that it had.
+No stored file is touched. Configs here have dotted keys.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+from torch import Tensor
+
+from graphgps_ext.config_files import flatten, nested
+from graphgps_ext.datasets import splits
+from graphgps_ext.datasets.user_files import open_user_files
+from graphgps_ext.datasets.user_files.tables import Tables
+from graphgps_ext.pipeline.registration import without_defaults
+from graphgps_ext.pipeline.sources import data_path, node_table, table_columns
+
+Config = dict[str, Any]
+VERSION_1_DEFAULTS: Config = {
+    "dataset.split_version": 1,
+    "dataset.to_undirected": False,
+    "dataset.preprocess": None,
+    "dataset.columns.categorical": None,
+    "gnn.hoga.residual": False,
+    "metric_best": "auto",
+}
+
+
+def is_version_1(config: Mapping[str, Any]) -> bool:
+    return "dataset.split_version" not in config
+
+
+def kept_settings(config: Mapping[str, Any]) -> Config:
+    """Return what a migrated experiment keeps wherever its user's config is silent."""
+    began_in_version_1 = config["dataset.split_version"] == 1
+    return {key: config[key] for key in VERSION_1_DEFAULTS} if began_in_version_1 else {}
+
+
+def migrate_config(stored: Mapping[str, Any], about: Mapping[str, Any] | None = None) -> Config:
+    """Migrate a config, with the help of what its run's checkpoint has under `graphgps_ext`.
+
+    Without a checkpoint, `cfg` must describe the same data, which may be read.
+    """
+    if not is_version_1(stored):
+        return dict(stored)
+    config = VERSION_1_DEFAULTS | dict(stored)
+    if about is None:
+        if config["dataset.preprocess"] is None:
+            config["dataset.preprocess"] = was_preprocessed(config)
+        return config
+    schema, final = about["schema"], checkpoint_config(about)
+    encodings = schema.get("encodings", {}).values()
+    if config["dataset.preprocess"] is None:
+        config["dataset.preprocess"] = bool(encodings or schema.get("has_molecules"))
+    # Numbered classes were named if the files had other names than nodes.csv and edges.csv.
+    is_plain = not any(one["kinds"] or one["flagged"] for one in encodings)
+    if encodings and is_plain and schema["classes"] and not config["dataset.preprocess"]:
+        config["dataset.columns.categorical"] = schema["labels"]
+    # A part that lacked one of two classes turned the default from AUC to accuracy.
+    if final["share.dim_out"] == 2 and final["metric_best"] == "accuracy":
+        config["metric_best"] = "accuracy"
+    return config
+
+
+def migrate_checkpoint(state: dict[str, Any]) -> dict[str, Any]:
+    about = state["graphgps_ext"]
+    if about["format_version"] > 1:
+        return state
+    config = yaml.safe_dump(nested(migrate_config(checkpoint_config(about), about)))
+    # One that names no back end is from a GPU's plain torch, or from a CPU.
+    return state | {"graphgps_ext": {"backend": "portable"} | about | {"config": config}}
+
+
+def migrate_study(terms: Mapping[str, Any], folder: Path) -> Config:
+    """Return the `kept_settings` of a study. `cfg` must describe its data."""
+    kept = kept_settings(migrate_config(terms))
+    titles = [path.read_text("utf-8").partition("\n")[0] for path in folder.glob("*-tuned.yaml")]
+    if kept["metric_best"] == "auto" and any("val accuracy" in title for title in titles):
+        kept["metric_best"] = "accuracy"
+    return kept
+
+
+def migrate_terms(
+    terms: Mapping[str, Any], kept: Mapping[str, Any], now: Mapping[str, Any]
+) -> Config:
+    """Migrate a study's terms, which list the keys that differ from their defaults."""
+    return {**terms, **without_defaults(kept), "the data": now["the data"]}
+
+
+def checkpoint_config(about: Mapping[str, Any]) -> Config:
+    return dict(flatten(yaml.safe_load(about["config"])))
+
+
+def was_preprocessed(config: Config) -> bool:
+    """Version 1 preprocessed a user's text files, but for plain nodes.csv and edges.csv."""
+    if config.get("dataset.format", "").lower() != "files":
+        return False
+    columns = table_columns()
+    opened = open_user_files(data_path(), columns, node_table())
+    if not isinstance(opened, Tables):
+        return not isinstance(opened, Sequence)  # Molecules were, and saved tensors were not.
+    return not (opened.is_classic and opened.read(None).is_plain)
+
+
+def permuted(
+    classes: np.ndarray, shares: Sequence[float], seed: int, index: int
+) -> dict[str, Tensor]:
+    """Draw version 1's random split, which took no account of the classes."""
+    return splits.in_shares(np.random.default_rng([seed, index]).permutation(len(classes)), shares)
+
+
+VERSION_1_DRAWS = {"random": permuted}

@@ -1,0 +1,102 @@
+"""Dividing the rows of a data set into training, validation and test, as a config asks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from graphgps_ext.conventions import DRAWN_SPLITS, SPLITS
+from graphgps_ext.datasets import splits
+from graphgps_ext.datasets.link_splits import distinct_links, hold_out_links
+from graphgps_ext.datasets.user_files import UserGraphs
+from graphgps_ext.datasets.user_files.molecules import scaffold
+from graphgps_ext.errors import InputError, check_choice
+from graphgps_ext.pipeline.loading import Masks, Source
+from graphgps_ext.pipeline.migration import VERSION_1_DRAWS
+
+DRAWS: dict[str, Callable[..., Masks]] = {
+    "random": splits.random,
+    "stratified": splits.random,
+    "scaffold": splits.by_groups,
+}
+
+
+class SplitRule(NamedTuple):
+    mode: str
+    shares: Sequence[float]
+    file: str
+    seed: int
+    number: int
+    version: int
+
+    @classmethod
+    def of(cls, config: Mapping[str, Any]) -> SplitRule:
+        """Read the rule from a config with dotted keys."""
+        file, seed = config["dataset.split_file"], config.get("dataset.split_seed")
+        mode = "file" if file else config["dataset.split_mode"]
+        check_choice("dataset.split_mode", mode, ("standard", *DRAWN_SPLITS, "file"))
+        return cls(
+            mode,
+            config["dataset.split"],
+            file,
+            config["seed"] if seed is None else seed,
+            config["dataset.split_index"],
+            config["dataset.split_version"],
+        )
+
+    @property
+    def is_drawn(self) -> bool:
+        return self.mode in DRAWN_SPLITS
+
+
+def split_rows(source: Source, rule: SplitRule) -> Masks:
+    """Return a mask over the rows for each part. A row without a label is in none."""
+    if source.labels is None:
+        return draw(np.zeros(len(distinct_links(source.graphs[0])), int), rule)
+    labelled = source.labels.labelled
+    if rule.is_drawn:
+        keys = scaffolds(source) if rule.mode == "scaffold" else source.labels.classes.numpy()
+        drawn = draw(keys[labelled.numpy()], rule)
+        return {s: torch.zeros_like(labelled).masked_scatter(labelled, drawn[s]) for s in drawn}
+    if rule.mode == "standard" and source.is_single:
+        masks = splits.standard(source.graphs[0], rule.number)
+    elif rule.mode == "standard":
+        masks = splits.standard_of_graphs(source.graphs, rule.number)
+    elif rule.file:
+        unit = "node" if source.is_single else "graph"
+        masks = splits.from_file(Path(rule.file), len(labelled), rule.number, unit)
+    else:
+        raise InputError("dataset.split_mode is 'file', so dataset.split_file must name one.")
+    return splits.choose([(mask & labelled)[None] for mask in masks.values()], 0, "what has labels")
+
+
+def draw(keys: Any, rule: SplitRule) -> Masks:
+    """Draw a split of rows that have these classes or scaffolds."""
+    draws = DRAWS | (VERSION_1_DRAWS if rule.version == 1 else {})
+    return draws[rule.mode](keys, rule.shares, rule.seed, rule.number)
+
+
+def scaffolds(source: Source) -> np.ndarray:
+    if not (smiles := getattr(source.graphs, "smiles", None)):
+        raise InputError("dataset.split_mode scaffold needs molecules with their SMILES.")
+    assert source.labels is not None
+    pairs = zip(smiles, source.labels.labelled.tolist())
+    return np.array([scaffold(text) if is_labelled else "" for text, is_labelled in pairs], object)
+
+
+def apply_split(source: Source, rows: Masks, rule: SplitRule) -> tuple[Any, Masks]:
+    """Return the graphs as a run may see them, and the masks of what it predicts."""
+    if source.labels is not None:
+        return source.graphs, rows
+    graph, masks = hold_out_links(source.graphs[0], rows, rule.seed, rule.number)
+    is_named = isinstance(source.graphs, UserGraphs)
+    return replace(source.graphs, graphs=[graph]) if is_named else [graph], masks
+
+
+def part_sizes(masks: Masks) -> str:
+    return " / ".join(f"{int(masks[split].sum()):,}" for split in SPLITS)

@@ -1,0 +1,39 @@
+"""A run's data.npz: which data it was given, and which rows were in each part."""
+
+from __future__ import annotations
+
+import io
+from typing import NamedTuple
+from zipfile import BadZipFile
+
+import numpy as np
+
+from graphgps_ext.conventions import SPLITS
+from graphgps_ext.errors import StorageError
+from graphgps_ext.files import replace_file
+from graphgps_ext.results.folders import FORMAT_VERSION, RunFolder
+
+FILE = "data.npz"
+
+
+class DataRecord(NamedTuple):
+    fingerprint: str
+    parts: dict[str, np.ndarray]  # masks over the rows
+    row_digests: np.ndarray  # by which its rows are recognised in edited data
+
+    def write(self, run: RunFolder) -> None:
+        arrays = {"fingerprint": self.fingerprint, "row_digests": self.row_digests, **self.parts}
+        np.savez_compressed(content := io.BytesIO(), format_version=FORMAT_VERSION, **arrays)  # type: ignore[arg-type]
+        replace_file(run.path / FILE, content.getvalue())
+
+
+def read_data_record(run: RunFolder) -> DataRecord | None:
+    """Return None for a run of a host or of release 0.1, which have no record."""
+    if not (path := run.path / FILE).exists():
+        return None
+    try:
+        with np.load(path) as file:
+            parts = {split: file[split] for split in SPLITS}
+            return DataRecord(str(file["fingerprint"]), parts, file["row_digests"])
+    except (ValueError, KeyError, EOFError, BadZipFile):
+        raise StorageError(f"{path} is damaged. Without it, only sizes are checked.") from None

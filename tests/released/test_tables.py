@@ -1,0 +1,100 @@
+"""Runs, studies and comparisons on a user's files keep their splits and their preprocessing.
+
+`write_tables_archive.py` stored them with each release.
+"""
+
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from support.commands import command, rows
+from support.versions import needs_train
+
+import graphgps_ext
+
+pytestmark = needs_train
+COMMON = ["plain", "deep", "lopsided"]
+RUNS = [("9100ea3", name) for name in COMMON]
+RUNS += [("b20fed9", name) for name in (*COMMON, "text", "unscaled", "links", "scaffold")]
+
+
+@pytest.fixture(autouse=True)
+def stored(release, workplace):
+    zipfile.ZipFile(Path(__file__).parent / "tables" / f"{release}.zip").extractall()
+
+
+def assert_predicts_as_stored(run, then):
+    command(f"predict {run} --out now.csv --overwrite dataset.dir data")
+    pd.testing.assert_frame_equal(pd.read_csv("now.csv"), then, atol=1e-3)
+
+
+@pytest.mark.parametrize(("release", "name"), RUNS)
+def test_a_run_predicts_resumes_and_is_reported(name, capsys):
+    run = Path("results", name, "0")
+    predicted, scores = pd.read_csv(run / "predictions/test.csv"), rows(run / "val/stats.json")
+    assert_predicts_as_stored(run, predicted)
+    command(f"train --cfg {name}.yaml")
+    assert "finished earlier" in capsys.readouterr().out
+
+    for _ in range(2):  # As a kill in the last epoch leaves it; the second time in today's format.
+        (run / "run.json").unlink()
+        shutil.copy(run / "ckpt/previous.ckpt", run / "ckpt/latest.ckpt")
+        command(f"train --cfg {name}.yaml")
+        assert "resuming at epoch 2" in capsys.readouterr().out
+        assert rows(run / "val/stats.json")[-1]["loss"] == pytest.approx(scores[-1]["loss"], 1e-3)
+        assert_predicts_as_stored(run, predicted)
+
+    command(f"train --cfg {name}.yaml --overwrite seed 1")
+    command(f"report results/{name} --runs --format csv")
+    assert capsys.readouterr().out.count(f",{name},") == 2
+
+
+@pytest.mark.parametrize("release", ["9100ea3", "b20fed9"])
+def test_data_of_another_size_is_refused():
+    nodes = pd.read_csv("data/numbers/nodes.csv")
+    pd.concat([nodes.assign(id=nodes.id + 100)[:9], nodes]).to_csv(
+        "data/numbers/nodes.csv", index=False
+    )
+    for line in "train --cfg plain.yaml", "predict results/plain/0 --out now.csv dataset.dir data":
+        with pytest.raises(SystemExit, match="has changed"):
+            command(line)
+
+
+@pytest.mark.parametrize("release", ["9100ea3", "b20fed9"])
+def test_overwriting_every_run_gives_todays_defaults(capsys):
+    command("train --cfg plain.yaml --overwrite")
+    said = capsys.readouterr().out
+    assert "a standardised" in said and "180 edges" in said and "release 0.1" not in said
+
+
+@pytest.mark.parametrize("release", ["9100ea3", "b20fed9"])
+def test_fine_tuning_takes_the_network_and_the_split():
+    command("train --cfg deep.yaml name_tag tuned pretrained.dir results/deep seed 1")
+    tested = np.load("results/deep-tuned/1/data.npz")["test"].nonzero()[0]
+    assert list(tested) == list(pd.read_csv("results/deep/0/predictions/test.csv")["node"])
+    assert graphgps_ext.load("results/deep-tuned/1").settings["gnn.hoga.residual"] is False
+
+
+@pytest.mark.parametrize("release", ["9100ea3", "b20fed9"])
+@pytest.mark.parametrize("name", ["plain", "lopsided"])
+def test_a_study_scores_its_next_trials_alike(name):
+    pytest.importorskip("optuna")
+    for trials in 2, 3:
+        command(f"tune --cfg {name}.yaml --space space.yaml --trials {trials}")
+    scores = pd.read_csv(f"results/{name}-study/trials.csv")["val"]
+    assert list(scores) == pytest.approx([scores[0]] * 3, abs=1e-4)
+
+
+@pytest.mark.parametrize("release", ["b20fed9"])
+def test_a_comparison_predicts_and_goes_on():
+    best = rows("comparison/comparison.json")[0]["best_run"]
+    assert_predicts_as_stored("comparison", pd.read_csv(f"comparison/{best}/predictions/test.csv"))
+    before = pd.read_csv("comparison/comparison.csv")
+    shutil.rmtree("comparison/mlp")
+    shutil.rmtree("comparison/gcn/1")
+    sizes = "--seeds 2 --jobs 1 --parameters 300 --set optim.max_epoch 2 gnn.layers_mp 1"
+    command(f"compare data/numbers --task link --out comparison {sizes}")
+    assert list(pd.read_csv("comparison/comparison.csv").test) == pytest.approx(list(before.test))
