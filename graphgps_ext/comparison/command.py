@@ -94,7 +94,7 @@ class Contest:
         if not (record := self.folder.record):
             self.folder.check_is_free(design.models)
             self.folder.note(terms=terms, length=self.length())
-        elif changes := describe_changes(record["terms"], terms, record.get("kept", {}).keys()):
+        elif changes := describe_changes(record["terms"], terms):
             raise InputError(
                 f"{self.folder.path} holds a comparison with other values of {changes}. Choose "
                 "another --out."
@@ -162,7 +162,7 @@ class Contest:
             "dataset.cache_dir",
             str(self.folder.path / "cache"),
         ]
-        for key in "dir", "split_version":
+        for key in "dir", "version":
             place += [f"dataset.{key}", str(self.design.first.settings.config.dataset[key])]
         overrides = [*place, "num_threads", str(self.threads["num_threads"])]
         try:

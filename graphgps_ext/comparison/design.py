@@ -79,8 +79,6 @@ class Design:
         source = load(self.runs).source
         graphs, self.fingerprint = source.graphs, source.fingerprint
         self.shared["metric_best"] = current_config().metric_best
-        if "dataset.to_undirected" in self.shared:
-            self.shared["dataset.to_undirected"] = bool(current_config().dataset.to_undirected)
         self.sizes = torch.tensor([(graph.num_nodes, graph.num_edges) for graph in graphs])
         if (size := int(self.sizes.sum())) > MOST_NODES_AND_EDGES:
             raise InputError(

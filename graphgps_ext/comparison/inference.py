@@ -74,7 +74,7 @@ def data_settings(request: Request, cache: str = "") -> dict[str, Any]:
         if labels.task == "multilabel" and isinstance(opened, MoleculeTable):
             settings["metric_best"] = "auc"  # as in MoleculeNet
     if is_text_table and not opened.states_direction:
-        settings["dataset.to_undirected"] = False if request.directed else None
+        settings["dataset.to_undirected"] = not request.directed
     return settings
 
 

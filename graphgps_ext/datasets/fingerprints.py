@@ -14,7 +14,7 @@ from torch_geometric.data import Data
 
 from graphgps_ext.datasets.precomputed import as_stored, dense_parts
 
-INPUTS_AND_LABELS = "x", "edge_index", "edge_attr", "y", "edge_label_index", "edge_label"
+INPUTS, LABELS = ("x", "edge_index", "edge_attr"), ("y", "edge_label_index", "edge_label")
 
 
 def data_fingerprint(graphs: Any) -> str:
@@ -38,35 +38,36 @@ def content_digest(graphs: Iterable[Data]) -> str:
 
 
 def graph_digests(graphs: Sequence[Data]) -> np.ndarray:
-    """Give each graph a number by which it can be recognised, with its labels, in another set."""
-    return digests(
-        b"".join(as_bytes(getattr(graph, name, None)) for name in INPUTS_AND_LABELS)
+    """Return [graphs, 2]: a digest of each graph's inputs, and one of those and its labels."""
+    pairs = (
+        [
+            digest_of(*(as_bytes(getattr(graph, name, None)) for name in names))
+            for names in (INPUTS, LABELS)
+        ]
         for graph in each_graph(graphs)
     )
+    return np.array(list(pairs), np.int64).cumsum(1)
 
 
 def node_digests(graphs: Any) -> np.ndarray:
-    """Give each node of a single graph a number that follows from it and its neighbours."""
+    """Return [nodes, 2]: a digest of what identifies each node, and one of that and its label.
+
+    A node is known by its id, or else by its features if they tell it apart, or else by its place.
+    """
     (graph,), ids = each_graph(graphs), getattr(graphs, "node_ids", None)
-    names = ids[0] if ids else range(graph.num_nodes)
-    tables = [
-        part.reshape(len(names), -1).numpy()
-        for part in (graph.x, graph.y)
-        if part is not None and part.layout == torch.strided and len(part) == len(names)
-    ]
-    own = torch.from_numpy(
-        digests(
-            str(name).encode() + b"".join(row.tobytes() for row in rows)
-            for name, *rows in zip(names, *tables)
-        )
-    )
-    source, target = graph.edge_index
-    return own.index_add(0, target, own[source] >> 1).numpy()
+    keys = [digest_of(str(name).encode()) for name in (ids[0] if ids else range(graph.num_nodes))]
+    if not ids and graph.x.layout == torch.strided:
+        by_features = [digest_of(row.tobytes()) for row in graph.x.numpy()]
+        keys = by_features if len({*by_features}) > 0.9 * len(keys) else keys
+    labels = np.zeros(len(keys), np.int64)
+    if graph.y is not None and len(graph.y) == len(keys):
+        rows = graph.y.reshape(len(keys), -1).float().nan_to_num(-1).numpy()
+        labels[:] = [digest_of(row.tobytes()) for row in rows]
+    return np.stack([np.array(keys, np.int64), labels], axis=1).cumsum(1)
 
 
-def digests(contents: Iterable[bytes]) -> np.ndarray:
-    joined = b"".join(hashlib.sha256(content).digest()[:8] for content in contents)
-    return np.frombuffer(joined, "<i8").astype(np.int64)
+def digest_of(*parts: bytes) -> int:
+    return int.from_bytes(hashlib.sha256(b"".join(parts)).digest()[:8], "little", signed=True)
 
 
 def each_graph(graphs: Sequence[Data]) -> Iterable[Data]:

@@ -3,7 +3,7 @@
 import shutil
 import sys
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 
@@ -13,38 +13,56 @@ from torch_geometric.graphgym.utils import io
 
 from graphgps_ext.config_files import flatten, read_settings
 from graphgps_ext.errors import StorageError
+from graphgps_ext.files import replace_file
 from graphgps_ext.results.changes import FREE_KEYS, RUN_KEYS, describe_changes
 from graphgps_ext.results.folders import ExperimentFolder, RunFolder
 
 REMEDY = "Set name_tag or out_dir to keep them, or delete them."
-# A host can go on for more epochs, and none of its networks reads the last key.
-FREE_IN_A_HOST = FREE_KEYS | RUN_KEYS | {"optim.max_epoch", "device", "gnn.hoga.residual"}
+RECORD = "graphgps_ext.yaml"  # the config of a run that is straight in out_dir
+# None of a host's networks reads the last key.
+FREE_IN_A_HOST = FREE_KEYS | {"device", "params", "gnn.hoga.residual"}
 
 
-def check_results(config: Path, repeat: int) -> None:
+def check_experiment(config: Path, repeat: int) -> None:
     """Refuse to let the host replace earlier runs, or mix other settings into them."""
     folder = ExperimentFolder.of(config, cfg.out_dir, cfg.get("name_tag", ""))
-    names = cfg.get("run_multiple_splits") or range(cfg.seed, cfg.seed + repeat)
-    if not cfg.train.auto_resume:
-        # Some forks write straight into out_dir.
-        for run in RunFolder(folder.path.parent), *(folder.run(str(name)) for name in names):
-            if run.started:
-                raise StorageError(
-                    f"{run.path} holds earlier results, and train.auto_resume is off. {REMEDY}"
-                )
-    stored = folder.path / "config.yaml"
-    if stored.exists() and any(run.started for run in folder.runs()):
-        before, now = (
-            dict(flatten(read_settings(stored))),
-            dict(flatten(yaml.safe_load(cfg.dump()))),
+    names = {*map(str, cfg.get("run_multiple_splits") or range(cfg.seed, cfg.seed + repeat))}
+    started = {run.path.name for run in folder.runs() if run.started}
+    if started & names and not cfg.train.auto_resume:
+        raise StorageError(
+            f"{folder.path / min(started & names)} holds earlier results, and train.auto_resume is "
+            f"off. {REMEDY}"
         )
-        unshared = before.keys() ^ now.keys()
-        from_data = {key for key in now if key.startswith("share.")}
-        changes = describe_changes(before, now, FREE_IN_A_HOST | unshared | from_data)
-        if changes and "host" not in before:  # `lrgb` wrote that one, and has checked it.
-            raise StorageError(
-                f"{folder.path} holds earlier results with other values of {changes}. {REMEDY}"
-            )
+    # More epochs are fine if all the earlier runs get them.
+    free = RUN_KEYS | ({"optim.max_epoch"} if started <= names else set())
+    if started and (changes := changes_since(folder.path / "config.yaml", free)):
+        raise StorageError(
+            f"{folder.path} holds earlier results with other values of {changes}. {REMEDY}"
+        )
+
+
+@cache  # Later seeds of the same command find the results of the first.
+def check_shared_folder() -> None:
+    """Do the same for a fork that has turned out to give no run a folder, nor store its config."""
+    run = RunFolder(Path(cfg.out_dir))
+    if Path(cfg.get("run_dir", "")) != run.path:
+        return
+    changes = changes_since(run.path / RECORD, {"optim.max_epoch"})
+    if run.started and (changes or not cfg.train.auto_resume):
+        reason = f"with other values of {changes}" if changes else "and train.auto_resume is off"
+        raise StorageError(
+            f"{run.path} holds earlier results, {reason}. Set out_dir to keep them, or delete them."
+        )
+    replace_file(run.path / RECORD, cfg.dump().encode())
+
+
+def changes_since(stored: Path, free: set[str]) -> str:
+    before = dict(flatten(read_settings(stored))) if stored.exists() else {}
+    if "host" in before:  # `lrgb` wrote that one, and has checked it.
+        return ""
+    now = dict(flatten(yaml.safe_load(cfg.dump())))
+    unshared, from_data = before.keys() ^ now.keys(), {k for k in now if k.startswith("share.")}
+    return describe_changes(before, now, FREE_IN_A_HOST | free | unshared | from_data)
 
 
 def guard_writes() -> None:

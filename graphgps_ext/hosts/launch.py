@@ -22,7 +22,7 @@ from graphgps_ext.graphgym.adapters import Adapter
 from graphgps_ext.graphgym.registry import LAYERS, selected_layers
 from graphgps_ext.hosts.attach import attach_when_configured, is_understood
 from graphgps_ext.hosts.drift_patches import patch_after_import, patch_before_import
-from graphgps_ext.hosts.keeping_results import check_results, guard_writes
+from graphgps_ext.hosts.keeping_results import check_experiment, check_shared_folder, guard_writes
 
 HOST_EXTRA = ("performer_pytorch", "tensorboardX", "distutils", "rdkit", "sklearn")
 SHAPES = (
@@ -83,13 +83,14 @@ def load_config(settings: CfgNode, arguments: Namespace) -> None:
     with blaming(path):
         check_choice("model.type", settings.model.type, register.network_dict)
     assert_cfg(settings)
-    check_results(Path(arguments.cfg_file), getattr(arguments, "repeat", 1))
+    check_experiment(Path(arguments.cfg_file), getattr(arguments, "repeat", 1))
 
 
 def verified(create_model: Any) -> Any:
     """`create_model`, making sure that a layer which the config selects is in the model."""
 
     def create(*args: Any, **kwargs: Any) -> Any:
+        check_shared_folder()
         selected, name = selected_layers(), cfg.model.type
         understood = is_understood(register.network_dict.get(name))
         try:

@@ -165,7 +165,7 @@ def complete_data_options() -> None:
     check_choice("dataset.preprocess", options.preprocess, (True, False))
     if options.to_undirected is not None:
         check_choice("dataset.to_undirected", options.to_undirected, (True, False))
-    check_choice("dataset.split_version", options.split_version, (1, 2))
+    check_choice("dataset.version", options.version, (1, 2))
     if (seed := options.split_seed) is not None and (type(seed) is not int or seed < 0):
         raise InputError(f"dataset.split_seed must be a whole number from 0 on, not {seed!r}.")
 

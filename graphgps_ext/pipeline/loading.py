@@ -9,11 +9,12 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 from torch_geometric.data import Data
 from torch_geometric.graphgym.config import cfg
-from torch_geometric.utils import is_undirected, to_undirected
+from torch_geometric.utils import coalesce, is_undirected
 
 from graphgps_ext.datasets.fingerprints import data_fingerprint, graph_digests, node_digests
 from graphgps_ext.datasets.link_splits import distinct_links
@@ -45,6 +46,10 @@ class Source:
     def is_single(self) -> bool:
         return len(self.graphs) == 1
 
+    @property
+    def unit(self) -> str:
+        return "link" if self.labels is None else "node" if self.is_single else "graph"
+
     @cached_property
     def fingerprint(self) -> str:
         return remembered("fingerprint", lambda: data_fingerprint(self.graphs))
@@ -60,7 +65,7 @@ class Source:
         if self.labels is not None:
             return nodes
         first, second = np.divmod(distinct_links(self.graphs[0]), len(nodes))
-        return nodes[first] + nodes[second]
+        return (nodes[first, :1] + nodes[second, :1]).repeat(2, axis=1)
 
 
 class Prepared(NamedTuple):
@@ -94,7 +99,7 @@ def load_source(known: Schema | None = None) -> Source:
 def settle_direction(graphs: Any) -> None:
     """Count a table's edges in both directions, unless the config or the file says otherwise."""
     if cfg.dataset.to_undirected is None and not getattr(graphs, "states_direction", True):
-        cfg.dataset.to_undirected = has_one_way_edges(graphs) or None
+        cfg.dataset.to_undirected = True
 
 
 def has_one_way_edges(graphs: Sequence[Data]) -> bool:
@@ -116,12 +121,7 @@ def prepared(graphs: Sequence[Data]) -> Prepared:
 def edited(graph: Data) -> Data:
     graph = copy.copy(graph)
     if cfg.dataset.to_undirected:
-        edges = graph.edge_index, graph.edge_attr, graph.num_nodes
-        if cfg.share.weighted:
-            weights = graph.edge_index, graph.edge_weight, graph.num_nodes
-            graph.edge_weight = to_undirected(*weights, reduce="mean")[1]
-        codes = cfg.dataset.edge_encoder and cfg.dataset.edge_encoder_name == "Bond"
-        graph.edge_index, graph.edge_attr = to_undirected(*edges, reduce="max" if codes else "mean")
+        add_opposite_edges(graph)
     if cfg.dataset.normalize_features:
         graph.x = normalize(graph.x.float(), p=1, dim=1)
     if cfg.dataset.center_features:
@@ -129,6 +129,28 @@ def edited(graph: Data) -> Data:
     if not cfg.dataset.node_encoder:
         graph.x = graph.x.float()
     return graph
+
+
+def add_opposite_edges(graph: Data) -> None:
+    """Give each edge an opposite, and merge repeated ones by the mean of their features.
+
+    An opposite that is listed keeps its own features, but in the runs of release 0.1.
+    """
+    ends, nodes = graph.edge_index, graph.num_nodes
+    has_values = graph.edge_attr is not None or cfg.share.weighted
+    copied = torch.arange(ends.size(1))
+    if has_values and cfg.dataset.version > 1:
+        copied = copied[~torch.isin(ends[1] * nodes + ends[0], ends[0] * nodes + ends[1])]
+    both = torch.cat([ends, ends[:, copied].flip(0)], dim=1)
+
+    def merged(values: Tensor | None, reduce: str) -> tuple[Tensor, Tensor | None]:
+        values = None if values is None else torch.cat([values, values[copied]])
+        return coalesce(both, values, nodes, reduce)
+
+    if cfg.share.weighted:
+        graph.edge_weight = merged(graph.edge_weight, "mean")[1]
+    are_codes = cfg.dataset.edge_encoder and cfg.dataset.edge_encoder_name == "Bond"
+    graph.edge_index, graph.edge_attr = merged(graph.edge_attr, "max" if are_codes else "mean")
 
 
 def describe(graphs: Sequence[Data]) -> str:

@@ -6,7 +6,9 @@ No stored file is touched. Configs here have dotted keys.
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +25,8 @@ from graphgps_ext.pipeline.sources import data_path, node_table, table_columns
 
 Config = dict[str, Any]
 VERSION_1_DEFAULTS: Config = {
-    "dataset.split_version": 1,
+    "dataset.version": 1,
+    "dataset.split_seed": None,
     "dataset.to_undirected": False,
     "dataset.preprocess": None,
     "dataset.columns.categorical": None,
@@ -33,13 +36,17 @@ VERSION_1_DEFAULTS: Config = {
 
 
 def is_version_1(config: Mapping[str, Any]) -> bool:
-    return "dataset.split_version" not in config
+    return "dataset.version" not in config
 
 
 def kept_settings(config: Mapping[str, Any]) -> Config:
     """Return what a migrated experiment keeps wherever its user's config is silent."""
-    began_in_version_1 = config["dataset.split_version"] == 1
-    return {key: config[key] for key in VERSION_1_DEFAULTS} if began_in_version_1 else {}
+    if config["dataset.version"] != 1:
+        return {}
+    kept = {key: config[key] for key in VERSION_1_DEFAULTS}
+    # Any other value of these was the user's own choice, which a config must go on making.
+    usual = {"dataset.to_undirected": False, "gnn.hoga.residual": False, "metric_best": "accuracy"}
+    return {key: value for key, value in kept.items() if usual.get(key, value) == value}
 
 
 def migrate_config(stored: Mapping[str, Any], about: Mapping[str, Any] | None = None) -> Config:
@@ -77,20 +84,20 @@ def migrate_checkpoint(state: dict[str, Any]) -> dict[str, Any]:
     return state | {"graphgps_ext": {"backend": "portable"} | about | {"config": config}}
 
 
-def migrate_study(terms: Mapping[str, Any], folder: Path) -> Config:
-    """Return the `kept_settings` of a study. `cfg` must describe its data."""
-    kept = kept_settings(migrate_config(terms))
+def study_record(folder: Path) -> Config:
+    """Return the migrated record of the study in `folder`, if any. `cfg` must describe its data."""
+    journal, record = folder / "study.jsonl", {}
+    for line in journal.read_bytes().splitlines() if journal.exists() else ():
+        with suppress(ValueError, KeyError):  # Optuna writes other lines too, and a kill tears one.
+            record = json.loads(line)["user_attr"]["graphgps_ext"]
+    if record.get("format_version") != 1:
+        return record
+    kept = kept_settings(migrate_config(record["terms"]))
     titles = [path.read_text("utf-8").partition("\n")[0] for path in folder.glob("*-tuned.yaml")]
-    if kept["metric_best"] == "auto" and any("val accuracy" in title for title in titles):
+    if "metric_best" not in record["terms"] and any("val accuracy" in title for title in titles):
         kept["metric_best"] = "accuracy"
-    return kept
-
-
-def migrate_terms(
-    terms: Mapping[str, Any], kept: Mapping[str, Any], now: Mapping[str, Any]
-) -> Config:
-    """Migrate a study's terms, which list the keys that differ from their defaults."""
-    return {**terms, **without_defaults(kept), "the data": now["the data"]}
+    # Its terms list the keys that differ from their defaults.
+    return {"format_version": 2, "terms": record["terms"] | without_defaults(kept), "kept": kept}
 
 
 def checkpoint_config(about: Mapping[str, Any]) -> Config:

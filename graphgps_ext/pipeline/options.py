@@ -51,7 +51,7 @@ OURS: dict[str, Any] = {
         "normalize_features": False,
         "center_features": False,
         "split_seed": None,  # The run's seed.
-        "split_version": 2,
+        "version": 2,
         "preprocess": None,  # Becomes True for the user's files, and False for benchmarks.
         "to_undirected": None,  # As the data says, and both ways for a table that does not.
         "node_table": "",

@@ -46,7 +46,7 @@ class SplitRule(NamedTuple):
             file,
             config["seed"] if seed is None else seed,
             config["dataset.split_index"],
-            config["dataset.split_version"],
+            config["dataset.version"],
         )
 
     @property
@@ -68,8 +68,7 @@ def split_rows(source: Source, rule: SplitRule) -> Masks:
     elif rule.mode == "standard":
         masks = splits.standard_of_graphs(source.graphs, rule.number)
     elif rule.file:
-        unit = "node" if source.is_single else "graph"
-        masks = splits.from_file(Path(rule.file), len(labelled), rule.number, unit)
+        masks = splits.from_file(Path(rule.file), len(labelled), rule.number, source.unit)
     else:
         raise InputError("dataset.split_mode is 'file', so dataset.split_file must name one.")
     return splits.choose([(mask & labelled)[None] for mask in masks.values()], 0, "what has labels")

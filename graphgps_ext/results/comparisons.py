@@ -30,10 +30,7 @@ class ComparisonFolder:
 
     def migrated(self, record: Row) -> Row:
         """Add the settings that a comparison of release 0.1 keeps, where defaults have changed."""
-        kept = {
-            "dataset.split_version": 1,
-            "dataset.to_undirected": record["terms"].get("dataset.to_undirected", False),
-        }
+        kept: Row = {"dataset.version": 1}
         if self.config("mlp").exists():
             kept["metric_best"] = read_settings(self.config("mlp"))["metric_best"]
         return record | {"format_version": 2, "kept": kept}

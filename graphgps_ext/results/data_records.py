@@ -18,12 +18,14 @@ FILE = "data.npz"
 
 class DataRecord(NamedTuple):
     fingerprint: str
+    unit: str  # what the rows are: node, link or graph
     parts: dict[str, np.ndarray]  # masks over the rows
-    row_digests: np.ndarray  # by which its rows are recognised in edited data
+    row_digests: np.ndarray  # [rows, 2], by which they are recognised in edited data
 
     def write(self, run: RunFolder) -> None:
-        arrays = {"fingerprint": self.fingerprint, "row_digests": self.row_digests, **self.parts}
-        np.savez_compressed(content := io.BytesIO(), format_version=FORMAT_VERSION, **arrays)  # type: ignore[arg-type]
+        arrays = {"format_version": FORMAT_VERSION, **self._asdict(), **self.parts}
+        del arrays["parts"]
+        np.savez_compressed(content := io.BytesIO(), **arrays)
         replace_file(run.path / FILE, content.getvalue())
 
 
@@ -34,6 +36,8 @@ def read_data_record(run: RunFolder) -> DataRecord | None:
     try:
         with np.load(path) as file:
             parts = {split: file[split] for split in SPLITS}
-            return DataRecord(str(file["fingerprint"]), parts, file["row_digests"])
+            return DataRecord(
+                str(file["fingerprint"]), str(file["unit"]), parts, file["row_digests"]
+            )
     except (ValueError, KeyError, EOFError, BadZipFile):
         raise StorageError(f"{path} is damaged. Without it, only sizes are checked.") from None

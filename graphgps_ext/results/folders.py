@@ -51,6 +51,11 @@ class RunFolder:
         return dict(flatten(read_settings(path))) if path.exists() else {}
 
     @property
+    def is_ours(self) -> bool:
+        """Whether `train` made the run, and not a host, whose config lacks this key."""
+        return "share.dim_edge" in self.config
+
+    @property
     def max_epoch(self) -> int:
         return self.config.get("optim.max_epoch", 0)
 

@@ -15,7 +15,13 @@ from graphgps_ext.pipeline.configure import (
     current_config,
     plan_runs,
 )
-from graphgps_ext.pipeline.migration import Config, is_version_1, kept_settings, migrate_config
+from graphgps_ext.pipeline.migration import (
+    Config,
+    is_version_1,
+    kept_settings,
+    migrate_config,
+    study_record,
+)
 from graphgps_ext.pipeline.registration import default_config
 from graphgps_ext.results.checkpoints import Checkpoints
 from graphgps_ext.results.folders import ExperimentFolder
@@ -33,7 +39,7 @@ def configure_experiment(path: Path, overrides: Sequence[str], replaced: int = 0
     with blaming(path):
         check_and_complete()
         names = {run.name for run in plan_runs(replaced)} if replaced else set()
-        if kept := settings_to_keep(experiment_folder(path), names):
+        if kept := settings_to_keep(experiment_folder(path), names) or settings_of_study(path):
             configure(path, overrides, kept)
             check_and_complete()
     return kept
@@ -46,11 +52,19 @@ def experiment_folder(path: Path) -> ExperimentFolder:
 
 def settings_to_keep(folder: ExperimentFolder, replaced: Collection[str]) -> Config:
     for run in folder.runs():
-        config = run.config if run.started and run.path.name not in replaced else {}
-        if "share.dim_edge" in config:  # A host's config lacks it.
+        if run.started and run.path.name not in replaced and run.is_ours:
+            config = run.config
             about = Checkpoints(run).about() if is_version_1(config) else None
             return kept_settings(migrate_config(config, about))
     return {}
+
+
+def settings_of_study(path: Path) -> Config:
+    """Return the settings and the split with which release 0.1 chose a tuned config."""
+    record = study_record(path.parent) if path.stem.endswith("-tuned") else {}
+    if not record.get("kept"):
+        return {}
+    return record["kept"] | {"dataset.split_seed": record["terms"]["seeds and splits"][0][0]}
 
 
 def claim_runs(path: Path, runs: Sequence[Run], kept: Config, overwrite: bool = False) -> Claim:

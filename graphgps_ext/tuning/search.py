@@ -32,6 +32,7 @@ from graphgps_ext.pipeline.configure import (
     plan_runs,
     select_device,
 )
+from graphgps_ext.pipeline.migration import study_record
 from graphgps_ext.pipeline.preparation import build_model
 from graphgps_ext.pipeline.registration import without_defaults
 from graphgps_ext.pipeline.settings import current_settings
@@ -42,7 +43,7 @@ from graphgps_ext.runner.starting import load
 from graphgps_ext.runner.training.processes import Processes
 from graphgps_ext.tuning.outcome import describe, write_best_config, write_trials
 from graphgps_ext.tuning.space import Space, draw, probes, read_space
-from graphgps_ext.tuning.study import Study, settings_kept_by
+from graphgps_ext.tuning.study import Study
 from graphgps_ext.tuning.trial import STAGES, scores_by_stage
 
 
@@ -55,7 +56,7 @@ class Base:
             check_and_complete()
         name = experiment_folder(path).path
         self.path, self.folder = path, name.with_name(f"{name.name}-study")
-        self.kept = settings_kept_by(self.folder)
+        self.kept = study_record(self.folder).get("kept", {})
         defaults = self.kept or one_split()
         configure(path, overrides, defaults)
         self.config = current_config()

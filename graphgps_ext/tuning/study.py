@@ -16,7 +16,7 @@ from optuna.trial import FrozenTrial, Trial, TrialState
 
 from graphgps_ext.errors import InputError
 from graphgps_ext.locking import WaitingLock
-from graphgps_ext.pipeline.migration import migrate_study, migrate_terms
+from graphgps_ext.pipeline.migration import study_record
 from graphgps_ext.results.changes import describe_changes
 from graphgps_ext.results.folders import ExperimentFolder
 from graphgps_ext.results.locks import is_busy, locked, whole
@@ -50,12 +50,12 @@ class Study:
         now = {"format_version": FORMAT_VERSION, "terms": terms, "kept": kept}
         now = json.loads(json.dumps(now))
         with whole(self.folder):
-            stored = self.optuna.user_attrs.get("graphgps_ext", now)
+            stored = study_record(self.folder.path) or now
             if (version := stored["format_version"]) > FORMAT_VERSION:
                 raise InputError(
                     f"{self.folder.path} has the format version {version}. Update graphgps_ext."
                 )
-            before = stored["terms"] if version > 1 else migrate_terms(stored["terms"], kept, terms)
+            before = {"the data": terms["the data"]} | stored["terms"]  # Release 0.1 left it out.
             if changes := describe_changes(before, now["terms"]):
                 raise InputError(
                     f"{self.folder.path} holds a study with other values of {changes}. "
@@ -131,18 +131,6 @@ def open_journal(path: Path) -> JournalStorage:
         return JournalStorage(JournalFileBackend(str(journal), lock))
     except (ValueError, KeyError):
         raise InputError(f"A line of {journal} is damaged. Remove that line.") from None
-
-
-def settings_kept_by(path: Path) -> dict[str, Any]:
-    """Return the settings that the study in `path` keeps from release 0.1, if there is one."""
-    if not (path / "study.jsonl").exists():
-        return {}
-    with whole(ExperimentFolder(path)):
-        studies = open_journal(path).get_all_studies()
-    stored = studies[0].user_attrs.get("graphgps_ext", {}) if studies else {}
-    if stored.get("format_version") != 1:
-        return stored.get("kept", {})
-    return migrate_study(stored["terms"], path)
 
 
 def drop_torn_line(journal: Path) -> None:

@@ -229,8 +229,24 @@ def test_earlier_results_stay(host, tiny, tmp_path):
     assert_refused(run("gnn.dim_inner 20"), "holds earlier results, and train.auto_resume is off")
     for more in "train.auto_resume True", "seed 1":
         assert_refused(run(f"gnn.dim_inner 20 {more}"), r"gnn.dim_inner \(16, now 20\)")
+    assert_refused(run("seed 1 optim.max_epoch 2"), "other values of optim.max_epoch")
     assert [path.read_bytes() for path in files] == before
     assert run("seed 1").code == 0
+
+
+def test_earlier_results_stay_in_a_fork_that_writes_straight_into_out_dir(tiny, tmp_path):
+    shutil.copytree(STAND_IN, fork := tmp_path / "fork")
+    script = (fork / "main.py").read_text()
+    script = script.replace(", Path(arguments.cfg_file).stem, str(cfg.seed)", "")
+    (fork / "main.py").write_text(re.sub(r".*config\.yaml.*\n", "", script))
+
+    def run(arguments):
+        return run_command(["host", fork, *tiny, *arguments.split()], tmp_path)
+
+    assert run("optim.max_epoch 1").code == 0
+    assert_refused(run("optim.max_epoch 1"), "auto_resume is off. Set out_dir")
+    assert_refused(run("train.auto_resume True seed 3"), r"seed \(0, now 3\)")
+    assert run("optim.max_epoch 2 train.auto_resume True").code == 0
 
 
 @pytest.mark.parametrize(

@@ -98,3 +98,25 @@ def test_a_comparison_predicts_and_goes_on():
     sizes = "--seeds 2 --jobs 1 --parameters 300 --set optim.max_epoch 2 gnn.layers_mp 1"
     command(f"compare data/numbers --task link --out comparison {sizes}")
     assert list(pd.read_csv("comparison/comparison.csv").test) == pytest.approx(list(before.test))
+
+
+@pytest.mark.parametrize("release", ["b20fed9"])
+def test_a_tuned_config_keeps_the_split_and_preprocessing_of_its_study():
+    for _ in range(2):
+        command("train --cfg results/plain-study/plain-tuned.yaml --repeat 2")
+    stored = pd.read_csv("results/plain/0/predictions/test.csv")
+    assert_predicts_as_stored("results/plain-tuned/0", stored)
+    assert list(np.load("results/plain-tuned/1/data.npz")["test"].nonzero()[0]) == list(stored.node)
+
+
+@pytest.mark.parametrize("release", ["b20fed9"])
+def test_fine_tuning_knows_a_copy_of_the_data_and_refuses_an_edited_one():
+    tuned = "train --cfg plain.yaml pretrained.dir results/plain name_tag"
+    shutil.copytree("data/numbers", "data/copy")
+    command(f"{tuned} copy dataset.name copy")
+    tested = np.load("results/plain-copy/0/data.npz")["test"].nonzero()[0]
+    assert list(tested) == list(pd.read_csv("results/plain/0/predictions/test.csv")["node"])
+    with Path("data/numbers/nodes.csv").open("a") as file:
+        file.write("900,1.5,2\n")
+    with pytest.raises(SystemExit, match="did not record its rows"):
+        command(f"{tuned} grown")

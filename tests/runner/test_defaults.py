@@ -92,9 +92,9 @@ def test_a_table_that_lists_both_directions_keeps_their_own_features():
     write_ring(ring_nodes())
     forth = pd.read_csv("tables/edges.csv").assign(flow=1.5)
     back = pd.DataFrame({"source": forth.target, "target": forth.source, "flow": -1.5})
-    pd.concat([forth, back]).to_csv("tables/edges.csv", index=False)
+    pd.concat([forth, back[1:]]).to_csv("tables/edges.csv", index=False)
     (graph,) = Design(Request("tables"), "cache").first.data.graphs
-    assert len(graph.edge_attr.unique()) == 2
+    assert graph.edge_attr.unique(return_counts=True)[1].tolist() == [119, 121]
 
 
 def test_a_class_that_ignores_split_has_no_standard_one(monkeypatch):

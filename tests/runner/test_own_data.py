@@ -19,6 +19,7 @@ EDITS = {
     "shuffled": NODES.sample(frac=1, random_state=0),
     "longer": pd.concat([ring_nodes(30, seed=1).assign(id=range(120, 150)), NODES]),
     "relabelled": NODES.assign(label=NODES.label.to_numpy()[::-1]),
+    "rounded": NODES.round(2).sample(frac=1, random_state=1),
     "one cell": NODES.assign(a=NODES.a.where(NODES.id != 7, 0.5)),
 }
 TUNED = "train --cfg mine.yaml name_tag tuned pretrained.dir results/mine"
@@ -71,7 +72,7 @@ def test_a_file_that_is_saved_again_is_the_same_data(capsys):
 def test_no_override_makes_trained_rows_test_rows():
     own = ids("mine/0", "test")
     assert ids("mine/0 seed 4 dataset.split_index 2", "test") == own
-    write_ring(EDITS["shuffled"], "copy")
+    write_ring(EDITS["rounded"], "copy")
     with pytest.raises(SystemExit, match="has changed"):
         ids("mine/0 dataset.name copy", "test")
     write_ring(ring_nodes(seed=9), "other")
@@ -109,13 +110,31 @@ def test_a_study_refuses_edited_data():
         command("tune --cfg mine.yaml --space space.yaml --trials 2")
 
 
-@pytest.mark.parametrize("edit", [None, "shuffled", "longer"])
+@pytest.mark.parametrize("edit", [None, "shuffled", "longer", "rounded"])
 def test_fine_tuning_tests_on_nothing_that_was_trained_on(edit):
     seen = ids("mine/0", "train")
     write_ring(EDITS.get(edit, NODES))
     command(f"{TUNED} seed 1")
     held_out = ids("mine-tuned/1", "test") | ids("mine-tuned/1", "val")
     assert len(held_out) > 10 and not seen & held_out
+
+
+def test_fine_tuning_keeps_other_shares_and_looks_through_a_chain_of_runs():
+    seen = ids("mine/0", "train")
+    write_ring(ring_nodes(seed=9), "other")
+    command(f"{TUNED} dataset.name other")
+    third = "name_tag third pretrained.dir results/mine-tuned dataset.split [0.2,0.2,0.6] seed 1"
+    command(f"train --cfg mine.yaml {third}")
+    assert len(ids("mine-third/1", "train")) == 24 and not seen & ids("mine-third/1", "test")
+
+
+def test_links_may_pretrain_nodes_but_a_run_that_saw_every_edge_may_not_pretrain_links():
+    start = "train --cfg mine.yaml model.type custom_gnn gnn.layers_pre_mp 1"
+    command(f"{start} name_tag links dataset.task link_pred")
+    command(f"{start} name_tag nodes pretrained.dir results/mine-links")
+    assert len(ids("mine-nodes/0", "test")) == 24
+    with pytest.raises(SystemExit, match="links that are held out here as edges"):
+        command(f"{start} name_tag back dataset.task link_pred pretrained.dir results/mine-nodes")
 
 
 def test_fine_tuning_refuses_a_given_split_that_leaks():

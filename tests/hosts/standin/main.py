@@ -17,6 +17,8 @@ if __name__ == "__main__":
     arguments = parse_args()
     set_cfg(cfg)
     load_cfg(cfg, arguments)
+    folder = Path(cfg.out_dir, Path(arguments.cfg_file).stem, str(cfg.seed))
+    cfg.run_dir = str(folder)
     torch.set_num_threads(cfg.num_threads)
     seed_everything(cfg.seed)
     auto_select_device()
@@ -26,7 +28,6 @@ if __name__ == "__main__":
     torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, verbose=True)
     assert mean_squared_error([0], [3], squared=False) == 3
 
-    folder = Path(cfg.out_dir, Path(arguments.cfg_file).stem, str(cfg.seed))
     folder.mkdir(parents=True, exist_ok=True)
     (folder.parent / "config.yaml").write_text(cfg.dump())
     facts = {"time_epoch": 0.0, "params": sum(part.numel() for part in model.parameters())}
