@@ -1,12 +1,15 @@
-"""How the time and memory of reading and encoding each format grow with ten times the data.
+"""How the time and memory of reading each format grow with ten times the data.
 
 python benchmarks/reading.py
 """
 
+import io
 import multiprocessing
 import resource
 import tempfile
 import time
+from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import networkx as nx
@@ -15,12 +18,11 @@ import pandas as pd
 import torch
 from tabulate import tabulate
 
-from graphgps_ext.comparison import Request
+from graphgps_ext.comparison import Request, inspect
 from graphgps_ext.comparison.inference import data_settings
-from graphgps_ext.pipeline.configure import Run, check_and_complete, configure_with
+from graphgps_ext.pipeline.configure import check_and_complete, configure_with
 from graphgps_ext.pipeline.loading import load_source
-from graphgps_ext.pipeline.preprocessing import encoded, fitted_schema
-from graphgps_ext.pipeline.splitting import split_rows
+from graphgps_ext.pipeline.sources import remembering
 
 RANDOM = np.random.default_rng(0)
 RINGS = "c1ccccc1", "C1CC1", "c1ccncc1", "C1CCOC1", "c1ccsc1"
@@ -51,9 +53,15 @@ def gml(folder: Path, count: int) -> Path:
     return folder / "a.gml"
 
 
+def links(folder: Path, count: int) -> Path:
+    """Random pairs of nodes, a quarter as many as the rows. A million rows are 13 MB."""
+    np.savetxt(folder / "links.txt", RANDOM.integers(count // 4, size=(count, 2)), "%d")
+    return folder / "links.txt"
+
+
 def edge_list(folder: Path, count: int) -> Path:
-    nx.write_weighted_edgelist(network(count), folder / "edges.txt")
-    (folder / "labels.txt").write_text("".join(f"{n} {n % 2}\n" for n in range(count)))
+    links(folder, count).rename(folder / "edges.txt")
+    (folder / "labels.txt").write_text("".join(f"{n} {n % 2}\n" for n in range(count // 4)))
     return folder
 
 
@@ -73,21 +81,26 @@ FORMATS = {
     "SMILES, 5,000 molecules": (molecules, 5000),
     "GraphML, 5,000 nodes": (graphml, 5000),
     "GML, 5,000 nodes": (gml, 5000),
-    "edge list, 10,000 nodes": (edge_list, 10_000),
+    "edge list of a million rows, with labels": (edge_list, 1_000_000),
+    "the same, for link prediction": (links, 1_000_000),
     "TU, 1,000 graphs": (tu_folder, 1000),
 }
 
 
-def cost(path: Path) -> tuple[float, float]:
-    """Seconds and megabytes, for `compare`'s look at the labels and for one run's inputs."""
-    before, clock = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
-    configure_with(data_settings(Request(str(path))))
-    check_and_complete()
-    source = load_source()
-    graphs, masks = source.graphs, split_rows(source, Run("0", 0, 0).split_rule())
-    encoded(graphs, fitted_schema(graphs, masks["train"]))
+def read(request: Request) -> None:
+    with remembering({}):
+        configure_with(data_settings(request))
+        check_and_complete()
+        load_source()
+
+
+def cost(work: Callable[[Request], None], path: Path) -> tuple[float, float]:
+    """Return the seconds that `work` takes, and the megabytes that it adds to the process."""
+    before, clock = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
+    with redirect_stdout(io.StringIO()):
+        work(Request(str(path), task="link" if path.name == "links.txt" else None))
     grown = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
-    return time.process_time() - clock, grown / 1000
+    return time.perf_counter() - clock, grown / 1000
 
 
 def in_child(function, *arguments):
@@ -102,10 +115,19 @@ def main() -> None:
         costs = []
         for size in count, 10 * count:
             with tempfile.TemporaryDirectory() as folder:
-                costs.append(in_child(cost, in_child(write, Path(folder), size)))
-        usual, large = np.array(costs)
-        rows.append([name, *usual, *large / usual])
-    header = "Format", "Seconds", "MB", "Time at 10×", "Memory at 10×"
+                path = in_child(write, Path(folder), size)
+                costs += [in_child(cost, work, path) for work in (read, inspect)]
+        reading, whole, _, large = np.array(costs)
+        rows.append([name, *reading, *whole, *large / whole])
+    header = (
+        "Format",
+        "Reading, seconds",
+        "MB",
+        "`inspect`, seconds",
+        "MB",
+        "Time at 10×",
+        "Memory at 10×",
+    )
     print(tabulate(rows, header, "github", floatfmt=".1f"))
 
 

@@ -21,6 +21,7 @@ __all__ = [
     "SingleLayerALS",
     "SolveLog",
     "compare",
+    "inspect",
     "load",
     "ppr",
     "register_layer",

@@ -66,6 +66,10 @@ def merge_config(config: CfgNode, path: Path, overrides: Sequence[str]) -> None:
     merge_overrides(config, overrides)
 
 
+def given_keys(path: Path, overrides: Sequence[str]) -> list[str]:
+    return [*dict(flatten(read_settings(path))), *overrides[::2]]
+
+
 def read_settings(path: Path) -> dict[str, Any]:
     try:
         settings = yaml.safe_load(path.read_bytes()) or {}

@@ -13,7 +13,7 @@ from graphgps_ext.nn import (
     MultiLayerALS,
     SingleLayerALS,
 )
-from graphgps_ext.notebook import compare, load, train
+from graphgps_ext.notebook import compare, inspect, load, train
 from graphgps_ext.pagerank import ConvergenceWarning, SolveLog, ppr
 from graphgps_ext.transforms import KHopSample
 

@@ -84,7 +84,7 @@ def test_compare():
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
-        (pd.DataFrame(), {}, "not a DataFrame"),
+        (pd.DataFrame(), {}, "is empty"),
         ([], {}, "must hold a PyG Data object"),
         (Data(torch.ones(2, 1), torch.tensor([[0], [1]])), {}, "no labels y"),
         ("chains", {"lable": "y"}, "Did you mean 'label'"),

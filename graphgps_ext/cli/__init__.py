@@ -90,6 +90,14 @@ def build_parser() -> argparse.ArgumentParser:
 
     commands.add_parser("demo", help="train ALS and a shallow GAT on a generated long-range task")
 
+    reading = commands.add_parser(
+        "inspect",
+        help="show how your graphs are read, without training",
+        usage="%(prog)s PATH [--label COLUMN ...] [options]",
+    )
+    compare.add_data_arguments(reading)
+    reading.set_defaults(runs_it=compare.run)
+
     contest = commands.add_parser(
         "compare",
         help="find out whether long range helps on your graphs, without a config",

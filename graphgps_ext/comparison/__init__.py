@@ -1,6 +1,6 @@
-"""`compare`: from a user's files to a fair table of seven models."""
+"""`compare` and `inspect`: from a user's files to a fair table of seven models."""
 
-from graphgps_ext.comparison.command import compare
+from graphgps_ext.comparison.command import compare, inspect
 from graphgps_ext.comparison.request import Request
 
-__all__ = ["Request", "compare"]
+__all__ = ["Request", "compare", "inspect"]

@@ -57,20 +57,31 @@ def compare(
 ) -> Outcome:
     """`started` is the reading of `time.monotonic` from which the minutes count."""
     deadline = (started or time.monotonic()) + 60 * request.minutes - CLOSING_SECONDS
-    for key in request.settings.keys() & RESERVED:
-        raise InputError(f"`compare` does not take {key}. See its flags, or use `train`.")
     jobs = (1 if request.has_gpu else min(allowed_threads(), MOST_JOBS)) if jobs is None else jobs
     check_at_least(1, **{"--jobs": jobs})
     name = Path(request.data).resolve().name.split(".")[0]
     folder = ComparisonFolder((out or Path("results", f"{name}-compare")).expanduser().absolute())
     pool = Pool(jobs, {})
     with remembering(pool.memory):
-        design = Design(request, str(folder.path / "cache"), folder.record.get("kept"))
-    print(*design.description(), sep="\n", flush=True)
+        design = described(request, str(folder.path / "cache"), folder.record.get("kept"))
     with locked(ExperimentFolder(folder.path), "comparison"):
         contest = Contest(design, folder, pool, deadline)
         contest.plan()
         return contest.conclude(contest.run())
+
+
+def inspect(request: Request) -> None:
+    """Print how `compare` would read the data, or refuse it as that would."""
+    with remembering({}):
+        described(request, "")
+
+
+def described(request: Request, cache: str, kept: dict[str, Any] | None = None) -> Design:
+    for key in request.settings.keys() & RESERVED:
+        raise InputError(f"`compare` does not take {key}. See its flags, or use `train`.")
+    design = Design(request, cache, kept)
+    print(*design.description(), sep="\n", flush=True)
+    return design
 
 
 class Contest:

@@ -14,15 +14,14 @@ from graphgps_ext.comparison.inference import data_settings
 from graphgps_ext.comparison.request import Request
 from graphgps_ext.config_files import flatten
 from graphgps_ext.conventions import SPLITS
-from graphgps_ext.errors import InputError, listing
+from graphgps_ext.errors import InputError
 from graphgps_ext.pipeline.configure import (
     Run,
     check_and_complete,
     configure_with,
     current_config,
 )
-from graphgps_ext.pipeline.loading import describe
-from graphgps_ext.pipeline.preparation import Start, build_model
+from graphgps_ext.pipeline.preparation import build_model
 from graphgps_ext.pipeline.splitting import SplitRule
 from graphgps_ext.runner.starting import load
 
@@ -73,8 +72,7 @@ class Design:
 
     def __init__(self, request: Request, cache: str, kept: dict[str, Any] | None = None) -> None:
         self.request, self.runs = request, [Run(str(n), n, 0) for n in range(request.seeds)]
-        self.shared = data_settings(request, cache) | COMMON
-        self.shared |= kept or {}
+        self.shared = data_settings(request, cache, kept) | COMMON | (kept or {})
         self.apply(self.shared | request.settings | {"gnn.layer_type": "linear"})
         source = load(self.runs).source
         graphs, self.fingerprint = source.graphs, source.fingerprint
@@ -94,7 +92,7 @@ class Design:
             self.choose_parts(size * (2 if current_config().dataset.to_undirected else 1))
 
         self.apply(self.unsized("alsplus") | {"gnn.dim_inner": 2 * NARROWEST})
-        self.first: Start = load(self.runs).start(self.runs[0])
+        self.first = load(self.runs[:1]).outline(self.runs[0])
         share = self.first.settings.config.share
         self.share = {f"share.{key}": value for key, value in share.items()}
         columns = share.dim_in + share.dim_out
@@ -173,28 +171,7 @@ class Design:
         return settings | dict.fromkeys(keys, width)
 
     def description(self) -> list[str]:
-        _, settings, data, _, schema, notes = self.first
-        config, task = settings.config.dataset, settings.task
-        unit = "pairs, half of them links" if task.level == "link" else f"{task.level}s"
-        unit = "graphs" if len(data.graphs) > 1 else unit
-        outputs = settings.config.share.dim_out
-        kind = {
-            "classification": f"{outputs} classes"
-            + f" ({listing(schema.classes or [])})" * bool(schema.classes),
-            "classification_multilabel": f"{outputs} yes-or-no labels",
-            "regression": "regression",
-        }[task.type]
-        labels = f"{listing(schema.labels or ['y'])} of each {task.level}: {kind}"
-        drawn = "the same for all seeds" if self.has_fixed_split else "drawn for each seed"
-        lines = [
-            f"Data: {self.request.data}, {describe(data.graphs)}.",
-            f"Task: {'links' if task.level == 'link' else labels}.",
-            f"Score: {settings.schedule.metric_best}.",
-            f"Split: {config.split_mode}, {drawn}: "
-            f"{' / '.join(f'{count:,}' for count in self.counts.values())} {unit}.",
-            *notes,
-        ]
-        return lines + self.caveats()
+        return self.first.notes + self.caveats()
 
     def caveats(self) -> list[str]:
         applying = {

@@ -16,6 +16,7 @@ TASKS = {
     "link": "classification",
 }
 SPLIT_MODES = {"standard": "standard", "random": "stratified", "scaffold": "scaffold"}
+COLUMN_FLAGS = "ignore", "keep", "categorical", "id", "smiles", "bounds", "node_kinds"
 
 
 @dataclass
@@ -29,6 +30,14 @@ class Request:
     split: str | None = None
     nodes: str | None = None
     directed: bool = False
+    ignore: list[str] | None = None
+    keep: list[str] | None = None
+    categorical: list[str] | None = None
+    id: str | None = None
+    ends: list[str] | None = None
+    smiles: str | None = None
+    bounds: str | None = None
+    node_kinds: int | None = None
     minutes: float = 8.0
     seeds: int = 5
     parameters: int | None = None
@@ -43,10 +52,19 @@ class Request:
             self.labels or self.level or self.split not in (None, "random")
         ):
             raise InputError("--task link draws its own split, and takes no --label or --level.")
+        if self.ends is not None and (isinstance(self.ends, str) or len(self.ends) != 2):
+            raise InputError("--ends takes the names of two columns.")
         check_between(0.01, 100_000, **{"--minutes": self.minutes})
         check_between(2, 100, **{"--seeds": self.seeds})
         if self.parameters is not None:
             check_between(100, 10**8, **{"--parameters": self.parameters})
+
+    @property
+    def column_settings(self) -> dict[str, Any]:
+        """The flags that are keys under `dataset.columns`."""
+        given = {name: getattr(self, name) for name in COLUMN_FLAGS}
+        given |= dict(zip(("source", "target"), self.ends or ()))
+        return {f"dataset.columns.{name}": value for name, value in given.items() if value}
 
     @property
     def has_gpu(self) -> bool:

@@ -67,15 +67,15 @@ def identify(format_name: str, name: str) -> tuple[str, str]:
     return format_name, spelling("dataset.name", name, names)
 
 
-def load_benchmark(format_name: str, name: str, directory: str) -> Any:
-    """A sequence of graphs."""
+def load_benchmark(format_name: str, name: str, directory: str, joins_parts: bool = True) -> Any:
+    """Return a sequence of graphs. `load_class` explains `joins_parts`."""
     format_name, name = identify(format_name, name)
     root = Path(directory).expanduser()
     if format_name == "generated":
         return GENERATED[name]() if name in GENERATED else LongRange(name, [root / FOLDER])
     try:
         if format_name not in FAMILIES and (kind := find_class(format_name)):
-            return load_class(kind, name, root)
+            return load_class(kind, name, root, joins_parts)
         if name in MOLECULES:
             require(name, {"torch-geometric": "2.4"})
             return with_plain_errors(OGBMolecules)(str(root), name)

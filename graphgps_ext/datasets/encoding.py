@@ -87,7 +87,10 @@ class Encoding:
             "with gaps filled and flagged": self.flagged,
             "not used, since no value repeats": [n for n, kinds in self.kinds.items() if not kinds],
         }
-        return "; ".join(f"{listing(names, 10)} {how}" for how, names in groups.items() if names)
+        groups[f"with only the {MOST_CATEGORIES} commonest categories"] = [
+            name for name, kinds in self.kinds.items() if len(kinds) == MOST_CATEGORIES
+        ]
+        return "; ".join(f"{listing(names, 40)} {how}" for how, names in groups.items() if names)
 
 
 def mean_and_spread(numbers: Tensor) -> tuple[Tensor, Tensor]:

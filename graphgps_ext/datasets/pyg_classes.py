@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-from inspect import signature
+from collections.abc import Callable
+from functools import partial
+from inspect import Parameter, signature
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from torch_geometric import datasets
+from torch_geometric.data import Data
 
-from graphgps_ext.conventions import SPLITS
 from graphgps_ext.datasets.download_errors import with_plain_errors
 from graphgps_ext.datasets.fingerprints import content_digest
+from graphgps_ext.datasets.splits import OWN_STREAM
 from graphgps_ext.datasets.user_files.graphs import UserGraphs
-from graphgps_ext.datasets.user_files.saved import from_objects
+from graphgps_ext.datasets.user_files.meaning.objects import from_objects
 from graphgps_ext.errors import InputError
+
+REFUSALS = AssertionError, KeyError, TypeError, ValueError  # of an argument, by PyG's classes
 
 
 def find_class(format_name: str) -> type | None:
@@ -21,29 +27,55 @@ def find_class(format_name: str) -> type | None:
     return kind if isinstance(kind := classes.get(format_name.lower()), type) else None
 
 
-def load_class(kind: type, name: str, directory: Path) -> UserGraphs:
-    """Load a class's graphs, with its parts joined in the order train, val, test.
+def load_class(kind: type, name: str, directory: Path, joins_parts: bool = True) -> UserGraphs:
+    """Load a class's graphs, with the parts of its own split joined in the order train, val, test.
 
-    Some classes give the same graphs for every `split`, and so have no standard split.
+    Without `joins_parts`, as in release 0.1, that is done only where `split` is "train" by default.
     """
     offered = {"root": str(directory / kind.__name__), "name": name}
     offered_flags = {"use_node_attr": True, "use_edge_attr": True, "subset": name == "subset"}
     accepted = signature(kind).parameters
     options: dict[str, Any] = {k: v for k, v in (offered | offered_flags).items() if k in accepted}
-    build = with_plain_errors(kind) if "root" in accepted else kind
-    title = f"PyG's {kind.__name__}"
+    build = partial(with_plain_errors(kind) if "root" in accepted else kind, **options)
+    title, split = f"PyG's {kind.__name__}", getattr(accepted.get("split"), "default", "")
     try:
-        if getattr(accepted.get("split"), "default", None) != "train":
-            return from_objects(build(**options), title)
-        parts = [list(build(**options, split=split)) for split in SPLITS]
-    except (AssertionError, KeyError, TypeError, ValueError) as error:
+        if split == "train" or (joins_parts and split in (None, Parameter.empty)):
+            parts = [list(build(split="train")), validation_part(build), list(build(split="test"))]
+        elif joins_parts and "train" in accepted:
+            parts = [list(build(train=True)), [], list(build(train=False))]
+        else:
+            return from_objects(build(), title)
+    except REFUSALS as error:
         if isinstance(error, InputError):
             raise
         raise InputError(f"{title} cannot be made with dataset.name '{name}': {error!r}") from None
-    distinct = list({content_digest(part): part for part in parts}.values())
-    if len(distinct) < len(parts):
-        return from_objects([graph for part in distinct for graph in part], title)
-    graphs = from_objects([graph for part in parts for graph in part], title)
-    numbers = iter(range(len(graphs)))
-    graphs.split_idxs = [[next(numbers) for _ in part] for part in parts]
+    return joined(parts, title)
+
+
+def validation_part(build: Callable[..., Any]) -> list[Data]:
+    for spelling in "val", "valid", "validation":
+        try:
+            return list(build(split=spelling))
+        except REFUSALS as error:
+            if isinstance(error, InputError):
+                raise
+    return []
+
+
+def joined(parts: list[list[Data]], title: str) -> UserGraphs:
+    """Join a set's parts. One that has no validation part gets a tenth of the training part."""
+    train, val, test = parts
+    digests = [content_digest(part) for part in parts]
+    if digests[0] == digests[2]:  # The class ignores `split`.
+        return from_objects(train, title)
+    val = [] if digests[1] in digests[::2] else val
+    graphs = from_objects([*train, *val, *test], title)
+    ends = np.cumsum([0, len(train), len(val), len(test)]).tolist()
+    graphs.split_idxs = [list(range(*pair)) for pair in zip(ends, ends[1:])]
+    if not val:
+        order = np.random.default_rng([0, 0, OWN_STREAM]).permutation(len(train))
+        graphs.split_idxs[1::-1] = [
+            sorted(p.tolist()) for p in np.split(order, [-(-len(train) // 10)])
+        ]
+        graphs.notes.append("The set has no validation part, so a tenth of its training part is.")
     return graphs

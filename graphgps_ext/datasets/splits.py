@@ -1,11 +1,15 @@
 """The training, validation and test parts of a graph's nodes or a set's graphs, as masks."""
 
+from __future__ import annotations
+
 import itertools
-from collections.abc import Sequence, Sized
+from collections.abc import Callable, Sequence, Sized
 from pathlib import Path
+from typing import IO
 from zipfile import BadZipFile
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
@@ -54,33 +58,69 @@ def random(
     labels too, as it did Minesweeper's mines.
     """
     generator = np.random.default_rng([seed, index, OWN_STREAM])
-    order = np.lexsort([generator.random(len(classes)), classes])
+    order = generator.random(len(classes)).argsort()
+    if not classes.any():
+        return in_shares(order, shares)
+    order = order[classes[order].argsort(kind="stable")]
     _, starts, sizes = np.unique(classes[order], return_index=True, return_counts=True)
     rank = np.arange(len(order)) - (starts - generator.random(len(sizes))).repeat(sizes)
     return in_shares(order[(rank / sizes.repeat(sizes)).argsort(kind="stable")], shares)
 
 
-def in_shares(order: np.ndarray, shares: Sequence[float]) -> dict[str, Tensor]:
-    check_shares(shares)
-    count = len(order)
-    parts = torch.from_numpy(order).tensor_split([round(count * sum(shares[:k])) for k in (1, 2)])
-    return choose([index_to_mask(part, count)[None] for part in parts], 0, "dataset.split")
-
-
-def by_groups(
-    keys: Sequence[str], shares: Sequence[float], seed: int, index: int
+def random_groups(
+    classes: np.ndarray, groups: np.ndarray, shares: Sequence[float], seed: int, index: int
 ) -> dict[str, Tensor]:
-    """Equal keys stay together. A group that would fill half a held-out part is trained on."""
+    """Draw a split that keeps the rows of a group together, and shares each class out.
+
+    A large class of under three groups could not be in every part. The groups are then ignored,
+    as they must be for a set of a few graphs in many numberings, such as CSL.
+    """
+    groups = pd.factorize(groups)[0]
+    of_rows = classes[np.unique(groups, return_index=True)[1]][groups]
+    members = [(of_rows == one).nonzero()[0] for one in np.unique(of_rows)]
+    numbers = [pd.factorize(groups[rows])[0] for rows in members]
+    stuck = sum(len(own) for own in numbers if own.max() < 2)
+    if groups.max() + 1 == len(groups) or 4 * stuck > len(groups):
+        return random(classes, shares, seed, index)
+    generator = np.random.default_rng([seed, index, OWN_STREAM])
+    masks = {split: torch.full((len(groups),), split == "train") for split in SPLITS}
+    for rows, own in zip(members, numbers):
+        if own.max() >= 2:
+            for split, mask in in_shares(generator.permutation(own.max() + 1), shares, own).items():
+                masks[split][rows] = mask
+    return masks
+
+
+def by_scaffolds(
+    scaffolds: Sequence[str], shares: Sequence[float], seed: int, index: int
+) -> dict[str, Tensor]:
+    """Keep equal scaffolds together. Training takes those that would fill half another part."""
     check_shares(shares)
-    _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-    order = np.random.default_rng([seed, index]).permutation(len(sizes))
-    order = order[sizes[order] <= max(len(keys) * min(shares[1:]) / 2, 1)]
-    before = sizes[order].cumsum() - sizes[order]
-    part = np.zeros(len(sizes), int)
-    part[order[before < len(keys) * (shares[1] + shares[2])]] = 1
-    part[order[before < len(keys) * shares[2]]] = 2
-    masks = [torch.from_numpy(part[group] == number)[None] for number in range(3)]
-    return choose(masks, 0, "the split by scaffolds, of which there are too few,")
+    groups = pd.factorize(np.array(scaffolds, object))[0]
+    if len(sizes := np.bincount(groups)) < len(SPLITS):
+        raise InputError(
+            f"The molecules have {len(sizes)} scaffolds, too few for three parts. Give --split "
+            "random, or dataset.split_mode random."
+        )
+    order = np.random.default_rng([seed, index, OWN_STREAM + 1]).permutation(len(sizes))
+    large = sizes * (sizes > max(len(groups) * min(shares[1:]) / 2, 1))
+    return in_shares(order[(-large[order]).argsort(kind="stable")], shares, groups)
+
+
+def in_shares(
+    order: np.ndarray, shares: Sequence[float], groups: np.ndarray | None = None
+) -> dict[str, Tensor]:
+    """Cut an order of the rows, or of their `groups`, into three parts of which none is empty."""
+    check_shares(shares)
+    groups = np.arange(len(order)) if groups is None else groups
+    sizes = np.bincount(groups)[order]
+    bounds = [round(len(groups) * sum(shares[:count])) for count in (1, 2)]
+    first, second = np.searchsorted(sizes.cumsum() - sizes / 2, bounds)
+    second = min(max(second, 2), len(order) - 1)
+    first = min(max(first, 1), second - 1)
+    part = np.zeros(len(order), np.int8)
+    part[order[max(first, 0) :]], part[order[second:]] = 1, 2
+    return choose([torch.from_numpy(part[groups] == n)[None] for n in range(3)], 0, "dataset.split")
 
 
 def from_file(path: Path, count: int, index: int, unit: str = "node") -> dict[str, Tensor]:
@@ -92,9 +132,11 @@ def from_file(path: Path, count: int, index: int, unit: str = "node") -> dict[st
     return choose(masks, index, str(path), unit)
 
 
-def read_npz(path: Path) -> dict[str, np.ndarray]:
+def read_npz(
+    path: Path, opener: Callable[[Path], IO[bytes]] = lambda path: path.open("rb")
+) -> dict[str, np.ndarray]:
     try:
-        with np.load(path) as file:
+        with opener(path) as content, np.load(content) as file:
             return dict(file)
     except (OSError, ValueError, TypeError, EOFError, BadZipFile) as error:
         raise InputError(f"Cannot read {path} as an .npz file of plain arrays: {error}") from None

@@ -26,7 +26,7 @@ def patch_before_import() -> None:
     if find_spec("torch_scatter") is None:
         sys.modules["torch_scatter"] = scatter
     if has("torch", "2.6"):
-        from graphgps_ext.datasets.user_files.saved import DATA_CLASSES
+        from graphgps_ext.datasets.user_files.parsing.tensors import DATA_CLASSES
 
         torch.serialization.add_safe_globals(DATA_CLASSES)
     if not torch.cuda.is_available():  # Some hosts wait for a GPU whatever their device.

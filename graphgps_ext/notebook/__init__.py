@@ -1,4 +1,4 @@
-"""`train`, `compare` and `load`, for Python programs and notebooks.
+"""`inspect`, `train`, `compare` and `load`, for Python programs and notebooks.
 
 They import the pipeline when they are called, since a host's environment may lack what it needs.
 """
@@ -16,6 +16,20 @@ if TYPE_CHECKING:
     from graphgps_ext.notebook.outcomes import Comparison, TrainedRun
 
 
+def inspect(data: Any, settings: Mapping[str, Any] | None = None, **options: Any) -> None:
+    """Print how `train` and `compare` read some data, or raise the error with which they refuse it.
+
+    Args:
+        data: As in `train`.
+        settings: Config keys, dotted or nested.
+        options: As in `train`.
+    """
+    require("`inspect`", FOR_MODELS)
+    from graphgps_ext.notebook.calls import inspect_data
+
+    inspect_data(data, settings or {}, options)
+
+
 def train(
     data: Any,
     settings: Mapping[str, Any] | None = None,
@@ -28,13 +42,15 @@ def train(
     """Train one model. The same call again returns the finished run, or resumes it.
 
     Args:
-        data: A `Data`, a sequence of them, or a path or name that `graphgps-ext compare` takes.
+        data: A path or name that `graphgps-ext compare` takes; a `Data` or a NetworkX graph, or a
+            sequence of them; a DataFrame of molecules or edges; or a pair of DataFrames, of nodes
+            and edges.
         settings: Config keys, dotted or nested, such as {"optim.max_epoch": 20}.
         model: Which of the models of `compare` to start from. It is trained for 100 epochs.
         config: A YAML file or a shipped name, to start from instead. It then defines the task.
         name: Of its folder in `out_dir`. By default it follows from the data and the settings.
-        options: `label`, `task`, `level`, `split`, `nodes`, `directed` or `parameters`, as the
-            flags of `graphgps-ext compare`.
+        options: `parameters`, and the flags of `graphgps-ext inspect`, such as `label`, `task`,
+            `split`, `nodes`, `ignore` or `node_kinds`.
     """
     require("`train`", FOR_TRAINING)
     from graphgps_ext.notebook.calls import train_one

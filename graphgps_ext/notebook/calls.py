@@ -1,27 +1,24 @@
-"""A call's objects become the files that the commands read, so its results open there too."""
+"""The notebook's calls, which pass a request or a config to the code of a command."""
 
 from __future__ import annotations
 
 import hashlib
-import io
+import tempfile
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
-
-import torch
 
 from graphgps_ext import comparison, runner
 from graphgps_ext.comparison.contenders import CONTENDERS
 from graphgps_ext.comparison.design import Design
 from graphgps_ext.comparison.inference import data_settings, locate
 from graphgps_ext.config_files import config_text, find_config, flatten, read_settings
-from graphgps_ext.conventions import SPLITS
-from graphgps_ext.datasets.fingerprints import content_digest
 from graphgps_ext.errors import InputError, check_choice
 from graphgps_ext.files import replace_file
 from graphgps_ext.notebook.isolation import isolated
-from graphgps_ext.notebook.outcomes import Comparison, TrainedRun, as_graphs
+from graphgps_ext.notebook.objects import as_path
+from graphgps_ext.notebook.outcomes import Comparison, TrainedRun
 from graphgps_ext.pipeline.configure import check_and_complete, configure, configure_with, plan_runs
 from graphgps_ext.pipeline.loading import load_source
 from graphgps_ext.pipeline.sources import remembering
@@ -90,6 +87,11 @@ def compare_all(
         return Comparison(comparison.compare(request, Path(out), jobs))
 
 
+def inspect_data(data: Any, given: Mapping[str, Any], options: dict[str, Any]) -> None:
+    with isolated(), tempfile.TemporaryDirectory() as folder:
+        comparison.inspect(as_request(data, plain_settings(given), Path(folder), options))
+
+
 def as_request(
     data: Any, settings: dict[str, Any], out: Path, options: dict[str, Any]
 ) -> comparison.Request:
@@ -98,7 +100,7 @@ def as_request(
     label = options.pop("label", None) or []
     if options.get("nodes") is not None:
         options["nodes"] = str(options["nodes"])
-    place = data if isinstance(data, (str, Path)) else stored(data, out / "data")
+    place = data if isinstance(data, str) else as_path(data, out / "data")
     labels = [label] if isinstance(label, str) else list(label)
     return comparison.Request(str(place), labels, settings=settings, **options)
 
@@ -112,20 +114,6 @@ def plain_settings(given: Mapping[str, Any]) -> dict[str, Any]:
         return str(value) if isinstance(value, Path) else getattr(value, "tolist", lambda: value)()
 
     return {key: plain(value) for key, value in flatten(given)}
-
-
-def stored(data: Any, folder: Path) -> Path:
-    named = as_graphs(data)
-    graphs = [graph.clone() for graph in named.graphs]  # A view would save all that it is part of.
-    for split, members in zip(SPLITS, named.split_idxs or ()):
-        for number in members:
-            graphs[number].split = split
-    for graph, smiles in zip(graphs, named.smiles or ()):
-        graph.smiles = smiles
-    if not (path := folder / f"graphs-{content_digest(graphs)}.pt").exists():
-        torch.save(graphs, content := io.BytesIO())
-        replace_file(path, content.getvalue())
-    return path
 
 
 def fingerprint(settings: dict[str, Any]) -> str:

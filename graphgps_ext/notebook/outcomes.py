@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sized
+import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from torch_geometric.data import Data
 
 from graphgps_ext.conventions import SPLITS
 from graphgps_ext.datasets.user_files import UserGraphs
-from graphgps_ext.datasets.user_files.molecules import from_smiles
-from graphgps_ext.datasets.user_files.saved import from_objects
-from graphgps_ext.errors import InputError, check_choice
+from graphgps_ext.errors import check_choice
 from graphgps_ext.notebook.isolation import isolated
+from graphgps_ext.notebook.objects import as_graphs, save_as_text
 from graphgps_ext.results.checkpoints import best_checkpoint
 from graphgps_ext.results.comparisons import chosen_run
 from graphgps_ext.results.folders import RunFolder
@@ -52,7 +50,7 @@ class TrainedRun:
         """With the columns of `graphgps-ext predict`.
 
         Args:
-            graphs: A `Data`, a sequence of them, a path or, for molecules, a list of SMILES.
+            graphs: Anything that `graphgps_ext.train` takes or, for molecules, a list of SMILES.
             split: Without `graphs`, this part of the run's own data: train, val, test or all.
             nodes: The table that goes with an edge list.
         """
@@ -71,10 +69,12 @@ class TrainedRun:
 
     def _table(self, graphs: Any, split: str, nodes: Any, embeddings: str | None) -> pd.DataFrame:
         check_choice("split", split, (*SPLITS, "all"))
-        what: str | Path | UserGraphs = split
-        if graphs is not None:
-            what = Path(graphs) if isinstance(graphs, (str, Path)) else as_graphs(graphs)
-        with isolated():
+        with isolated(), tempfile.TemporaryDirectory() as folder:
+            what: str | Path | UserGraphs = split
+            if isinstance(graphs, (str, Path)):
+                what = Path(graphs)
+            elif graphs is not None:
+                what = save_as_text(graphs, Path(folder)) or as_graphs(graphs)
             table = nodes and Path(nodes)
             parts = predictions(self._folder, self._checkpoint, what, (), embeddings, table)
             return pd.concat(parts, ignore_index=True)
@@ -106,16 +106,3 @@ class Comparison:
 
     def __repr__(self) -> str:
         return f"{self._standings.table()}\n\n{self.verdict}"
-
-
-def as_graphs(data: Any) -> UserGraphs:
-    if isinstance(data, Data):
-        return from_objects([data], "The data")
-    if isinstance(data, (pd.DataFrame, Mapping)) or not isinstance(data, Sized):
-        raise InputError(
-            f"Give PyG Data objects or the path of a file, not a {type(data).__name__}."
-        )
-    entries: Any = list(data) if isinstance(data, pd.Series) else data
-    if len(entries) and isinstance(entries[0], str):
-        return from_smiles([str(text).strip() for text in entries])
-    return from_objects(entries, "The data")

@@ -16,6 +16,7 @@ from graphgps_ext.config_files import (
     UnknownKeyError,
     assign,
     flatten,
+    given_keys,
     merge_config,
     merge_overrides,
 )
@@ -96,6 +97,7 @@ def configure(
         merge_config(cfg, path, overrides)
     except UnknownKeyError as error:
         raise InputError(f"{error} {USE_A_HOST}") from None
+    cfg.share.states_task = "dataset.task_type" in given_keys(path, overrides)
     if cfg.pretrained.dir:
         with pointing_to_a_host():  # Its checkpoints have other names for the weights.
             adopt_architecture()

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.graphgym.config import cfg
 
+from graphgps_ext.datasets.user_files import UserGraphs
+from graphgps_ext.datasets.user_files.meaning.labels import check_are_classes
 from graphgps_ext.errors import InputError, blaming
 
 MOST_CLASSES = 10_000
@@ -96,6 +99,20 @@ def survey_labels(graphs: Sequence[Data]) -> Survey:
     labelled, has_zero, has_one = torch.cat(masks, dim=1)
     dim_out = max(*widths, 2 if rows.dim() == 1 else 1)
     return Survey(dim_out, labelled, has_zero, has_one, torch.cat(classes))
+
+
+def check_class_numbers(graphs: UserGraphs) -> None:
+    """Refuse labels in tensors that are taken for classes, and seem to be signs or counts."""
+    if cfg.dataset.task_type == "classification" and cfg.dataset.version > 1 and "y" in graphs[0]:
+        values = torch.cat([graph.y.flatten().float() for graph in graphs]).nan_to_num(-2).unique()
+        check_no_signs(values[values != -2].numpy())
+        if not cfg.share.states_task and not graphs.schema.classes:
+            check_are_classes(values[values >= 0].numpy(), "y")
+
+
+def check_no_signs(values: np.ndarray) -> None:
+    if {*values.tolist()} == {-1, 1}:
+        raise InputError("Classes in y are numbered from 0, and -1 is a missing one. Use 0 and 1.")
 
 
 def checked_rows(graph: Data) -> Tensor:

@@ -6,6 +6,7 @@ import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,19 +15,20 @@ from torch import Tensor
 from torch.nn.functional import normalize
 from torch_geometric.data import Data
 from torch_geometric.graphgym.config import cfg
-from torch_geometric.utils import coalesce, is_undirected
+from torch_geometric.utils import coalesce
 
+from graphgps_ext.datasets.copies import copy_groups
 from graphgps_ext.datasets.fingerprints import data_fingerprint, graph_digests, node_digests
 from graphgps_ext.datasets.link_splits import distinct_links
 from graphgps_ext.datasets.precomputed import precompute
-from graphgps_ext.datasets.user_files import Schema
+from graphgps_ext.datasets.user_files import Schema, UserGraphs
 from graphgps_ext.errors import InputError
 from graphgps_ext.graphgym.precomputation import cache_folders, with_layer_inputs
+from graphgps_ext.pipeline.extra_columns import as_columns
 from graphgps_ext.pipeline.features import check_features
-from graphgps_ext.pipeline.labels import Survey, label_level, survey_labels
+from graphgps_ext.pipeline.labels import Survey, check_class_numbers, label_level, survey_labels
 from graphgps_ext.pipeline.networks.positional import ENCODINGS, used_encodings
 from graphgps_ext.pipeline.parts import Parts, is_cut
-from graphgps_ext.pipeline.preprocessing import as_columns
 from graphgps_ext.pipeline.sources import find_graphs, remembered
 
 Masks = dict[str, Tensor]
@@ -57,6 +59,18 @@ class Source:
     @cached_property
     def row_digests(self) -> np.ndarray:
         return remembered("row digests", self.digest_rows)
+
+    @cached_property
+    def copies(self) -> np.ndarray | None:
+        """For each labelled graph of a set, a number that its copies share."""
+        if self.labels is None or self.is_single:
+            return None
+        return remembered("copies", lambda: copy_groups(self.graphs))[self.labels.labelled.numpy()]
+
+    def labelled_smiles(self) -> list[str]:
+        if self.labels is None or not (smiles := getattr(self.graphs, "smiles", None)):
+            raise InputError("dataset.split_mode scaffold needs molecules with their SMILES.")
+        return list(compress(smiles, self.labels.labelled.tolist()))
 
     def digest_rows(self) -> np.ndarray:
         if not self.is_single:
@@ -92,6 +106,8 @@ def load_source(known: Schema | None = None) -> Source:
     check_features(graphs)
     settle_direction(graphs)
     labels = None if predicts_links else remembered("labels", lambda: survey_labels(graphs))
+    if labels is not None and isinstance(graphs, UserGraphs) and graphs.node_ids is None:
+        check_class_numbers(graphs)
     cfg.share.dim_out = 2 if labels is None else labels.dim_out
     return Source(graphs, labels)
 
@@ -100,10 +116,6 @@ def settle_direction(graphs: Any) -> None:
     """Count a table's edges in both directions, unless the config or the file says otherwise."""
     if cfg.dataset.to_undirected is None and not getattr(graphs, "states_direction", True):
         cfg.dataset.to_undirected = True
-
-
-def has_one_way_edges(graphs: Sequence[Data]) -> bool:
-    return not all(is_undirected(graph.edge_index, num_nodes=graph.num_nodes) for graph in graphs)
 
 
 def prepared(graphs: Sequence[Data]) -> Prepared:

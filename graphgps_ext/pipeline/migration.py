@@ -7,19 +7,17 @@ No stored file is touched. Configs here have dotted keys.
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import yaml
-from torch import Tensor
 
 from graphgps_ext.config_files import flatten, nested
-from graphgps_ext.datasets import splits
-from graphgps_ext.datasets.user_files import open_user_files
-from graphgps_ext.datasets.user_files.tables import Tables
+from graphgps_ext.datasets.user_files import as_graphs, parse
+from graphgps_ext.datasets.user_files.parsing.parsed import Molecules, Tables
 from graphgps_ext.pipeline.registration import without_defaults
 from graphgps_ext.pipeline.sources import data_path, node_table, table_columns
 
@@ -108,18 +106,8 @@ def was_preprocessed(config: Config) -> bool:
     """Version 1 preprocessed a user's text files, but for plain nodes.csv and edges.csv."""
     if config.get("dataset.format", "").lower() != "files":
         return False
-    columns = table_columns()
-    opened = open_user_files(data_path(), columns, node_table())
-    if not isinstance(opened, Tables):
-        return not isinstance(opened, Sequence)  # Molecules were, and saved tensors were not.
-    return not (opened.is_classic and opened.read(None).is_plain)
-
-
-def permuted(
-    classes: np.ndarray, shares: Sequence[float], seed: int, index: int
-) -> dict[str, Tensor]:
-    """Draw version 1's random split, which took no account of the classes."""
-    return splits.in_shares(np.random.default_rng([seed, index]).permutation(len(classes)), shares)
-
-
-VERSION_1_DRAWS = {"random": permuted}
+    columns = replace(table_columns(), screens=False)
+    parsed = parse(data_path(), columns, node_table())
+    if not isinstance(parsed, Tables):
+        return isinstance(parsed, Molecules)
+    return not (parsed.has_usual_names and as_graphs(parsed, columns).is_plain)

@@ -44,7 +44,13 @@ OURS: dict[str, Any] = {
     "devices": 1,  # An old PyG has None.
     "num_nodes": 1,
     "precision": "32",
-    "share": {"dim_edge": 0, "weighted": False, "label_mean": [], "label_spread": []},
+    "share": {
+        "dim_edge": 0,
+        "weighted": False,
+        "label_mean": [],
+        "label_spread": [],
+        "states_task": True,
+    },
     "dataset": {
         "split": [0.6, 0.2, 0.2],
         "split_file": "",
@@ -61,6 +67,9 @@ OURS: dict[str, Any] = {
             "label": None,
             "ignore": None,
             "categorical": None,
+            "keep": None,
+            "bounds": None,
+            "node_kinds": None,
         },
     },
     "train": {

@@ -20,17 +20,18 @@ from torch_geometric.graphgym.models.layer import BatchNorm1dEdge, new_layer_con
 from graphgps_ext.conventions import LOWER_IS_BETTER
 from graphgps_ext.datasets.user_files import Schema
 from graphgps_ext.errors import InputError, check_choice, listing
+from graphgps_ext.pipeline.account import account
 from graphgps_ext.pipeline.configure import Run
-from graphgps_ext.pipeline.data_notes import data_notes
 from graphgps_ext.pipeline.features import feature_widths
 from graphgps_ext.pipeline.fine_tuning import Pretrained
 from graphgps_ext.pipeline.labels import METRICS, current_task
 from graphgps_ext.pipeline.loading import Masks, Prepared, Source, prepared
 from graphgps_ext.pipeline.networks.message_passing import takes_edge_weights
 from graphgps_ext.pipeline.parts import check_part_count, is_cut
-from graphgps_ext.pipeline.preprocessing import encoded, fitted_schema, label_scales
+from graphgps_ext.pipeline.preprocessing import encoded, fitted_schema, label_scales, with_structure
 from graphgps_ext.pipeline.settings import Settings, current_settings
 from graphgps_ext.pipeline.splitting import apply_split
+from graphgps_ext.transforms import structural
 
 
 class Start(NamedTuple):
@@ -51,7 +52,20 @@ class Inputs:
 
     @cached_property
     def prepared(self) -> Prepared:
-        return prepared(self.graphs)
+        return prepared(with_structure(self.graphs, self.schema))
+
+    @property
+    def widths(self) -> tuple[int, int]:
+        nodes, edges = feature_widths(self.graphs[0])
+        return len(structural.NAMES) if self.schema.adds_structure else nodes, edges
+
+
+class Outline(NamedTuple):
+    settings: Settings
+    inputs: Inputs
+    masks: Masks
+    notes: list[str]
+    pretrained: Pretrained | None
 
 
 class Split(NamedTuple):
@@ -76,10 +90,12 @@ class Loaded:
         self.splits = {run: choose_split(self.source, run) for run in runs}
         settle_metric(self.source, [split.rows for split in self.splits.values()])
 
-    def start(self, run: Run) -> Start:
-        """Fills `cfg.share`. A user's own components may read the seed from `cfg`."""
+    def outline(self, run: Run) -> Outline:
+        """Learn a run's preprocessing, and fill `cfg.share`. It builds no model."""
+        # A user's own components may read the seed from `cfg`.
         cfg.seed, cfg.dataset.split_index = run.seed, run.split_index
-        graphs, masks = apply_split(self.source, self.splits[run].rows, run.split_rule())
+        rows, notes = self.splits[run]
+        graphs, masks = apply_split(self.source, rows, run.split_rule())
         schema, scales = fitted_schema(graphs, masks["train"]), label_scales(graphs, masks["train"])
         if (pretrained := self.find_pretrained(run)) is not None:
             schema = inherited(schema, pretrained.schema)
@@ -88,14 +104,18 @@ class Loaded:
         if self.inputs is None or self.inputs.raw is not graphs or self.inputs.schema != schema:
             self.inputs = Inputs(graphs, schema)
         share = cfg.share
-        share.dim_in, share.dim_edge = feature_widths(self.inputs.graphs[0])
+        share.dim_in, share.dim_edge = self.inputs.widths
         share.label_mean, share.label_spread = scales
         share.weighted = bool(schema.weight) and takes_edge_weights()
+        notes = [*account(self.source, rows, schema), *notes]
+        return Outline(current_settings(), self.inputs, masks, notes, pretrained)
+
+    def start(self, run: Run) -> Start:
+        _, inputs, masks, notes, pretrained = self.outline(run)
         model = build_model()  # Precomputing can take minutes, so its mistakes should show first.
-        notes = [*data_notes(graphs, schema), *self.splits[run].notes]
         if pretrained is not None:
             pretrained.load_into(model)
-        return Start(model, current_settings(), self.inputs.prepared, masks, schema, notes)
+        return Start(model, current_settings(), inputs.prepared, masks, inputs.schema, notes)
 
 
 def inherited(own: Schema, earlier: Schema) -> Schema:

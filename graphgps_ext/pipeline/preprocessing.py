@@ -7,58 +7,24 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.graphgym.config import cfg
-from torch_geometric.utils import to_undirected
 
 from graphgps_ext.datasets.encoding import Encoding, mean_and_spread
+from graphgps_ext.datasets.link_splits import sorted_distinct
+from graphgps_ext.datasets.precomputed import updated
 from graphgps_ext.datasets.user_files import Schema, UserGraphs
-from graphgps_ext.datasets.user_files.molecules import from_their_smiles
 from graphgps_ext.errors import InputError
-from graphgps_ext.pipeline.features import check_features, reads_raw_values
+from graphgps_ext.pipeline.extra_columns import column_names
+from graphgps_ext.pipeline.features import reads_raw_values
 from graphgps_ext.pipeline.labels import label_level
 from graphgps_ext.pipeline.sources import table_columns
 from graphgps_ext.transforms import structural
 
 PARTS = {"x": "Node", "edge_attr": "Edge"}
-
-
-def as_columns(graphs: Any, known: Schema | None = None) -> Any:
-    """With OGB's codes for molecules, and with edge weights among the edge features."""
-    if not isinstance(graphs, UserGraphs):
-        return graphs
-    is_coded_otherwise = known is not None and not (known.has_molecules or reads_raw_values("x"))
-    if graphs.smiles and graphs.categories and is_coded_otherwise:
-        raise InputError("The model was not trained on a table of molecules, and cannot read one.")
-    if graphs.smiles and not graphs.categories and needs_other_codes(graphs, known):
-        return from_their_smiles(graphs)
-    is_wanted = cfg.dataset.preprocess if known is None else "edge_attr" in known.encodings
-    if "edge_weight" not in graphs[0] or not is_wanted:
-        return graphs
-    result = replace(graphs, graphs=[copy.copy(graph) for graph in graphs.graphs])
-    for graph in result.graphs:
-        columns = graph.edge_attr, graph.edge_weight[:, None]
-        graph.edge_attr = torch.cat([part.float() for part in columns if part is not None], dim=1)
-    names = [*unnamed("edge_attr", graphs[0].num_edge_features), table_columns().weight]
-    return replace(result, schema=replace(graphs.schema, edge_features=names))
-
-
-def unnamed(attribute: str, width: int) -> list[str]:
-    return [f"{attribute}[{column}]" for column in range(width)]
-
-
-def needs_other_codes(graphs: UserGraphs, known: Schema | None) -> bool:
-    if known is not None:
-        return known.has_molecules
-    if graphs[0].x.is_floating_point() or label_level() != "graph":
-        return False
-    try:
-        check_features(graphs)
-    except InputError:
-        return reads_raw_values("x") or reads_raw_values("edge_attr")
-    return cfg.dataset.preprocess and graphs[0].num_node_features == 9
 
 
 def training_rows(graphs: UserGraphs, is_trained: Tensor, attribute: str) -> Tensor:
@@ -85,7 +51,7 @@ def fitted_schema(graphs: Any, is_trained: Tensor) -> Schema:
         if attribute not in graphs[0] or reads_raw_values(attribute):
             continue
         rows = training_rows(graphs, is_trained, attribute)
-        names = schema.names(attribute) or unnamed(attribute, rows.size(1))
+        names = column_names(graphs, attribute)
         encoding = Encoding.fit(rows, names, graphs.categories.get(attribute, {}), is_on)
         schema.encodings[attribute] = asdict(encoding)
         if attribute == "x":
@@ -110,6 +76,7 @@ def label_scales(graphs: Any, is_trained: Tensor) -> tuple[list[float], list[flo
 
 
 def encoded(graphs: Any, schema: Schema) -> Sequence[Data]:
+    """Encode the columns. `with_structure` then replaces those of nodes that are all alike."""
     if not schema.encodings:
         return graphs
     results = [copy.copy(graph) for graph in graphs]
@@ -119,9 +86,7 @@ def encoded(graphs: Any, schema: Schema) -> Sequence[Data]:
         encoding, parts = Encoding(**stored), [graph[attribute] for graph in results]
         raw, sizes = torch.cat(parts), [len(part) for part in parts]
         rows = encoding.apply(raw, getattr(graphs, "categories", {}).get(attribute, {}))
-        if attribute == "x" and schema.adds_structure:
-            rows = structure_of(results)
-        elif not encoding.width:
+        if not encoding.width:
             rows = torch.ones(len(rows), 1)
         for graph, own in zip(results, rows.split(sizes)):
             graph[attribute] = own
@@ -131,12 +96,32 @@ def encoded(graphs: Any, schema: Schema) -> Sequence[Data]:
     return results
 
 
-def structure_of(graphs: Sequence[Data]) -> Tensor:
-    starts = torch.tensor([0, *(graph.num_nodes for graph in graphs)]).cumsum(0)
-    ends = torch.cat([graph.edge_index + start for graph, start in zip(graphs, starts)], dim=1)
+def with_structure(graphs: Sequence[Data], schema: Schema) -> Sequence[Data]:
+    if not schema.adds_structure:
+        return graphs
+    ends, nodes = all_edges(graphs)
     if cfg.dataset.to_undirected:  # Or the degrees would show which end a file lists first.
-        ends = to_undirected(ends, num_nodes=int(starts[-1]))
-    return torch.from_numpy(structural.structural_features(ends.numpy(), int(starts[-1])))
+        ends = np.array(np.divmod(both_ways(ends, nodes), nodes), np.int32)
+    rows = torch.from_numpy(structural.structural_features(ends, nodes))
+    parts = rows.split([graph.num_nodes for graph in graphs])
+    return [updated(copy.copy(graph), {"x": x}) for graph, x in zip(graphs, parts)]
+
+
+def all_edges(graphs: Sequence[Data]) -> tuple[np.ndarray, int]:
+    """Return the edges of some graphs as those of one, and its number of nodes."""
+    if len(graphs) == 1:
+        return graphs[0].edge_index.numpy(), graphs[0].num_nodes
+    starts = np.cumsum([0, *(graph.num_nodes for graph in graphs)])
+    return np.hstack([g.edge_index.numpy() + start for g, start in zip(graphs, starts)]), int(
+        starts[-1]
+    )
+
+
+def both_ways(ends: np.ndarray, nodes: int) -> np.ndarray:
+    """List each edge and its opposite once, as source * nodes + target."""
+    keys = ends * nodes
+    keys += ends[::-1]
+    return sorted_distinct(keys.ravel())
 
 
 def weights(raw: Tensor, encoding: Encoding, name: str) -> Tensor:

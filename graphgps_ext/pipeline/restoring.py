@@ -13,10 +13,12 @@ from torch_geometric.graphgym.config import cfg
 from graphgps_ext.config_files import assign, flatten, merge_overrides
 from graphgps_ext.cores import default_threads
 from graphgps_ext.datasets.user_files import Schema, UserGraphs, load_user_files
-from graphgps_ext.datasets.user_files.edge_lists import with_pairs
+from graphgps_ext.datasets.user_files.meaning.edges import with_pairs
+from graphgps_ext.datasets.user_files.parsing import open_table
 from graphgps_ext.errors import InputError, blaming
 from graphgps_ext.graphgym.registry import LAYERS
 from graphgps_ext.pipeline.configure import check_and_complete, reset_config, select_device
+from graphgps_ext.pipeline.extra_columns import as_columns
 from graphgps_ext.pipeline.features import check_features, feature_widths
 from graphgps_ext.pipeline.labels import label_level
 from graphgps_ext.pipeline.loading import (
@@ -29,7 +31,7 @@ from graphgps_ext.pipeline.loading import (
 )
 from graphgps_ext.pipeline.migration import checkpoint_config
 from graphgps_ext.pipeline.preparation import build_model
-from graphgps_ext.pipeline.preprocessing import as_columns, encoded
+from graphgps_ext.pipeline.preprocessing import encoded, with_structure
 from graphgps_ext.pipeline.settings import Settings, current_settings
 from graphgps_ext.pipeline.sources import table_columns
 from graphgps_ext.pipeline.splitting import SplitRule, apply_split
@@ -96,12 +98,12 @@ def select(
     elif isinstance(what, UserGraphs):
         graphs, name = as_columns(what, schema), "The graphs"
     elif cfg.dataset.task == "link_pred" and what.suffix.lower() not in (".pt", ".pth"):
-        graphs = with_pairs(load_source(schema).graphs, what, table_columns())
+        graphs = with_pairs(load_source(schema).graphs, open_table(what), table_columns())
     else:
         graphs = as_columns(load_user_files(what, table_columns(), schema, nodes), schema)
     settle_direction(graphs)
     with blaming(name):
-        inputs = encoded(graphs, schema)
+        inputs = with_structure(encoded(graphs, schema), schema)
         check_inputs(inputs)
         return Selection(graphs, prepared(inputs), chosen)
 

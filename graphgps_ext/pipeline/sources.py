@@ -13,10 +13,11 @@ from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.datasets import lrgb
 from graphgps_ext.datasets.catalogue import identify, load_benchmark
-from graphgps_ext.datasets.user_files import Columns, UserGraphs, load_user_files
-from graphgps_ext.datasets.user_files.molecules import with_codes
-from graphgps_ext.datasets.user_files.saved import from_objects
-from graphgps_ext.errors import InputError
+from graphgps_ext.datasets.user_files import Columns, UserGraphs, as_graphs, parse
+from graphgps_ext.datasets.user_files.meaning.molecules import with_codes
+from graphgps_ext.datasets.user_files.meaning.objects import from_objects
+from graphgps_ext.datasets.user_files.parsing.parsed import Parsed
+from graphgps_ext.errors import InputError, check_choice
 from graphgps_ext.graphgym.precomputation import standing_aside
 from graphgps_ext.pipeline.host_hints import pointing_to_a_host
 from graphgps_ext.pipeline.labels import label_level
@@ -50,7 +51,9 @@ def find_graphs() -> Any:
         answers = (loader(*where) for loader in register.loader_dict.values())
         graphs = next((answer for answer in answers if answer is not None), None)
     if graphs is None and cfg.dataset.format.lower() == "files":
-        return load_user_files(data_path(), table_columns(), nodes=node_table())
+        graphs = as_graphs(parsed_files(), table_columns())
+        (_memory.get() or {}).pop("parsed", None)  # The graphs are remembered in its place.
+        return graphs
     if graphs is None:
         with pointing_to_a_host():
             _, name = identify(*where[:2])
@@ -58,12 +61,16 @@ def find_graphs() -> Any:
                 raise InputError(
                     f"LRGB's superpixels have dataset.slic_compactness {lrgb.COMPACTNESS}."
                 )
-        graphs = load_benchmark(*where)
+        graphs = load_benchmark(*where, joins_parts=cfg.dataset.version > 1)
     if isinstance(graphs, UserGraphs) or not cfg.dataset.preprocess:
         return graphs
     graphs = from_objects(graphs, cfg.dataset.name)
     has_codes = cfg.dataset.format.lower() == "ogb" and not graphs[0].x.is_floating_point()
     return with_codes(graphs) if has_codes else graphs
+
+
+def parsed_files() -> Parsed:
+    return remembered("parsed", lambda: parse(data_path(), table_columns(), node_table()))
 
 
 def data_path() -> Path:
@@ -81,8 +88,11 @@ def table_columns() -> Columns:
 
     given: dict[str, Any] = dict(cfg.dataset.columns)
     label = names(given.pop("label") or "label")
-    for role, name in given.items():
-        given[role] = names(name or []) if role in ("ignore", "categorical") else names(name)[0]
+    for role in given.keys() - {"bounds", "node_kinds"}:
+        is_list = role in ("ignore", "categorical", "keep")
+        given[role] = names(given[role] or []) if is_list else names(given[role])[0]
+    check_choice("dataset.columns.bounds", given["bounds"] or "drop", ("value", "drop"))
+    check_choice("dataset.columns.node_kinds", given["node_kinds"] or 1, (1, 2))
     return Columns(
         **given,
         label=label,
@@ -90,5 +100,7 @@ def table_columns() -> Columns:
         reads_split=cfg.dataset.split_mode == "standard",
         labels_per_graph=label_level() == "graph",
         labels_are_classes=cfg.dataset.task_type == "classification",
+        states_task=cfg.share.states_task,
+        screens=cfg.dataset.version > 1,
         names_classes=bool(cfg.dataset.preprocess),
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,17 +13,11 @@ import torch
 from graphgps_ext.conventions import DRAWN_SPLITS, SPLITS
 from graphgps_ext.datasets import splits
 from graphgps_ext.datasets.link_splits import distinct_links, hold_out_links
+from graphgps_ext.datasets.scaffolds import scaffold
 from graphgps_ext.datasets.user_files import UserGraphs
-from graphgps_ext.datasets.user_files.molecules import scaffold
 from graphgps_ext.errors import InputError, check_choice
 from graphgps_ext.pipeline.loading import Masks, Source
-from graphgps_ext.pipeline.migration import VERSION_1_DRAWS
-
-DRAWS: dict[str, Callable[..., Masks]] = {
-    "random": splits.random,
-    "stratified": splits.random,
-    "scaffold": splits.by_groups,
-}
+from graphgps_ext.pipeline.version_1_splits import version_1_split
 
 
 class SplitRule(NamedTuple):
@@ -56,12 +50,13 @@ class SplitRule(NamedTuple):
 
 def split_rows(source: Source, rule: SplitRule) -> Masks:
     """Return a mask over the rows for each part. A row without a label is in none."""
+    draw = version_1_split if rule.version == 1 else draw_split
+    drawing = rule.mode, rule.shares, rule.seed, rule.number
     if source.labels is None:
-        return draw(np.zeros(len(distinct_links(source.graphs[0])), int), rule)
+        return draw(source, np.zeros(len(distinct_links(source.graphs[0])), int), *drawing)
     labelled = source.labels.labelled
     if rule.is_drawn:
-        keys = scaffolds(source) if rule.mode == "scaffold" else source.labels.classes.numpy()
-        drawn = draw(keys[labelled.numpy()], rule)
+        drawn = draw(source, source.labels.classes[labelled].numpy(), *drawing)
         return {s: torch.zeros_like(labelled).masked_scatter(labelled, drawn[s]) for s in drawn}
     if rule.mode == "standard" and source.is_single:
         masks = splits.standard(source.graphs[0], rule.number)
@@ -74,25 +69,23 @@ def split_rows(source: Source, rule: SplitRule) -> Masks:
     return splits.choose([(mask & labelled)[None] for mask in masks.values()], 0, "what has labels")
 
 
-def draw(keys: Any, rule: SplitRule) -> Masks:
-    """Draw a split of rows that have these classes or scaffolds."""
-    draws = DRAWS | (VERSION_1_DRAWS if rule.version == 1 else {})
-    return draws[rule.mode](keys, rule.shares, rule.seed, rule.number)
-
-
-def scaffolds(source: Source) -> np.ndarray:
-    if not (smiles := getattr(source.graphs, "smiles", None)):
-        raise InputError("dataset.split_mode scaffold needs molecules with their SMILES.")
-    assert source.labels is not None
-    pairs = zip(smiles, source.labels.labelled.tolist())
-    return np.array([scaffold(text) if is_labelled else "" for text, is_labelled in pairs], object)
+def draw_split(
+    source: Source, classes: np.ndarray, mode: str, shares: Sequence[float], seed: int, number: int
+) -> Masks:
+    """Draw a split of the labelled rows, which have these classes. Copies stay in one part."""
+    if mode == "scaffold":
+        return splits.by_scaffolds([*map(scaffold, source.labelled_smiles())], shares, seed, number)
+    if source.copies is None:
+        return splits.random(classes, shares, seed, number)
+    return splits.random_groups(classes, source.copies, shares, seed, number)
 
 
 def apply_split(source: Source, rows: Masks, rule: SplitRule) -> tuple[Any, Masks]:
     """Return the graphs as a run may see them, and the masks of what it predicts."""
     if source.labels is not None:
         return source.graphs, rows
-    graph, masks = hold_out_links(source.graphs[0], rows, rule.seed, rule.number)
+    is_source = getattr(source.graphs, "is_source", None)
+    graph, masks = hold_out_links(source.graphs[0], rows, rule.seed, rule.number, is_source)
     is_named = isinstance(source.graphs, UserGraphs)
     return replace(source.graphs, graphs=[graph]) if is_named else [graph], masks
 

@@ -19,6 +19,7 @@ from graphgps_ext.config_files import (
     find_config,
     find_space,
     flatten,
+    given_keys,
     merge_overrides,
     read_settings,
 )
@@ -60,8 +61,7 @@ class Base:
         defaults = self.kept or one_split()
         configure(path, overrides, defaults)
         self.config = current_config()
-        self.keys = [*dict(flatten(read_settings(path))), *overrides[::2]]
-        self.keys += without_defaults(defaults)
+        self.keys = [*given_keys(path, overrides), *without_defaults(defaults)]
 
     def given(self, settings: Mapping[str, str]) -> dict[str, Any]:
         """The keys that the file, the overrides and `settings` set."""

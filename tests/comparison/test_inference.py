@@ -53,7 +53,7 @@ def test_molecules(text, flags, expected):
         ("label", [1, 2, 3], {}, "classification"),
         ("kind", ["a", "b", "a", "b"], {}, "classification"),
         ("sign", [-1, 1], {}, "classification"),
-        ("price", range(50), {}, "regression"),
+        ("price", [*range(5, 50), 7], {}, "regression"),
         ("stars", [1, 2, 3], {"task": "regression"}, "regression"),
     ],
 )

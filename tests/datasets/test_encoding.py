@@ -71,7 +71,7 @@ def test_each_class_has_its_share_of_each_part(seed):
 @given(SEEDS)
 def test_a_group_is_in_one_part(seed):
     keys = np.append(np.random.default_rng(seed).integers(60, size=300), [99] * 100)
-    masks = splits.by_groups(list(map(str, keys)), [0.6, 0.2, 0.2], seed, 0)
+    masks = splits.by_scaffolds(list(map(str, keys)), [0.6, 0.2, 0.2], seed, 0)
     groups = [set(keys[mask]) for mask in masks.values()]
     assert sum(map(len, groups)) == len(set(keys)) and 99 in groups[0]
     assert [int(mask.sum()) for mask in masks.values()] == pytest.approx([240, 80, 80], abs=15)

@@ -10,7 +10,8 @@ from support.user_data import write_tu
 from torch_geometric.io import read_tu_data
 
 from graphgps_ext.datasets import load_benchmark
-from graphgps_ext.datasets.user_files import Columns, csv_reading, load_user_files, molecules
+from graphgps_ext.datasets.user_files import Columns, load_user_files
+from graphgps_ext.datasets.user_files.parsing import molecule_files, opening
 
 pytestmark = pytest.mark.usefixtures("workplace")
 PER_GRAPH = {"labels_per_graph": True}
@@ -42,7 +43,7 @@ def test_molecules(change):
     assert [(graph.x[:, 0] + 1).tolist() for graph in result] == [[6, 6, 8], [11, 17], [6] * 6]
     assert [graph.num_edges for graph in result] == [4, 0, 12]
     assert torch.cat([graph.y for graph in result]).nan_to_num(-1).tolist() == [[1], [-1], [0]]
-    assert result.notes == ["Columns not used: name."]
+    assert list(result.unused.values()) == [["name"]]
 
 
 @pytest.mark.parametrize("bad", ["C1CC", "", "CC O", "C(C)(C)(C)(C)C"])
@@ -69,10 +70,10 @@ def test_mistakes_in_molecule_tables(text, columns, message):
 def test_limits_of_size(monkeypatch):
     Path("a.csv.gz").write_bytes(gzip.compress(MOLECULES.encode() + b"x,C,1\n" * 200))
     assert len(read("a.csv.gz", **PER_GRAPH)) == 203
-    monkeypatch.setattr(molecules, "MOST_ROWS", 100)
+    monkeypatch.setattr(molecule_files, "MOST_ROWS", 100)
     with pytest.raises(ValueError, match="more than the 100 molecules"):
         read("a.csv.gz", **PER_GRAPH)
-    monkeypatch.setattr(csv_reading, "MOST_BYTES", 500)
+    monkeypatch.setattr(opening, "MOST_BYTES", 500)
     Path("a.graphml").write_text(" " * 501)
     for name in "a.csv.gz", "a.graphml":
         with pytest.raises(ValueError, match="larger than"):
@@ -83,13 +84,15 @@ def test_limits_of_size(monkeypatch):
 @pytest.mark.parametrize("suffix", ["graphml", "gml"])
 def test_networks(kind, suffix):
     network = kind([("ann", "bo", {"weight": 2.5})])
-    network.add_nodes_from([("ann", {"Age": 30, "team": "x"}), ("bo", {"team": "y", "city": "Å"})])
-    network.add_node("cy", Age=50, city="å")
+    network.add_nodes_from(
+        [("ann", {"Age": 30, "team": "x"}), ("bo", {"team": "y", "city": "Ålen"})]
+    )
+    network.add_node("cy", Age=50, city="ålen")
     getattr(nx, f"write_{suffix}")(network, f"a.{suffix}")
     result = read(f"a.{suffix}", label=["team"])
     assert named_edges(result) == [("ann", "bo"), ("bo", "ann")][: 2 - network.is_directed()]
     assert result[0].x.nan_to_num(-1).tolist() == [[30, 0], [-1, 1], [50, 1]]
-    assert result.categories["x"] == {"city": ["", "å"]} and result[0].edge_attr[0] == 2.5
+    assert result.categories["x"] == {"city": ["", "ålen"]} and result[0].edge_attr[0] == 2.5
     assert result[0].y.nan_to_num(-1).flatten().tolist() == [0, 1, -1]
 
 
@@ -109,7 +112,8 @@ def test_the_labels_of_gml_nodes_are_features_if_any_file_repeats_one():
 def test_columns_with_the_name_of_another_role_are_never_dropped_unsaid():
     Path("edges.csv").write_text("source,target,label\na,b,0\n")
     Path("nodes.csv").write_text("id,source,label\na,1,0\nb,2,1\n")
-    assert [note.split(": ")[1] for note in read(".").notes] == ["source.", "label."]
+    assert read(".").unused == {"they have the name of a role": ["source"]}
+    assert read(".", keep=["source"]).schema.node_features == ["source"]
     with pytest.raises(ValueError, match="whatever its column 'label' says"):
         read(".", has_labels=False)
     with pytest.raises(ValueError, match="goes with a file of edges"):
@@ -150,7 +154,7 @@ def test_an_edge_list_with_labels_for_some_nodes(edges, nodes):
     ("edges", "nodes", "message"),
     [
         ("1 2\n2 3\n", "id,label\n7,a\n8,b\n", "No id of table.txt is a node"),
-        ("a b\nb A\n", "a x\nb y\n", "row 2: 'A' is spelt otherwise"),
+        ("a b\nb A\n", "a x\nb y\n", "row 2, column 'target': 'A' is spelt otherwise"),
         ("0.5 a b\n2 b c\n0.5 a c\n", "a x\nb y\n", "row 1.*'0.5' looks like a weight"),
         ("1 2\n2\n2 3\n", "1 a\n2 b\n", "row 2, column 'target': an empty cell"),
         ("p q\nr s\na b\nb c\n", "a x\nb y\n", "not clear where the data"),

@@ -8,7 +8,8 @@ import torch
 from support import raw_files
 from torch_geometric.data import Data
 
-from graphgps_ext.datasets.user_files import Columns, csv_reading, load_user_files
+from graphgps_ext.datasets.user_files import Columns, load_user_files
+from graphgps_ext.datasets.user_files.parsing import opening
 
 NODES = "id,age,size,label,split\nann,1,0.5,cat,train\nbo,2,1.5,dog,val\n7,3,-2,,test\n"
 EDGES = "source,target,weight\nann,bo,0.25\n7,ann,4\n"
@@ -113,7 +114,7 @@ def test_mistakes_in_tables_are_named(files, message):
 
 
 def test_a_table_past_the_limit(monkeypatch):
-    monkeypatch.setattr(csv_reading, "MOST_BYTES", 10)
+    monkeypatch.setattr(opening, "MOST_BYTES", 10)
     with pytest.raises(ValueError, match="larger than"):
         tables()
 
@@ -168,9 +169,12 @@ def test_the_heterophilous_layout():
     ("name", "message"),
     [
         ("a.pt", "damaged"),
-        *((f"a.{suffix}", "Cannot read") for suffix in ("npz", "graphml", "gml", "csv.gz")),
+        *(
+            (f"a.{suffix}", "Cannot read")
+            for suffix in ("npz", "graphml", "gml", "csv.gz", "xlsx", "parquet", "json", "mtx")
+        ),
         ("a.csv", "no column 'source'. It has: id"),
-        ("a.xlsx", "'.xlsx' are not read"),
+        ("a.docx", "'.docx' are not read"),
     ],
 )
 def test_other_files(name, message):

@@ -18,7 +18,10 @@ import graphgps_ext
 pytestmark = needs_train
 COMMON = ["plain", "deep", "lopsided"]
 RUNS = [("9100ea3", name) for name in COMMON]
-RUNS += [("b20fed9", name) for name in (*COMMON, "text", "unscaled", "links", "scaffold")]
+RUNS += [
+    ("b20fed9", name)
+    for name in (*COMMON, "text", "unscaled", "unscreened", "geometry", "links", "scaffold")
+]
 
 
 @pytest.fixture(autouse=True)

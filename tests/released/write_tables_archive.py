@@ -10,7 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 import yaml
+from torch_geometric.data import Data
 
 from graphgps_ext.cli import main
 
@@ -31,6 +33,8 @@ BOTH = {
 SECOND = {
     "text": (ALS, {"name": "text"}),
     "unscaled": (ALS, {"name": "renamed", "preprocess": False}),
+    "unscreened": (ALS, {"name": "unscreened"}),
+    "geometry": (ALS, {"name": "graph.pt", "preprocess": True}),
     "links": (GCN, {"name": "numbers", "task": "link_pred", **ENCODED}),
     "scaffold": (
         GCN,
@@ -48,11 +52,14 @@ def write_data():
     text = nodes.assign(city=random.choice(["Oslo", "Lima"], NODES), r=random.integers(9, size=90))
     edges = pd.DataFrame({"source": ids, "target": (ids + 1) % NODES})
     tables = {"numbers": nodes, "lopsided": lopsided, "text": text, "renamed": nodes}
+    tables["unscreened"] = nodes.assign(index=ids, atom=["C", "c", "Na"] * 30, target=ids % 4)
     for name, table in tables.items():
         (folder := Path("data", name)).mkdir(parents=True)
         prefix = "my_" * (name == "renamed")
         table.to_csv(folder / f"{prefix}nodes.csv", index=False)
         edges.to_csv(folder / f"{prefix}edges.csv", index=False)
+    x, y = torch.tensor(nodes[["a"]].to_numpy()), torch.tensor(nodes.label - 1)
+    torch.save(Data(x, torch.tensor(edges.to_numpy().T), y=y, pos=x, z=y), "data/graph.pt")
     rings = [f"C1{'C' * size}{atom}1" for size in range(1, 6) for atom in "CNOS"]
     tails = {"N": 1, "C[C@H](N)": 1, "O": 0, "Cl.C": 0, "c1ccccc1.C": 0}
     rows = [(tail + ring, label) for ring in rings for tail, label in tails.items()]

@@ -16,7 +16,7 @@ from torch_geometric.nn import GraphConv
 from torch_geometric.utils import from_smiles
 
 from graphgps_ext import register_layer
-from graphgps_ext.datasets.user_files.molecules import scaffold
+from graphgps_ext.datasets.scaffolds import scaffold
 from graphgps_ext.graphgym.registry import LAYERS
 
 CONFIG = """

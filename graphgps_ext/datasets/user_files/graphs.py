@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from torch_geometric.data import Data
 
 from graphgps_ext.conventions import SPLITS
@@ -25,6 +26,8 @@ class Schema:
     encodings: dict[str, dict[str, Any]] = field(default_factory=dict)
     adds_structure: bool = False
     has_molecules: bool = False
+    # Chirality is R or S. OGB's own codes follow the order in which the atoms are spelt.
+    has_cip_chirality: bool = False
     weight: str | None = None  # the edge feature that weights the edges
 
     def names(self, attribute: str) -> list[str] | None:
@@ -44,7 +47,10 @@ class UserGraphs(Sequence[Data]):
     states_direction: bool = True  # A table of edges does not say whether they go one way.
     smiles: list[str] | None = None
     unreadable: list[int] = field(default_factory=list)  # Stand-ins, which keep the rows in line.
-    notes: list[str] = field(default_factory=list)  # for the user
+    is_source: np.ndarray | None = None  # for each node, where links join two kinds of node
+    # For the account: what was dropped, merged or filled, and what is unused, by reason.
+    notes: list[str] = field(default_factory=list)
+    unused: dict[str, list[str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.graphs)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 import time
 import uuid
 
@@ -64,8 +63,6 @@ class Journal:
         )
         for note in notes:
             say(note)
-        if classes := self.about["schema"]["classes"]:  # A misspelt one would go unseen.
-            say(f"{len(classes)} classes: {textwrap.shorten(', '.join(classes), 200)}")
         if loop.epoch or loop.batches_done:
             say(f"resuming at {self.position}")
             if earlier_backend == "triton" != self.about["backend"]:

@@ -1,45 +1,28 @@
-"""Graphs saved by torch or NumPy, read without running any code in the file."""
+"""Checking PyG's `Data` objects, and keeping what training can use of them."""
+
+from __future__ import annotations
 
 import copy
-import pickle
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
-from torch_geometric.data.data import DataEdgeAttr, DataTensorAttr
-from torch_geometric.data.storage import GlobalStorage
 from torch_geometric.utils import to_undirected
 
-from graphgps_ext.compat import require
 from graphgps_ext.conventions import SPLITS
 from graphgps_ext.datasets.precomputed import updated
-from graphgps_ext.datasets.splits import as_masks, part_name, read_npz
-from graphgps_ext.datasets.user_files.graphs import UserGraphs, split_members, split_name
+from graphgps_ext.datasets.splits import as_masks
+from graphgps_ext.datasets.user_files.graphs import Schema, UserGraphs, split_members, split_name
 from graphgps_ext.errors import InputError, blaming
 from graphgps_ext.kernels.indices import check_edges
 
-DATA_CLASSES: list[Any] = [Data, DataEdgeAttr, DataTensorAttr, GlobalStorage]
-ARRAYS = {"node_features": "x", "node_labels": "y", "edges": "edge_index"}
+EXTRAS = "edge_weight", "edge_type", "z", "pos"  # which `pipeline.extra_columns` makes features of
 
 
-def read_saved(path: Path) -> UserGraphs:
-    """One `Data`, or a list of them."""
-    require("Reading a .pt file safely", {"torch": "2.6"})
-    # On exit, safe_globals forbids all that it was given, even what PyG or a host had allowed.
-    not_yet_allowed = set(DATA_CLASSES) - set(torch.serialization.get_safe_globals())
-    try:
-        with torch.serialization.safe_globals(list(not_yet_allowed)):
-            content = torch.load(path, "cpu", weights_only=True)
-    except Exception as error:  # A damaged pickle can raise anything.
-        raise InputError(f"Cannot read {path}: {reason(path, error)}") from None
-    return from_objects(content if isinstance(content, (list, tuple)) else [content], path)
-
-
-def from_objects(objects: Any, source: object) -> UserGraphs:
-    """From any sequence of `Data`, such as a PyG data set."""
+def from_objects(objects: Any, source: object, lists_edges_once: bool = False) -> UserGraphs:
+    """Check any sequence of `Data`, such as a PyG data set."""
     saved = [objects[index] for index in range(len(objects))]
     if not saved or not all(isinstance(graph, Data) for graph in saved):
         raise InputError(f"{source} must hold a PyG Data object, or a list of them.")
@@ -47,18 +30,28 @@ def from_objects(objects: Any, source: object) -> UserGraphs:
     has_smiles = all(isinstance(text, str) for text in smiles)
     if has_smiles:  # PyG gives what RDKit cannot read no atoms.
         saved = [graph if graph.num_nodes else with_one_node(graph) for graph in saved]
-    is_weighted = all(has_weights(graph) for graph in saved)
 
     graphs, splits = [], []
     for index, graph in enumerate(saved):
         with blaming(f"{source}, graph {index}"):
             graphs.append(checked(graph, with_masks=len(saved) == 1))
-            if is_weighted:
-                graphs[-1].edge_weight = graph.edge_weight.detach().float()
             splits.append(split_name(graph.get("split", "")))
             check_same_shapes(graphs[-1], graphs[0])
+    for name in EXTRAS:
+        if all(name in graph for graph in saved):
+            values = [extra(name, old[name], new) for old, new in zip(saved, graphs)]
+            for graph, value in zip(graphs, values) if all(v is not None for v in values) else ():
+                graph[name] = value
+    if lists_edges_once:
+        graphs[0].edge_index = to_undirected(graphs[0].edge_index)
+
     parts = split_members(splits) if any(splits) else getattr(objects, "split_idxs", None)
-    return UserGraphs(graphs, parts, smiles=smiles if has_smiles else None)
+    schema = Schema(node_features=[] if saved[0].x is None and "z" in graphs[0] else None)
+    result = UserGraphs(graphs, parts, schema, smiles=smiles if has_smiles else None)
+    used = {*graphs[0].to_dict(), "num_nodes", "split", *["smiles"] * has_smiles}
+    if unused := sorted({name for graph in saved for name in graph.to_dict()} - used):
+        result.unused["they have no known meaning, or not the shape for it in every graph"] = unused
+    return result
 
 
 def with_one_node(graph: Data) -> Data:
@@ -68,42 +61,24 @@ def with_one_node(graph: Data) -> Data:
     return updated(copy.copy(graph), {"x": graph.x.new_zeros(1, *graph.x.shape[1:]), "y": label})
 
 
-def has_weights(graph: Data) -> bool:
-    weight = graph.get("edge_weight")
-    return isinstance(weight, Tensor) and weight.shape == (graph.num_edges,)
-
-
-def reason(path: Path, error: Exception) -> str:
-    if isinstance(error, pickle.UnpicklingError) and "GLOBAL" in str(error):
-        names = set(torch.serialization.get_unsafe_globals_in_checkpoint(path))
-        names -= {f"{kind.__module__}.{kind.__name__}" for kind in DATA_CLASSES}
-        return (
-            f"it uses {', '.join(sorted(names))}, and loading that could run code. Save plain Data "
-            "objects that hold tensors, as in torch.save(list(dataset), FILE)."
-        )
-    return "it is damaged, or was not written by torch.save."
-
-
-def read_arrays(path: Path) -> UserGraphs:
-    """The layout of the heterophilous benchmark, which lists each undirected edge once."""
-    arrays = {key.lower(): array for key, array in read_npz(path).items()}
-    with blaming(path):
-        if "edges" not in arrays:
-            raise InputError(f"There is no array 'edges', only {', '.join(arrays)}.")
-        graph = Data(**{ARRAYS[key]: tensor(arrays[key], key) for key in ARRAYS if key in arrays})
-        if graph.edge_index.shape[1:] == (2,):
-            graph.edge_index = graph.edge_index.T
-        updated(graph, {f"{part_name(key)}_mask": arrays[key] for key in arrays.keys() - ARRAYS})
-        graph = checked(graph, with_masks=True)
-    graph.edge_index = to_undirected(graph.edge_index)
-    return UserGraphs([graph])
+def extra(name: str, value: Any, graph: Data) -> Tensor | None:
+    """Return one of the `EXTRAS` with a row for each node or edge, or None if it has not."""
+    count = graph.num_edges if name.startswith("edge") else graph.num_nodes
+    if not isinstance(value, Tensor) or value.shape[:1] != (count,):
+        return None
+    rows = features(value, name)
+    if name == "pos":
+        return rows.float()
+    if rows.size(1) != 1 or (name != "edge_weight" and (rows % 1).any()):
+        return None
+    return rows[:, 0].float() if name == "edge_weight" else rows[:, 0].long()
 
 
 def checked(saved: Data, with_masks: bool) -> Data:
     """The attributes that training uses, in the types that it expects."""
     if saved.edge_index is None:
         raise InputError("It has no edge_index.")
-    x = torch.ones(saved.num_nodes or 0, 1) if saved.x is None else features(saved.x, "x")
+    x = torch.ones(node_count(saved), 1) if saved.x is None else features(saved.x, "x")
     if not len(x):
         raise InputError("It has no nodes.")
     graph = Data(x, edges(saved.edge_index, len(x), "edge_index"))
@@ -119,6 +94,12 @@ def checked(saved: Data, with_masks: bool) -> Data:
         if with_masks and name in saved:
             graph[name] = as_masks(np.asarray(saved[name]), len(x), name).T
     return graph
+
+
+def node_count(saved: Data) -> int:
+    if isinstance(saved.edge_index, np.ndarray) and saved.y is not None:  # from an .npz file
+        return len(saved.y)
+    return saved.num_nodes or 0
 
 
 def tensor(value: Any, name: str) -> Tensor:
