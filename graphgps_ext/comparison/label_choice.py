@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,7 +12,12 @@ from torch_geometric.data import Data
 
 from graphgps_ext.comparison.request import Request
 from graphgps_ext.datasets.user_files import Columns
-from graphgps_ext.datasets.user_files.meaning.cells import CellReader, is_missing, is_text
+from graphgps_ext.datasets.user_files.meaning.cells import (
+    CellReader,
+    check_is_no_amount,
+    is_missing,
+    is_text,
+)
 from graphgps_ext.datasets.user_files.meaning.labels import are_spread_out, classes_or_amounts
 from graphgps_ext.datasets.user_files.meaning.screening import NAMES, why_meaningless
 from graphgps_ext.datasets.user_files.parsing.counters import FEWEST_ROWS, is_whole
@@ -23,6 +29,8 @@ from graphgps_ext.pipeline.labels import check_no_signs
 CLASS_NAMES = ("label", "class")
 LABEL_NAMES = (*CLASS_NAMES, "y", "target")
 FEW_CLASSES = 20
+WITH_UNIT = re.compile(r"[-+]?[\d.,]+ ?[^\W\d][\w/]{0,5}")
+FOR_CLASSES = "For classes, give --task classification."
 NO_LABELS = (
     "For an edge list, give a table of labels in --nodes, or predict its links with --task link. "
     "For molecules, call their column smiles, or give --smiles COLUMN."
@@ -87,7 +95,10 @@ def usual_labels(places: dict[str, Sheet], opened: Tables | Molecules, data: str
     are_flags = all(filled(usable[name]) <= {"0", "1"} for name in numeric)
     if isinstance(opened, Molecules) and len(numeric) > 1 and are_flags:
         return numeric
-    raise InputError(f"Name what to predict with --label. {data} has: {listing([*places], 30)}.")
+    path = next(iter(places.values())).path
+    if not any(map(len, places.values())):
+        raise InputError(f"{path} has no rows below its header.")
+    raise InputError(f"Name what to predict with --label. {path} has: {listing([*places], 30)}.")
 
 
 def filled(column: Column) -> set[str]:
@@ -101,6 +112,10 @@ def may_be_ids(column: Column) -> bool:
 def column_task(cells: CellReader, names: list[str]) -> str:
     title, column = f"'{names[0]}'", cells.sheet[names[0]]
     if len(names) == 1 and is_text(column):
+        check_is_no_amount(cells.sheet, column, FOR_CLASSES)
+        if all(map(WITH_UNIT.fullmatch, filled(column))) and len(filled(column)) > 4:
+            remedy = f"For amounts, delete the units. {FOR_CLASSES}"
+            cells.sheet.refuse(column, column.where(bool), "looks like an amount", remedy)
         keys = cells.categories(names[0])
         count = len({*keys.values} - {""})
         if count > max(keys.where(bool).sum() / 2, 2):

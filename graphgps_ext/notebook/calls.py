@@ -17,7 +17,7 @@ from graphgps_ext.config_files import config_text, find_config, flatten, read_se
 from graphgps_ext.errors import InputError, check_choice
 from graphgps_ext.files import replace_file
 from graphgps_ext.notebook.isolation import isolated
-from graphgps_ext.notebook.objects import as_path
+from graphgps_ext.notebook.objects import as_path, numbered_categories
 from graphgps_ext.notebook.outcomes import Comparison, TrainedRun
 from graphgps_ext.pipeline.configure import check_and_complete, configure, configure_with, plan_runs
 from graphgps_ext.pipeline.loading import load_source
@@ -44,6 +44,8 @@ def train_one(
     out = Path(own.pop("out_dir", "results")).expanduser().absolute()
     # The pretrained network replaces the design's, and only when the run is configured.
     later = {key: own.pop(key) for key in list(own) if key.startswith("pretrained.")}
+    if name is not None and has_version_1_data(out / name):
+        own.setdefault("dataset.version", 1)
     request = as_request(data, own, out, {"minutes": UNHURRIED} | options)
     with isolated(), remembering({}), showing_bars():
         if config is None:
@@ -59,6 +61,12 @@ def train_one(
         train_as(path, config_text(settings, "From graphgps_ext.train."))
         configure(path, [])
         return TrainedRun(experiment_folder(path).run(plan_runs(1)[0].name).path)
+
+
+def has_version_1_data(experiment: Path) -> bool:
+    if not (path := experiment / "config.yaml").exists():
+        return False
+    return dict(flatten(read_settings(path))).get("dataset.version", 1) == 1
 
 
 def train_as(path: Path, config: bytes) -> None:
@@ -98,8 +106,12 @@ def as_request(
     for name in options:
         check_choice("option", name, [*sorted(OPTIONS), "label"])
     label = options.pop("label", None) or []
-    if options.get("nodes") is not None:
-        options["nodes"] = str(options["nodes"])
+    if isinstance(nodes := options.get("nodes"), (str, Path)):
+        options["nodes"] = str(nodes)
+    elif nodes is not None:
+        raise InputError("`nodes` is a path. Give two DataFrames as a pair: (nodes, edges).")
+    if numbered := numbered_categories(data):
+        options["categorical"] = [*(options.get("categorical") or ()), *numbered]
     place = data if isinstance(data, str) else as_path(data, out / "data")
     labels = [label] if isinstance(label, str) else list(label)
     return comparison.Request(str(place), labels, settings=settings, **options)

@@ -12,7 +12,7 @@ from typing import Any
 import networkx as nx
 import pandas as pd
 import torch
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
 
 from graphgps_ext.conventions import SPLITS
 from graphgps_ext.datasets.fingerprints import content_digest
@@ -35,15 +35,15 @@ def as_path(data: Any, folder: Path) -> Path:
     return save_as_text(data, folder) or save_graphs(as_graphs(data), folder)
 
 
-def save_as_text(data: Any, folder: Path) -> Path | None:
+def save_as_text(data: Any, folder: Path, smiles: str = "smiles") -> Path | None:
     """Save DataFrames, NetworkX graphs or SMILES strings. Return None for anything else."""
     if isinstance(data, pd.Series):
         data = list(data)
     entries = list(data) if isinstance(data, (list, tuple)) else [data]
     if not entries:
         return None
-    if isinstance(entries[0], str):
-        entries = [pd.DataFrame({"smiles": entries})]
+    if any(isinstance(entry, str) for entry in entries):
+        entries = [pd.DataFrame({smiles: entries})]
     if all(isinstance(entry, nx.Graph) for entry in entries):
         files = {
             f"{n:0{len(str(len(entries) - 1))}}.json": as_json(g) for n, g in enumerate(entries)
@@ -63,11 +63,24 @@ def save_as_text(data: Any, folder: Path) -> Path | None:
 
 
 def needs_index(frame: pd.DataFrame, name: str) -> bool:
-    """Tell whether the index may hold ids. In a single column it keeps the empty rows in place."""
+    """Tell whether the index may hold ids, or must keep an empty row in its place."""
     has_ids = "id" in [str(column).lower() for column in frame.columns]
     is_unnamed = not any(frame.index.names)
     may_be_ids = not has_ids and (name == "nodes.csv" or frame.index.dtype.kind not in "iu")
-    return not is_unnamed or may_be_ids or frame.shape[1] == 1
+    has_empty_row = name == "table.csv" and frame.isna().all(axis=1).any()
+    return not is_unnamed or may_be_ids or frame.shape[1] == 1 or has_empty_row
+
+
+def numbered_categories(data: Any) -> list[str]:
+    """Name the columns of some DataFrames that are categorical, which their text would not show."""
+    frames = data if isinstance(data, (list, tuple)) else [data]
+    return [
+        str(name)
+        for frame in frames
+        if isinstance(frame, pd.DataFrame)
+        for name, kind in frame.dtypes.items()
+        if isinstance(kind, pd.CategoricalDtype) and kind.categories.dtype.kind in "iuf"
+    ]
 
 
 def as_json(network: nx.Graph) -> bytes:
@@ -90,7 +103,8 @@ def as_json(network: nx.Graph) -> bytes:
 def as_graphs(data: Any) -> UserGraphs:
     if isinstance(data, Data):
         return from_objects([data], "The data")
-    if isinstance(data, Mapping) or not isinstance(data, Sized) or not hasattr(data, "__getitem__"):
+    is_sequence = isinstance(data, Sized) and hasattr(data, "__getitem__")
+    if isinstance(data, (Mapping, HeteroData)) or not is_sequence:
         raise InputError(f"{KINDS}, not a {type(data).__name__}.")
     return from_objects(data, "The data")
 

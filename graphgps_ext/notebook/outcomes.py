@@ -74,7 +74,8 @@ class TrainedRun:
             if isinstance(graphs, (str, Path)):
                 what = Path(graphs)
             elif graphs is not None:
-                what = save_as_text(graphs, Path(folder)) or as_graphs(graphs)
+                smiles = self.settings.get("dataset.columns.smiles", "smiles")
+                what = save_as_text(graphs, Path(folder), smiles) or as_graphs(graphs)
             table = nodes and Path(nodes)
             parts = predictions(self._folder, self._checkpoint, what, (), embeddings, table)
             return pd.concat(parts, ignore_index=True)

@@ -124,6 +124,7 @@ def test_labels_that_follow_from_a_nodes_own_features(capsys):
     assert not record["helped"] and "Long range helped" not in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_failed_write_ends_it_and_the_same_command_goes_on(capsys, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     write_ring(ring_nodes().assign(split=["train", "val", "test"] * 40))

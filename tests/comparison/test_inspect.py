@@ -73,6 +73,18 @@ EDGE_LISTS = {
     "directed": (lines("{},{},Directed", "Source,Target,Type"), WITH_NODES, "33 edges", "go one way"),
     "mixed": (lines("{},{},{kind}", "Source,Target,Type").replace(",x", ",Directed").replace(",y", ",Undirected"), WITH_NODES, "49 edges"),
     "repeats": (lines("{} {}") + "1 2\n5 5\n", WITH_NODES, "repeat another: 1. They are merged", "itself: 1"),
+    "a time before the ends": (lines("9{n}00 {} {}"), LINKS, "Refused", "ends in the next two"),
+    "letters for two kinds": (SHOPPING.replace("buyer,film", "u_id,i_id"), LINKS, "Refused", "--node-kinds 2"),
+    "two kinds without names": (SHOPPING.partition("\n")[2], LINKS, "Refused", "--node-kinds 2"),
+    "two kinds, as KONECT says": (SHOPPING.replace("buyer,film", "% bip unweighted"), LINKS, "30 nodes, 108 edges"),
+    "numbers for a header": (lines("e{},e{}", "0,1"), LINKS, CLEAN),
+    "a lone first edge": (lines("e{},e{},1.5", "Ada,Bo,0.5"), LINKS, "32 nodes, 68 edges"),
+    "numpy's ids": (lines("{:.18e} {:.18e}"), WITH_NODES, CLEAN),
+    "rounded ids": (lines("{},{}") + "3,1.23457E+11\n", LINKS, "Refused", "row 34.*lost digits"),
+    "a missing end": (lines("{},{}") + "3,NA\n", LINKS, "Refused", "'NA' is no id"),
+    "R's row names": (lines('"{n}" {} {}', '"from" "to"'), WITH_NODES, CLEAN),
+    "an empty label": (lines("{},{},", "Source,Target,Label"), LINKS, CLEAN),
+    "no edges": ("source,target\n", WITH_NODES, "Refused", "lists no edges"),
     "counted from 0": ("".join(f"{a - 1} {b - 1}\n" for a, b in RING), WITH_NODES, "Refused", "from 0"),
 }  # fmt: skip
 
@@ -108,6 +120,12 @@ NODE_TABLES = {
     "vectors": (changed(feat=["1.5, 2", "3, 4.5", "0, 1"]), "", r"feat\[0\], feat\[1\], size"),
     "lists": (changed(lanes=["2", "['1', '2']", "1"]), "", ONLY_SIZE, "lists or shapes: lanes"),
     "infinity": (changed(far=["Inf", "2", "3"]), "", "Infinite values of 'far'"),
+    "mostly dashes": (changed(depth=[*"-" * 20, *np.arange(10) / 3]), "", "Refused", "'-' is no number"),
+    "labels with units": (changed(label=[f"{n}5 nM" for n in range(6)]), "", "Refused", "delete the units"),
+    "no ids after all": (changed(uric_acid=range(200, 500, 10), no=np.arange(COUNT) / 7), "", "features: no, size, uric_acid standardised"),
+    "masks": (changed(train_mask=[1, 0, 0], val_mask=[0, 1, 0], test_mask=[0, 0, 1]), "", ONLY_SIZE, "standard.*10 / 10 / 10"),
+    "a feature for ids": (NODES.drop(columns="id").assign(age=range(18, 48)), "", "Refused", "'age'.*--id"),
+    "part of a table from 0": (changed(id=range(COUNT))[:20], "", "Refused", "from 0"),
     "too many digits": (changed(time=1.7e9 + np.arange(COUNT) * 3.5), "", "Refused", "seventh digit"),
     "an index before the ids": (NODES.rename(columns={"id": "tree"})[::-1].reset_index(drop=True).reset_index(), "", "named by 'tree'"),
     "two columns of ids": (NODES.rename(columns={"id": "row"}).assign(tree=range(COUNT, 0, -1)), "", "Refused", "'row' and 'tree'.*--id"),
@@ -146,6 +164,10 @@ MOLECULE_TABLES = {
     "copies": (with_cells("smiles", {0: "OCC", 30: "C(C)O"}), "--split random", "copies of another: 1. They stay in one"),
     "copies across a given split": (pd.concat([MOLECULES.assign(split=["train", "val"] * 30), MOLECULES[:4].assign(split="test")]).to_csv(), "", "4 held-out ones have a copy"),
     "one class held out": (ACTIVE.assign(active=["yes"] * 5 + ["no"] * 55).to_csv(), "", "Refused", "--split random"),
+    "a faulty first molecule": (with_cells("smiles", {0: "CCOH"}).partition("\n")[2], "", "60 graphs", r"row 1 \('CCOH'\)"),
+    "a quote among short rows": (MOLECULES.assign(name=["a", '<b', "c", "d>"] * 15).to_csv(index=False).replace("name", "name,note").replace("<", '"', 1).replace(">", '"', 1), "--label potency", "Refused", "row 3: a quote"),
+    "prose with commas": (MOLECULES.assign(note="taken\nby A, B, C").to_csv(index=False), "--label potency", "60 graphs"),
+    "only a header": ("smiles,potency\n", "", "Refused", "no rows"),
     "few scaffolds": (MOLECULES[:39].to_csv(), "", "39 graphs"),
 }  # fmt: skip
 
@@ -175,6 +197,7 @@ NETWORKS = {
     "exponent.gml": (GML.replace("pet", "rate 2e-04 pet"), "Node features: height, rate standardised\\."),
     "infinite.gml": (GML.replace('"cat"', '"cat" far -Inf').replace('"dog"', '"dog" far 2'), "Infinite values"),
     "repeated.gml": (GML.replace("edge [", "edge [ source 0 target 1 ] edge [", 1), "34 edges"),
+    "weights.gexf": (network_text("gexf").replace("<edge ", '<edge weight="4.0" ', 9), r"Edge features: weight standardised\."),
     "vector.gml": (GML.replace("pet", "pos 1.5 pos 2.5 pet"), r"pos\[0\], pos\[1\]"),
 }  # fmt: skip
 
@@ -248,6 +271,18 @@ def test_a_data_frame_of_molecules():
     spellings = "N[C@@H](C)C(=O)O", "C[C@H](N)C(=O)O", "N[C@H](C)C(=O)O", ""
     same, also, _, unreadable = run.predict(spellings)["prediction_potency"]
     assert same == pytest.approx(also, abs=1e-5) and np.isnan(unreadable)
+
+
+def test_pajek_with_two_kinds_of_node(capsys):
+    pairs = "".join(f"{n // 3 + 1} {n * 7 % 12 + 19}\n" for n in range(54))
+    Path("shop.net").write_text(f"*Vertices 30 18\n*Edges\n{pairs}")
+    assert_says(inspected(capsys, f"shop.net {LINKS}"), "30 nodes, 108 edges", "two kinds")
+
+
+def test_a_data_frames_categories_stay_categories(capsys):
+    nodes = changed(ward=[70, 12, 5]).astype({"ward": "category"})
+    graphgps_ext.inspect((nodes, pd.DataFrame(RING, columns=["source", "target"])))
+    assert "ward (3) as categories" in capsys.readouterr().out
 
 
 def test_links_between_two_kinds_are_scored_against_pairs_of_both():

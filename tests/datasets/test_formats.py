@@ -104,7 +104,9 @@ def test_a_header_before_a_node_without_edges():
 def test_the_labels_of_gml_nodes_are_features_if_any_file_repeats_one():
     for name in "CCO", "CON":
         nodes = " ".join(f'node [ id {n} label "{atom}" ]' for n, atom in enumerate(name))
-        Path(f"{name}.gml").write_text(f'graph [ label "{name}" {nodes} ]')
+        Path(f"{name}.gml").write_text(
+            f'graph [ label "{name}" {nodes} edge [ source 0 target 1 ] ]'
+        )
     result = read(".", **PER_GRAPH)
     assert [graph.x.flatten().tolist() for graph in result] == [[0, 0, 2], [0, 2, 1]]
 

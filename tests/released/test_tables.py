@@ -11,17 +11,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from support.commands import command, rows
-from support.versions import needs_train
+from support.versions import needs, needs_train
 
 import graphgps_ext
 
-pytestmark = needs_train
+pytestmark = [needs_train, pytest.mark.slow]
 COMMON = ["plain", "deep", "lopsided"]
-RUNS = [("9100ea3", name) for name in COMMON]
-RUNS += [
-    ("b20fed9", name)
-    for name in (*COMMON, "text", "unscaled", "unscreened", "geometry", "links", "scaffold")
-]
+SECOND = ["text", "unscaled", "unscreened", "exponents", "hashtags", "links", "scaffold"]
+RUNS = [("9100ea3", name) for name in COMMON] + [("b20fed9", name) for name in COMMON + SECOND]
+RUNS += [pytest.param("b20fed9", "geometry", marks=needs("torch", "2.6"))]
 
 
 @pytest.fixture(autouse=True)

@@ -34,6 +34,8 @@ SECOND = {
     "text": (ALS, {"name": "text"}),
     "unscaled": (ALS, {"name": "renamed", "preprocess": False}),
     "unscreened": (ALS, {"name": "unscreened"}),
+    "exponents": (ALS, {"name": "rates.gml"}),
+    "hashtags": (GCN, {"name": "tags.txt", "task": "link_pred", **ENCODED}),
     "geometry": (ALS, {"name": "graph.pt", "preprocess": True}),
     "links": (GCN, {"name": "numbers", "task": "link_pred", **ENCODED}),
     "scaffold": (
@@ -57,9 +59,15 @@ def write_data():
         (folder := Path("data", name)).mkdir(parents=True)
         prefix = "my_" * (name == "renamed")
         table.to_csv(folder / f"{prefix}nodes.csv", index=False)
-        edges.to_csv(folder / f"{prefix}edges.csv", index=False)
+        edges.to_csv(folder / f"{prefix}edges.csv", index=name == "unscreened")
+    gml = [f'node [ id {n} label "{"ab"[n % 2]}" rate {n % 5 + 1}e-0{n % 3 + 2} ]' for n in ids]
+    gml += [f"edge [ source {a} target {b} ]" for a, b in edges.to_numpy()]
+    Path("data/rates.gml").write_text("\n".join(["graph [", *gml, "]"]))
+    tags = edges.apply(lambda ends: [f"{'#' * (n % 7 == 0)}t{n}" for n in ends])
+    tags.to_csv("data/tags.txt", index=False, header=False)
     x, y = torch.tensor(nodes[["a"]].to_numpy()), torch.tensor(nodes.label - 1)
-    torch.save(Data(x, torch.tensor(edges.to_numpy().T), y=y, pos=x, z=y), "data/graph.pt")
+    extras = {"pos": x, "z": y, "edge_weight": x.abs()}
+    torch.save(Data(x, torch.tensor(edges.to_numpy().T), y=y, **extras), "data/graph.pt")
     rings = [f"C1{'C' * size}{atom}1" for size in range(1, 6) for atom in "CNOS"]
     tails = {"N": 1, "C[C@H](N)": 1, "O": 0, "Cl.C": 0, "c1ccccc1.C": 0}
     rows = [(tail + ring, label) for ring in rings for tail, label in tails.items()]

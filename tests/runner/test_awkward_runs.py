@@ -55,6 +55,7 @@ def test_a_size_past_the_limit_is_refused_at_once(key):
     assert not Path("results").exists()
 
 
+@pytest.mark.slow
 def test_a_lack_of_memory_names_the_keys_to_lower(tmp_path):
     script = """
 import resource, psutil

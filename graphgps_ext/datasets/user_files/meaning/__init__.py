@@ -16,4 +16,7 @@ def as_graphs(parsed: Parsed, columns: Columns, known: Schema | None = None) -> 
         return from_tables(parsed, columns, known)
     if isinstance(parsed, Molecules):
         return from_sheet(parsed, columns, known)
+    for graph in () if columns.screens else parsed.graphs:
+        if getattr(getattr(graph, "edge_weight", None), "ndim", 1) > 1:
+            del graph.edge_weight  # Runs of release 0.1 were trained without such a column.
     return from_objects(parsed.graphs, parsed.source, parsed.lists_edges_once)

@@ -24,6 +24,7 @@ NUMBER_LIKE = re.compile(
 WITH_COMMA = re.compile(r"(?i)[-+]?\d*,\d+(e[-+]?\d+)?")
 WITH_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 WITH_POINT = re.compile(r"[-+\d]*\.\d.*")
+FEWEST_AMOUNTS = 8
 ANSWERS = ({"y", "n"}, {"t", "f"}, {"m", "f"}, {"no", "ok"})  # short, but no symbols
 HOW_TO_READ_BOUNDS = (
     "Give --bounds value to take each bound for the number, or --bounds drop to leave it out "
@@ -51,6 +52,14 @@ def is_text(column: Column) -> bool:
     numbers = column.where(NUMBER_LIKE.fullmatch).sum()
     numbers += column.where(BOUND.match).sum() if numbers else 0
     return 2 * numbers < (~column.where(is_missing)).sum()
+
+
+def check_is_no_amount(sheet: Sheet, column: Column, remedy: str) -> None:
+    """Refuse text that is many different numbers, beside a word or two that stand for none."""
+    words = [v for v in column.values if not NUMBER_LIKE.fullmatch(v) and not is_missing(v)]
+    if len(words) <= 2 and len(column.values) - len(words) >= FEWEST_AMOUNTS:
+        remedy = f"If it stands for a missing one, empty those cells. {remedy}"
+        sheet.refuse(column, column.where(words.__contains__), "is no number", remedy)
 
 
 @dataclass

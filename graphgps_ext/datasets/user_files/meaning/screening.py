@@ -15,9 +15,11 @@ from graphgps_ext.datasets.user_files.parsing.counters import (
 )
 from graphgps_ext.datasets.user_files.parsing.parsed import Tables
 from graphgps_ext.datasets.user_files.parsing.sheet import ID, Column, Sheet
+from graphgps_ext.datasets.user_files.parsing.text import UNNAMED
 
 ALWAYS_IDS = ("id", "suid", "osmid", "uuid", "guid", "cid", "sid", "cas")
 ID_NAME = re.compile(r"(.*[ _.:-])?(ids?|key|no\.?|nr\.?)|id[ _.:-].*")
+RUN_IN_ID = re.compile(r"(?!.*(ac|lip|gr|br|sol|qu|flu|val|hum|rig|pa|ster?o)id$).*id")  # not acid
 WITH_COLOURS = {"r", "g", "b", "a", "x", "y", "z", "size"}  # as Gephi saves them
 COLOUR = re.compile(r"(?i)#[\da-f]{6}([\da-f]{2})?|rgba?\(.*\)")
 STRUCTURED = re.compile(
@@ -42,7 +44,7 @@ def why_unused(sheet: Sheet, name: str, columns: Columns, tables: Tables) -> str
     if not columns.screens:
         roles = {columns.id, *roles, *columns.label} if tables.has_usual_names else set()
         roles |= {columns.id, *[columns.split] * (sheet is not tables.edges)}
-        return ROLE * (name in roles)
+        return COUNTING if name == UNNAMED else ROLE * (name in roles)
     if name in (*columns.keep, *columns.categorical):
         return ""
     if name in roles:
@@ -67,7 +69,7 @@ def why_meaningless(sheet: Sheet, column: Column, drawing: Set[str]) -> str:
         return COUNTING
     if any(map(STRUCTURED.fullmatch, filled)) and not are_symbols_in_brackets(filled):
         return "they hold lists or shapes"
-    is_named = ID_NAME.fullmatch(column.name) or (column.name.endswith("id") and is_numbered)
+    is_named = is_code(column) or (RUN_IN_ID.fullmatch(column.name) and is_numbered)
     is_copy = ID in sheet and words.values == sheet[ID].values
     is_copy &= rows >= FEWEST_ROWS or column.name in ("label", "name")
     if column.name in ALWAYS_IDS or is_copy or (is_named and 2 * len(filled) > rows):
@@ -97,6 +99,7 @@ def is_drawn(sheet: Sheet, name: str, drawing: Set[str]) -> bool:
     return bool(filled) and all(map(COLOUR.fullmatch, filled))
 
 
-def is_code(name: str) -> bool:
+def is_code(column: Column) -> bool:
     """Tell whether a column that is used names groups, as community_id does, and is no amount."""
-    return bool(ID_NAME.fullmatch(name))
+    has_fractions = column.has(r"(^|\0)-?\d*[.,]\d*[1-9]\d*(\0|$)")
+    return bool(ID_NAME.fullmatch(column.name)) and not has_fractions

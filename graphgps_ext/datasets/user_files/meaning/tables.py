@@ -12,13 +12,14 @@ from graphgps_ext.conventions import SPLITS
 from graphgps_ext.datasets.precomputed import updated
 from graphgps_ext.datasets.user_files.columns import Columns
 from graphgps_ext.datasets.user_files.graphs import Schema, UserGraphs, split_members
-from graphgps_ext.datasets.user_files.meaning.cells import CellReader, is_text
+from graphgps_ext.datasets.user_files.meaning.cells import CellReader, check_is_no_amount, is_text
 from graphgps_ext.datasets.user_files.meaning.edges import (
     find_ends,
     places_in,
     with_stated_directions,
 )
 from graphgps_ext.datasets.user_files.meaning.features import (
+    NO_NUMBER,
     Features,
     read_features,
     with_vectors_split,
@@ -39,6 +40,8 @@ def from_tables(tables: Tables, columns: Columns, known: Schema | None) -> UserG
         raise InputError(f"{nodes.path} lists no nodes.")
     if known is None:
         check_names(tables, columns)
+        if not len(tables.edges):
+            columns.doubt(f"{tables.edges.path} lists no edges.")
     graph_ids, graph_of_node = group_nodes(nodes, tables.graphs)
     ends = find_ends(tables.edges, nodes, graph_of_node)
     if nodes[ID][-1].lower() in TOTALS and len(nodes) - 1 not in ends:
@@ -83,7 +86,8 @@ def check_names(tables: Tables, columns: Columns) -> None:
         if name not in (*present, "type"):
             raise missing_column(tables.nodes.path, name, present)
     for name in (*columns.label, columns.split) if not columns.has_labels else ():
-        if name in tables.edges and name not in columns.ignore and name not in columns.keep:
+        is_filled = name in tables.edges and any(tables.edges[name].values)
+        if is_filled and name not in columns.ignore and name not in columns.keep:
             raise InputError(
                 f"Every edge of {tables.edges.path} is taken for a link, and they are split at "
                 f"random, whatever its column '{name}' says. Delete rows that are no links, "
@@ -125,7 +129,11 @@ def features_of(
 
 def is_category(sheet: Sheet, name: str, listed: Collection[str], columns: Columns) -> bool:
     is_screened = columns.screens and name not in columns.keep
-    return name in listed or (is_screened and is_code(name)) or is_text(sheet[name])
+    if name in listed or (is_screened and is_code(sheet[name])):
+        return True
+    if (has_text := is_text(sheet[name])) and is_screened:
+        check_is_no_amount(sheet, sheet[name], NO_NUMBER)
+    return has_text
 
 
 def add_labels(

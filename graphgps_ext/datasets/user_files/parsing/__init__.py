@@ -26,7 +26,7 @@ from graphgps_ext.errors import InputError, listing
 
 Found = TypeVar("Found", str, Path)
 Workbook = dict[str, TextFile]  # tables by their lower-case names
-TEXT = (".csv", ".tsv", ".txt", ".tab", ".edges", ".edgelist", ".labels", "")
+TEXT = (".csv", ".tsv", ".txt", ".tab", ".dat", ".edges", ".edgelist", ".cites", ".labels", "")
 TABLE_READERS: dict[str, Callable[[Path], Workbook]] = {
     **dict.fromkeys(TEXT, lambda path: {"": TextFile(path)}),
     **dict.fromkeys((".parquet", ".pq"), frames.read_parquet),
@@ -56,6 +56,8 @@ def parse(
         return parse_folder(path, columns)
     if nodes is None and stem_of(path).lower() in ("nodes", "edges") and has_pair(path):
         return parse_folder(path.parent, columns, suffix_of(path))
+    if nodes is None and suffix_of(path) in NETWORK_READERS:
+        return read_networks(path, [path], columns.screens)
     content, table = None if path.is_dir() else read(path), open_table(nodes) if nodes else None
     if isinstance(content, dict):
         if nodes is None and content.keys() >= {"nodes", "edges"}:
@@ -72,7 +74,8 @@ def parse(
 
 
 def read(path: Path) -> Parsed | EdgeList | Workbook:
-    if (suffix := suffix_of(path)) not in READERS and path == without_gz(path):
+    is_text = path != without_gz(path) or path.stem == "out"  # KONECT's files are out.NAME.
+    if (suffix := suffix_of(path)) not in READERS and not is_text:
         raise InputError(
             f"Files of the kind '{suffix}' are not read. Save {path.name} as one of: "
             f"{', '.join(filter(None, READERS))}."
@@ -120,6 +123,8 @@ def only_table(path: Path, tables: Workbook) -> TextFile:
 
 
 def find_molecules(file: TextFile, columns: Columns, is_needed: bool) -> Parsed | None:
+    if not (is_needed or columns.has_labels) and file.header_with(columns.source):
+        return None
     found = molecule_files.find_molecules(file, columns)
     may_be_unnamed = columns.screens and columns.has_labels and columns.smiles == Columns.smiles
     if found is None and may_be_unnamed and not file.header_with(columns.source):
@@ -157,7 +162,7 @@ def parse_folder(folder: Path, columns: Columns, suffix: str = ".csv") -> Tables
         # A JSON file beside other graphs or tables is likelier to hold notes on them.
         networks = [p for p in networks if suffix_of(p) != ".json"] or networks * (not edges)
         if networks:
-            return read_networks(folder, networks)
+            return read_networks(folder, networks, columns.screens)
         if not edges:
             raise InputError(
                 f"Cannot read edges.csv in {folder.resolve()}: it has no table with 'edge' in its "

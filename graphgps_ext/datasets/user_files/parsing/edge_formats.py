@@ -68,7 +68,7 @@ def read_pajek(path: Path) -> EdgeList:
     lines = [line.strip() for line in read_text(path).splitlines()]
     text = "\n".join(line for line in lines if line and line[0] != "%")
     sections = [part.splitlines() for part in re.split(r"(?m)^(?=\*)", text) if part]
-    vertices, networks = [], []
+    vertices, networks, first_kind = [], [], 0
     with naming_failure(path):
         for title, *rows in sections:
             kind, *words = title.lower().split()
@@ -76,16 +76,19 @@ def read_pajek(path: Path) -> EdgeList:
                 numbers = [f"{n} {n}" for n in range(1, min(int(words[0]), MOST_MATRIX_ROWS) + 1)]
                 vertices = [f"*vertices {words[0]}", *(rows or numbers)]
                 networks.append(nx.parse_pajek(vertices))
+                first_kind = int(words[1]) if words[1:] else 0  # how many, in a two-mode network
             elif kind in ("*edges", "*arcs", "*matrix"):
                 networks.append(nx.parse_pajek([*vertices, kind, *rows]))
             elif kind != "*network" and rows:
                 raise InputError(f"{path} has a section {title}. Save it with *Edges or *Arcs.")
     if not vertices or len(networks[0]) != len(vertices) - 1:
         raise InputError(f"{path} must have a section *Vertices, with a different name for each.")
+    sources = set(list(networks[0])[:first_kind] or networks[0])
     records = [
         (f"{u} - {v}", {SOURCE: u, TARGET: v, "weight": cells.get("weight", 1.0)})
         for network in networks
-        for u, v, cells in both_ways(network)
+        for u, v, cells in both_ways(network.to_undirected() if first_kind else network)
+        if u in sources
     ]
     edges = Sheet.of_records(path, records, "edge", SOURCE, TARGET)
     if "weight" in edges and edges["weight"].values == ["1.0"]:  # which is what none means
@@ -96,4 +99,4 @@ def read_pajek(path: Path) -> EdgeList:
     }
     unused = sorted(drawn - {"id", "weight"})
     notes = [f"Not used, since they say how it is drawn: {listing(unused)}."] * bool(unused)
-    return EdgeList(edges, notes, list(networks[0]), states_direction=True)
+    return EdgeList(edges, notes, list(networks[0]), not first_kind, has_two_kinds=first_kind > 0)

@@ -17,11 +17,14 @@ from graphgps_ext.datasets.user_files.parsing.headers import (
 )
 from graphgps_ext.datasets.user_files.parsing.opening import as_text, naming_failure
 from graphgps_ext.datasets.user_files.parsing.parsed import EdgeList
-from graphgps_ext.datasets.user_files.parsing.sheet import GRAPH, SOURCE, TARGET, Sheet
+from graphgps_ext.datasets.user_files.parsing.sheet import GRAPH, SCIENTIFIC, SOURCE, TARGET, Sheet
 from graphgps_ext.datasets.user_files.parsing.text import REMARK, Grid, TextFile
 from graphgps_ext.errors import InputError
 
 WITH_DICTS = re.compile(r"\S+ \S+ \{.*\}\s*")  # as NetworkX writes them
+KONECT_BIPARTITE = "% bip"
+NO_ID = re.compile(r"(?i)na|nan|n/a|null|none|-|#[\w/]+[!?]|#n/a")
+PERHAPS_A_HEADER = "Row 1 is read as an edge from 0 to 1. If it numbers the columns, delete it."
 
 
 def read_edges(file: TextFile, listed: set[str], columns: Columns) -> EdgeList:
@@ -30,6 +33,7 @@ def read_edges(file: TextFile, listed: set[str], columns: Columns) -> EdgeList:
         return EdgeList(with_attributes(file))
     pairs = [pair for pair in ends.usual_pairs(columns) if pair[0] not in listed]
     header = file.header_with(columns.source)
+    has_source = header is not None
     if header is None and columns.source == Columns.source:
         header = next(filter(None, (file.header_with(*pair) for pair in pairs)), None)
     if (separator := header.separator if header else file.separator) is None:
@@ -40,14 +44,24 @@ def read_edges(file: TextFile, listed: set[str], columns: Columns) -> EdgeList:
     grid = file.grid(separator, width)
     named = ends.named_pair(header.names, columns) if header else None
     places = [header.names.index(name) for name in named] if header and named else range(2)[:width]
-    is_comment = find_comments(grid, separator, listed, places)
-    has_names = True
+    is_comment = find_comments(grid, separator, listed, places, columns.screens or has_source)
+    has_names, notes = True, []
     if header is None:
+        if columns.screens and separator == "," and grid.record(0) == [*map(str, range(width))]:
+            is_comment[0] = has_numbered_columns(grid)
+            notes = [PERHAPS_A_HEADER] * (not is_comment[0])
+
+        def is_data(row: list[str]) -> bool:
+            return is_edge(row, grid, listed) or (columns.screens and is_like_an_edge(row, grid))
+
         usual = [Columns.source, Columns.target, "weight"]
-        header = find_header(grid, separator, is_comment, lambda r: is_edge(r, grid, listed), usual)
+        header = find_header(grid, separator, is_comment, is_data, usual)
         has_names = header.row in grid.sheet.rows[~is_comment] and header.names[:2] != usual[:2]
     result = ends.with_ends(grid.under(header, is_comment), columns, has_names)
-    result.notes[:0] = comment_notes(grid, header, is_comment)
+    result.notes[:0] = comment_notes(grid, header, is_comment) + notes
+    if columns.screens:
+        check_ids(result.edges)
+        result.has_two_kinds = file.head[0].startswith(KONECT_BIPARTITE) and columns.node_kinds != 1
     if columns.graph in result.edges:
         result.edges = result.edges.with_ids(**{GRAPH: columns.graph})
     return result
@@ -62,6 +76,40 @@ def is_edge(row: list[str], grid: Grid, listed: set[str]) -> bool:
     columns = list(grid.sheet.columns.values())[:3]
     uses = (np.any([column.where(end.__eq__) for column in columns], axis=0) for end in row[:2])
     return any(rows.sum() > 1 for rows in uses)
+
+
+def is_like_an_edge(row: list[str], grid: Grid) -> bool:
+    """Tell a first edge whose nodes have no other from a header, by its numbers."""
+    if not all(row[:2]):
+        return False
+    others = {
+        re.sub(r"\d+", "0", cell)
+        for column in list(grid.sheet.columns.values())[:2]
+        for cell in column.values[:100]
+        if cell not in row
+    }
+    has_usual_ids = all(
+        re.search(r"\d", end) and re.sub(r"\d+", "0", end) in others for end in row[:2]
+    )
+    return has_usual_ids or (len(row) > 2 and all(map(NUMBER.fullmatch, row[2:])))
+
+
+def has_numbered_columns(grid: Grid) -> bool:
+    """Tell whether a first row 0,1,2 is the header that pandas writes for want of names."""
+    first, second, *others = grid.sheet.take(slice(1, None)).columns.values()
+    has_only_decimals = any(all("." in value for value in column.values) for column in others)
+    return has_only_decimals or len(others) > 1 or "0" not in (*first.values, *second.values)
+
+
+def check_ids(edges: Sheet) -> None:
+    """Refuse what stands for a missing id among numbers, and ids that Excel has rounded."""
+    for column in edges[SOURCE], edges[TARGET]:
+        if not column.has(r"[^\d\0]"):
+            continue
+        problem, remedy = "has lost digits", "Format the column as text, and export it again."
+        edges.refuse(column, column.where(SCIENTIFIC.fullmatch), problem, remedy)
+        if all(value.isdecimal() or NO_ID.fullmatch(value) for value in column.values):
+            edges.refuse(column, column.where(NO_ID.fullmatch), "is no id")
 
 
 def check_is_a_list(file: TextFile, width: int) -> None:

@@ -6,17 +6,25 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from graphgps_ext.datasets.user_files.columns import Columns
-from graphgps_ext.datasets.user_files.parsing.counters import ROW_NUMBERS, is_counter, is_whole
+from graphgps_ext.datasets.user_files.parsing.counters import (
+    FEWEST_ROWS,
+    ROW_NUMBERS,
+    is_counter,
+    is_whole,
+)
 from graphgps_ext.datasets.user_files.parsing.parsed import EdgeList
 from graphgps_ext.datasets.user_files.parsing.sheet import SOURCE, TARGET, Column, Sheet
 from graphgps_ext.errors import InputError
 
 OTHER_PAIRS = [("from", "to"), ("src", "dst"), ("u", "v"), ("node1", "node2"), ("head", "tail")]
 OTHER_PAIRS += [("subject", "object"), ("src_id", "dst_id"), ("source_id", "target_id")]
+LONE_LETTER = re.compile(r"(?<![a-z])[a-z](?![a-z])")
 # What tells the two ends apart in names such as gene_a and gene_b, or fromnodeid and tonodeid.
 END_WORDS = re.compile(
-    r"\d+|(?<![a-z])[a-z](?![a-z])|^(from|to)|(from|to|[ab])$|source|target|src|dst|start|end|[\W_]"
+    rf"\d+|{LONE_LETTER.pattern}|^(from|to)|(from|to|[ab])$|source|target|src|dst|start|end|[\W_]"
 )
 FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
 NAME_THEM = "Name the ends with --ends A B (dataset.columns.source and .target), or in a header."
@@ -63,10 +71,12 @@ def first_pair(sheet: Sheet, columns: Columns) -> tuple[str, str]:
         if is_relation and not is_whole(second):
             return first.name, third.name
         sizes = [len(column.values) for column in (first, second, third)]
-        if is_counter(first) and overlap(second, third) > 0.5 and 3 * sizes[2] > sizes[1]:
+        is_key = sizes[0] == len(sheet) >= FEWEST_ROWS and not is_pair(first.name, second.name)
+        is_outsider = is_counter(first) or is_key or overlap(first, second) < 0.25
+        if is_outsider and overlap(second, third) > 0.5 and 3 * sizes[2] > sizes[1]:
             raise InputError(
-                f"The first column of {sheet.path}, '{first.name}', counts the rows, so the ends "
-                f"may be in the next two. {NAME_THEM}"
+                f"The first column of {sheet.path}, '{first.name}', may be a row number, an id or "
+                f"a time, with the ends in the next two. {NAME_THEM}"
             )
         if 3 * sizes[1] < min(sizes[0], sizes[2]):
             raise InputError(
@@ -108,7 +118,6 @@ def with_node_kinds(listed: EdgeList, columns: Columns) -> EdgeList:
     edges, kinds = listed.edges, 2 if listed.has_two_kinds else columns.node_kinds
     source, target = edges[SOURCE], edges[TARGET]
     names = source.name.lower(), target.name.lower()
-    are_alike = names in OTHER_PAIRS or len({END_WORDS.sub("", name) for name in names}) == 1
     if kinds == 1 or not columns.screens or (kinds is None and listed.ids):
         return listed
     if overlap(source, target) == 0:
@@ -116,13 +125,33 @@ def with_node_kinds(listed: EdgeList, columns: Columns) -> EdgeList:
         return replace(listed, has_two_kinds=True, notes=[*listed.notes, note])
     if kinds == 2:
         return replace(listed, edges=with_prefixes(edges), has_two_kinds=True, ids=[])
-    if not are_alike and is_whole(source) and is_whole(target):
+    if (not is_pair(*names) or are_numbered_apart(source, target)) and all(
+        map(is_whole, (source, target))
+    ):
         raise InputError(
             f"'{names[0]}' and '{names[1]}' in {edges.path} share some numbers. If they are two "
             "kinds of node, such as users and items, give --node-kinds 2, and otherwise "
             "--node-kinds 1. In a config, the key is dataset.columns.node_kinds."
         )
     return listed
+
+
+def is_pair(first: str, second: str) -> bool:
+    """Tell names such as gene_a and gene_b from user and item, or u_id and i_id."""
+    letters = [ord(letter) for letter in LONE_LETTER.findall(f"{first} {second}")]
+    if len(letters) == 2 and abs(letters[0] - letters[1]) > 1:
+        return False
+    return (first, second) in OTHER_PAIRS or END_WORDS.sub("", first) == END_WORDS.sub("", second)
+
+
+def are_numbered_apart(source: Column, target: Column) -> bool:
+    """Tell whether each end counts up to a size of its own, and some rows have a number twice."""
+    smaller, larger = sorted(len(column.values) for column in (source, target))
+    if smaller > 0.9 * larger or not (is_whole(source) and is_whole(target)):
+        return False
+    ends = [np.array(column.values, float)[column.codes] for column in (source, target)]
+    are_dense = all(len(c.values) > 0.95 * n.max() for c, n in zip((source, target), ends))
+    return are_dense and (ends[0] == ends[1]).sum() > 1
 
 
 def with_prefixes(edges: Sheet) -> Sheet:

@@ -18,11 +18,11 @@ from graphgps_ext.datasets.user_files.parsing.text import (
 from graphgps_ext.errors import InputError, listing
 
 MARKED = re.compile(COMMENT_MARK)
-NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
+NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]\d+)?")
 
 
 def find_comments(
-    grid: Grid, separator: str, ids: Collection[str], id_places: Sequence[int]
+    grid: Grid, separator: str, ids: Collection[str], id_places: Sequence[int], screens: bool
 ) -> np.ndarray:
     """Return a mask of the comments. A row such as "#tag,word" is data if its ids are known.
 
@@ -30,8 +30,11 @@ def find_comments(
         grid, separator: The file.
         ids: Those that another file lists.
         id_places: The numbers of the columns that hold ids.
+        screens: If False, the first character alone decides.
     """
     columns = list(grid.sheet.columns.values())
+    if not screens:
+        return columns[0].where(lambda cell: cell.startswith(("#", "%")))
     is_comment = columns[0].where(MARKED.match)
     if not is_comment.any():
         return is_comment

@@ -11,13 +11,14 @@ from graphgps_ext.datasets.user_files.columns import Columns
 from graphgps_ext.datasets.user_files.parsing.opening import naming_failure, read_bytes
 from graphgps_ext.datasets.user_files.parsing.parsed import Molecules
 from graphgps_ext.datasets.user_files.parsing.sheet import SMILES, Sheet
-from graphgps_ext.datasets.user_files.parsing.text import Header, TextFile
+from graphgps_ext.datasets.user_files.parsing.text import UNNAMED, Header, TextFile
 from graphgps_ext.errors import InputError, listing, needing_extra
 
 MOST_ROWS = 500_000
 SMILES_HEADER = re.compile(r"[\w .-]*smiles?(?![a-z])[\w .()-]*")
 ATOM = re.compile(r"\[[^\]]+\]|Br|Cl|[BCNOPSFIbcnops]")
-LIKE_SMILES = re.compile(rf"({ATOM.pattern})({ATOM.pattern}|[-=#$:/\\().%*\d])*")
+BONDS = r"[-=#$:/\\().%*\d]"
+LIKE_SMILES = re.compile(rf"({ATOM.pattern})({ATOM.pattern}|{BONDS})*")
 
 
 def find_molecules(file: TextFile, columns: Columns) -> Molecules | None:
@@ -64,11 +65,18 @@ def read_column(file: TextFile, separator: str, width: int, place: int) -> Molec
     """Read a table whose SMILES are in a known column, under a header or not."""
     header = Header(separator, 0, [f"column {number + 1}" for number in range(width)])
     for row in file.sample(separator):
-        if len(row.names) > place and LIKE_SMILES.fullmatch(row.names[place]):
+        if len(row.names) > place and is_meant_as_smiles(row.names[place]):
             break
         has_names = len(row.names) >= width and all(row.names[1:width])
         header = row._replace(names=[n.lower() for n in row.names] if has_names else header.names)
-    return read_table(file, header, header.names[place] or "unnamed: 0")
+    molecules = read_table(file, header, header.names[place] or UNNAMED)
+    molecules.notes += [f"The molecules start after row {header.row}."] * (header.row > 0)
+    return molecules
+
+
+def is_meant_as_smiles(cell: str) -> bool:
+    """Tell a molecule, even a faulty one, from a heading."""
+    return len(re.sub(rf"{ATOM.pattern}|{BONDS}|H", "", cell)) < 0.3 * len(cell)
 
 
 def read_table(file: TextFile, header: Header, name: str) -> Molecules:

@@ -75,7 +75,10 @@ def read_graphml(path: Path) -> list[Any]:
 
 
 def read_gexf(path: Path) -> list[Any]:
-    return [EveryGEXFEdge()(io.BytesIO(read_bytes(path)))]
+    network = EveryGEXFEdge()(io.BytesIO(read_bytes(path)))
+    if any("weight" in cells for *_, cells in network.edges(data=True)):
+        network.graph.setdefault("edge_default", {}).setdefault("weight", 1.0)  # as GEXF defines
+    return [network]
 
 
 def read_gml(path: Path) -> list[Any]:
@@ -110,15 +113,21 @@ NETWORK_READERS: dict[str, Callable[[Path], list[Any]]] = {
     ".gexf": read_gexf,
     ".json": read_node_link,
 }
+# Runs of release 0.1 were trained on what NetworkX makes of a file unaided.
+VERSION_1_READERS = NETWORK_READERS | {
+    ".graphml": lambda path: list(nx.GraphMLReader()(path=path)) or [nx.read_graphml(path)],
+    ".gml": lambda path: [nx.parse_gml(read_text(path), label=None)],
+}
 
 
-def read_networks(place: Path, paths: Sequence[Path]) -> Tables:
+def read_networks(place: Path, paths: Sequence[Path], screens: bool = True) -> Tables:
     """Read the graphs of some files, which `place` holds or is."""
+    readers = NETWORK_READERS if screens else VERSION_1_READERS
     check_size(place, sum(path.stat().st_size for path in paths))
     networks: dict[str, Any] = {}
     for path in paths:
         with naming_failure(path):
-            found = NETWORK_READERS[suffix_of(path)](path)
+            found = readers[suffix_of(path)](path)
         named = {stem_of(path) + f"-{n}" * (len(found) > 1): one for n, one in enumerate(found)}
         if twice := named.keys() & networks.keys():
             raise InputError(f"{place} holds two graphs named '{min(twice)}'. Keep one in it.")
@@ -126,9 +135,11 @@ def read_networks(place: Path, paths: Sequence[Path]) -> Tables:
     if not networks:
         raise InputError(f"{place} holds no graph.")
     is_gml = all(suffix_of(path) == ".gml" for path in paths)
-    if is_gml and all(map(has_names, networks.values())):
-        networks = {name: named_by_labels(network) for name, network in networks.items()}
-    return as_tables(place, networks)
+    if not (is_gml and all(map(has_names, networks.values()))):
+        return as_tables(place, networks)
+    tables = as_tables(place, {name: named_by_labels(one) for name, one in networks.items()})
+    tables.notes.append("Nodes are named by 'label', since no two share one.")
+    return tables
 
 
 def has_names(network: Any) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from graphgps_ext.errors import InputError, suggestion
 
 # The keys of the columns that parsing has given a role. No header can have them, being upper case.
 ID, SOURCE, TARGET, GRAPH, SMILES = ROLES = "ID", "SOURCE", "TARGET", "GRAPH", "SMILES"
+SCIENTIFIC = re.compile(r"\d(\.\d+)?[eE]\+\d\d")
 WHOLE_WITH_POINT = re.compile(r"-?\d+\.0")
 
 
@@ -71,6 +73,11 @@ class Column:
             return self
         return self.mapped(lambda value: value[:-2] if WHOLE_WITH_POINT.fullmatch(value) else value)
 
+    def as_ids(self) -> Column:
+        """Also write out the whole numbers that R and NumPy save as 1e+05."""
+        words = self.as_words()
+        return words.mapped(written_out) if words.has(r"[eE]\+") else words
+
 
 @dataclass
 class Sheet:
@@ -124,7 +131,7 @@ class Sheet:
 
     def with_ids(self, **names: str) -> Sheet:
         """Give roles to the named columns, each cell of which must be an id."""
-        ids = {role: self[name].as_words() for role, name in names.items()}
+        ids = {role: self[name].as_ids() for role, name in names.items()}
         for column in ids.values():
             if "" in column.values:
                 self.refuse(column, column.where(lambda value: not value), "is no id")
@@ -139,6 +146,14 @@ class Sheet:
             value = f"'{column[place][:80]}'" if column[place] else "an empty cell"
             where = f"{self.path}, {self.unit} {self.rows[place]}{name}"
             raise InputError(f"{where}: {value} {problem}. {remedy}".rstrip())
+
+
+def written_out(text: str) -> str:
+    if not SCIENTIFIC.fullmatch(text):
+        return text
+    number = Decimal(text)
+    is_rounded = number >= 1e11 and number.as_tuple().exponent > 0  # type: ignore[operator]
+    return text if is_rounded or number != int(number) else str(int(number))
 
 
 def as_text(value: Any) -> str:

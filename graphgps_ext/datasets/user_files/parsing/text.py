@@ -6,10 +6,11 @@ import csv
 import re
 import unicodedata
 from array import array
+from codecs import BOM_UTF8
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import count, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -20,12 +21,15 @@ from graphgps_ext.datasets.user_files.parsing.opening import as_text, naming_fai
 from graphgps_ext.datasets.user_files.parsing.sheet import Column, Sheet, missing_column
 from graphgps_ext.errors import InputError
 
+UNNAMED = "unnamed"  # the first column, where pandas and R number the rows
 SEPARATORS = ",;\t|"
 MOST_TITLE_ROWS, SAMPLED_ROWS = 20, 200
 SAMPLED_CHARACTERS = 1_000_000
 CHUNK = 256  # rows at a time, which are too few to wake the garbage collector
 COMMENT_MARK = r"(#+|%+|//+|\*+|--+)"
 REMARK = re.compile(rf"{COMMENT_MARK}\s|%%")
+STARTS_A_NUMBER = re.compile(r"\s*[-+<>]?\.?\d")
+QUOTED_NAMES = re.compile(r'"[^"]*"(?:([ \t,;])"[^"]*")+\s*')
 SPACES_AND_A_COMMA = re.compile(r"(?m)^[^\s,]+ +[^\s,]+ +-?\d+,\d+ *$")
 
 
@@ -57,12 +61,10 @@ class Grid:
         for place, (name, column) in enumerate(zip(header.names, body.columns.values())):
             column = Column(name, column.values, column.codes)
             if name or (place == 0 and column.values != [""]):
-                column.name = name or "unnamed: 0"  # the row numbers that pandas and R write
+                column.name = name or UNNAMED
                 columns.append(column)
             else:
                 body.refuse(column, column.where(bool), problem)
-        if len(columns) > 1 and not header.names[0] and "unnamed: 0" in header.names:
-            columns[0].name = "unnamed"
         return Sheet.of(body.path, columns, body.rows)
 
 
@@ -72,6 +74,17 @@ class TextFile:
         with naming_failure(path):
             self.head = as_text(self.content).readlines(SAMPLED_CHARACTERS)
         self.samples: dict[str, list[Header]] = {}
+        if separator := self.separator_of_row_names():
+            self.head[0] = f'""{separator}{self.head[0]}'
+            self.content = f'""{separator}'.encode() + self.content.removeprefix(BOM_UTF8)
+
+    def separator_of_row_names(self) -> str | None:
+        """Recognise R's write.table, whose header has no cell above the names of the rows."""
+        if len(self.head) < 2 or not (match := QUOTED_NAMES.fullmatch(self.head[0])):
+            return None
+        header, *rows = list(self.split(self.head[:SAMPLED_ROWS], match[1])) or [[]]
+        are_longer = all(len(row) == len(header) + 1 and row[-1] for row in rows if row)
+        return match[1] if are_longer and self.head[1].startswith('"') else None
 
     def sample(self, separator: str) -> list[Header]:
         """Return the first filled rows that are no remarks, each as if it were the header."""
@@ -189,10 +202,22 @@ def is_remark(row: Sequence[str], separator: str) -> bool:
 def check_quotes(sheet: Sheet, separator: str) -> None:
     """Refuse a quoted cell that has swallowed rows. One of several lines of prose may stay."""
 
+    @cache
+    def is_numeric(place: int) -> bool:
+        return 2 * sheet[str(place + 1)].where(STARTS_A_NUMBER.match).sum() > len(sheet)
+
+    def is_row(line: str) -> bool:
+        cells = line.split(separator)[: len(sheet.columns)]
+        numbers = [cell for place, cell in enumerate(cells) if is_numeric(place)]
+        if len(cells) > 1 and numbers:
+            return all(STARTS_A_NUMBER.match(cell) or not cell for cell in numbers)
+        return len(cells) == len(sheet.columns)
+
     def has_rows(cell: str) -> bool:
         lines = [line for line in cell.split("\n")[1:] if line.strip()]
-        full = sum(line.count(separator) >= len(sheet.columns) - 1 for line in lines)
-        return 2 * full > len(lines) or (len(lines) > 0 and cell.endswith("\n"))
+        is_long = len(lines) > 2 and all(separator in line for line in lines) and separator != " "
+        is_open = len(lines) > 0 and cell.endswith("\n")
+        return is_long or is_open or 2 * sum(map(is_row, lines)) > len(lines)
 
     for column in sheet.columns.values():
         if column.has("\n") and (found := column.where(has_rows)).any():
