@@ -78,6 +78,8 @@ EDGE_LISTS = {
     "two kinds without names": (SHOPPING.partition("\n")[2], LINKS, "Refused", "--node-kinds 2"),
     "two kinds, as KONECT says": (SHOPPING.replace("buyer,film", "% bip unweighted"), LINKS, "30 nodes, 108 edges"),
     "numbers for a header": (lines("e{},e{}", "0,1"), LINKS, CLEAN),
+    "a leaf called 0": (lines("{},{}", "0,1"), LINKS, "31 nodes, 68 edges", "Row 1 is read as an edge"),
+    "numbers for a header, and nodes": (lines("{},{}", "0,1"), WITH_NODES, CLEAN),
     "a lone first edge": (lines("e{},e{},1.5", "Ada,Bo,0.5"), LINKS, "32 nodes, 68 edges"),
     "numpy's ids": (lines("{:.18e} {:.18e}"), WITH_NODES, CLEAN),
     "rounded ids": (lines("{},{}") + "3,1.23457E+11\n", LINKS, "Refused", "row 34.*lost digits"),

@@ -9,6 +9,7 @@ import numpy as np
 
 from graphgps_ext.datasets.user_files.columns import Columns
 from graphgps_ext.datasets.user_files.parsing import ends
+from graphgps_ext.datasets.user_files.parsing.counters import is_whole
 from graphgps_ext.datasets.user_files.parsing.headers import (
     NUMBER,
     comment_notes,
@@ -48,7 +49,7 @@ def read_edges(file: TextFile, listed: set[str], columns: Columns) -> EdgeList:
     has_names, notes = True, []
     if header is None:
         if columns.screens and separator == "," and grid.record(0) == [*map(str, range(width))]:
-            is_comment[0] = has_numbered_columns(grid)
+            is_comment[0] = has_numbered_columns(grid, listed)
             notes = [PERHAPS_A_HEADER] * (not is_comment[0])
 
         def is_data(row: list[str]) -> bool:
@@ -94,11 +95,12 @@ def is_like_an_edge(row: list[str], grid: Grid) -> bool:
     return has_usual_ids or (len(row) > 2 and all(map(NUMBER.fullmatch, row[2:])))
 
 
-def has_numbered_columns(grid: Grid) -> bool:
+def has_numbered_columns(grid: Grid, listed: set[str]) -> bool:
     """Tell whether a first row 0,1,2 is the header that pandas writes for want of names."""
     first, second, *others = grid.sheet.take(slice(1, None)).columns.values()
     has_only_decimals = any(all("." in value for value in column.values) for column in others)
-    return has_only_decimals or len(others) > 1 or "0" not in (*first.values, *second.values)
+    lacks_zero = "0" not in (*first.values, *second.values, *listed)
+    return has_only_decimals or (lacks_zero and (bool(listed) or not is_whole(first)))
 
 
 def check_ids(edges: Sheet) -> None:

@@ -125,9 +125,8 @@ def with_node_kinds(listed: EdgeList, columns: Columns) -> EdgeList:
         return replace(listed, has_two_kinds=True, notes=[*listed.notes, note])
     if kinds == 2:
         return replace(listed, edges=with_prefixes(edges), has_two_kinds=True, ids=[])
-    if (not is_pair(*names) or are_numbered_apart(source, target)) and all(
-        map(is_whole, (source, target))
-    ):
+    are_numbers = is_whole(source) and is_whole(target)
+    if are_numbers and (not is_pair(*names) or are_numbered_apart(source, target)):
         raise InputError(
             f"'{names[0]}' and '{names[1]}' in {edges.path} share some numbers. If they are two "
             "kinds of node, such as users and items, give --node-kinds 2, and otherwise "
@@ -147,7 +146,7 @@ def is_pair(first: str, second: str) -> bool:
 def are_numbered_apart(source: Column, target: Column) -> bool:
     """Tell whether each end counts up to a size of its own, and some rows have a number twice."""
     smaller, larger = sorted(len(column.values) for column in (source, target))
-    if smaller > 0.9 * larger or not (is_whole(source) and is_whole(target)):
+    if smaller > 0.9 * larger:
         return False
     ends = [np.array(column.values, float)[column.codes] for column in (source, target)]
     are_dense = all(len(c.values) > 0.95 * n.max() for c, n in zip((source, target), ends))
