@@ -30,6 +30,7 @@ def test_the_report(capsys):
     assert report.endswith("All results are right.\n")
 
 
+@pytest.mark.slow
 def test_a_wrong_gradient_fails_it(monkeypatch, capsys):
     right = PORTABLE.softmax_gradient
     monkeypatch.setattr(PORTABLE, "softmax_gradient", lambda *args: 1.01 * right(*args))

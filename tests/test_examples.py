@@ -70,6 +70,8 @@ def write_inputs(page):
         "id,label\n" + "".join(f"{n},{n % 3}\n" for n in range(30))
     )
     Path("my-tables/edges.csv").write_text("source,target\n0,3\n1,4\n")
+    Path("edges.txt").write_text("0 3\n1 4\n")
+    Path("labels.csv").write_text(Path("my-tables/nodes.csv").read_text())
     for block in blocks(page, "yaml"):
         Path(re.match(r"# ([\w-]+\.yaml)", block)[1]).write_text(block)
 
@@ -87,6 +89,7 @@ def promised(words):
         "prepare": ("datasets/graphgps_ext_cache/*.bin", r"is ready: .* parameters"),
         "report": (picture, r"\d\.\d+ (±|\$\\pm\$) \d"),
         "reach": (picture, r"mean distance of \d"),
+        "inspect": (None, r"Data: .* nodes.*\nTask: "),
         "lrgb": (None, r"train --cfg=\S+\.yaml .*seed \d"),
     }[words[0]]
 

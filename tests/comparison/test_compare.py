@@ -26,7 +26,7 @@ def test_from_a_table_to_predictions_and_on_to_the_other_commands(capsys):
     molecule_table().to_csv("m.csv", index=False)
     command(f"compare m.csv --label active {QUICK}")
     said, table = capsys.readouterr().out, pd.read_csv("out/comparison.csv", index_col="model")
-    assert "Split: scaffold" in said and "Columns not used: solubility" in said
+    assert "Split: scaffold" in said and "its atoms and bonds: solubility" in said
     assert list(table.index[:7]) == list(CONTENDERS) and set(table["runs"]) == {2}
     assert table["test"]["gcn"] == pytest.approx(rows("out/gcn/agg/test/best.json")[0]["auc"])
     assert rows("out/comparison.json")[0]["verdict"] in said and Path("out/comparison.png").exists()

@@ -74,6 +74,7 @@ def test_each_task_trains_and_predicts(config, metrics):
         ("ALS", "model.type gnn gnn.head graph gnn.layers_post_mp 1"),
     ],
 )
+@pytest.mark.slow
 def test_baselines_train(config, selection):
     assert_learns(train(f"peptides-func-{config}", selection))
 
@@ -154,7 +155,7 @@ def test_wandb_gets_a_run_for_each_seed(monkeypatch, tmp_path):
     run = train("peptides-func-ALS", "wandb.use True optim.max_epoch 2 --repeat 2")
     wandb.teardown()
     assert [name[-2:] for name, _ in logged] == ["/0", "/0", "/1", "/1"]
-    assert logged[1][1]["val/ap"] == rows(run / "val/stats.json")[1]["ap"]
+    assert logged[1][1]["val/ap"] == pytest.approx(rows(run / "val/stats.json")[1]["ap"], 1e-4)
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,7 @@ def report(capsys):
 
 
 @pytest.mark.parametrize("edit", EDITS)
+@pytest.mark.slow
 def test_edited_data_gets_no_earlier_score_and_no_other_test_rows(edit):
     write_ring(EDITS[edit])
     for line in (

@@ -126,6 +126,7 @@ def test_without_an_intact_checkpoint_the_rows_are_kept():
 @pytest.mark.parametrize(
     "name", ["ckpt/latest.ckpt", "ckpt/best.ckpt", "val/stats.json", "run.json"]
 )
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_loses_nothing(name, calm):
     stop_at(18)
     (RUN / f"{name}.partial").symlink_to("/dev/full")

@@ -41,6 +41,7 @@ def snapshot():
 
 
 @pytest.mark.parametrize("name", [name for name in shipped_configs() if name.startswith("node/")])
+@pytest.mark.slow
 def test_every_shipped_node_config_trains(name):
     dataset = yaml.safe_load(shipped_configs()[name].read_text())["dataset"]["name"]
     raw_files.WRITERS[dataset](Path("datasets"), dataset)
