@@ -47,6 +47,7 @@ def test_compared_models_have_the_same_size(name, capsys):
         "peptides-func-100k-GCNPlus",
     ],
 )
+@pytest.mark.slow
 def test_each_kind_of_model_learns(name):
     if "peptides" in name:
         raw_files.lrgb(Path("datasets"), name)

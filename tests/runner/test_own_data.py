@@ -14,6 +14,7 @@ from torch_geometric.data import Data
 
 import graphgps_ext
 
+pytestmark = pytest.mark.slow
 NODES = ring_nodes()
 EDITS = {
     "shuffled": NODES.sample(frac=1, random_state=0),
@@ -43,7 +44,6 @@ def report(capsys):
 
 
 @pytest.mark.parametrize("edit", EDITS)
-@pytest.mark.slow
 def test_edited_data_gets_no_earlier_score_and_no_other_test_rows(edit):
     write_ring(EDITS[edit])
     for line in (

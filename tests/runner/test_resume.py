@@ -81,6 +81,7 @@ def test_twenty_kills_change_nothing(line, tmp_path):
         (32, signal.SIGTERM, "epoch 3 after batch 4"),
     ],
 )
+@pytest.mark.slow
 def test_a_signal_loses_no_step(batch, number, position, calm, capsys):
     stop_at(batch, number=number)
     assert f"stopped by {number.name} at {position}." in capsys.readouterr().out
@@ -103,6 +104,7 @@ def flip_a_weight(content):
 
 
 @pytest.mark.parametrize("damage", [lambda content: content[:999], lambda _: b"", flip_a_weight])
+@pytest.mark.slow
 def test_a_damaged_checkpoint_falls_back_to_the_one_before(damage, calm, capsys):
     stop_at(18)
     latest = RUN / "ckpt/latest.ckpt"

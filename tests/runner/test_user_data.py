@@ -76,6 +76,7 @@ def write_tables(folder, order=slice(None)):
         ),
     ],
 )
+@pytest.mark.slow
 def test_ten_data_objects(label, options, outputs):
     save_ten(label)
     train(options)
