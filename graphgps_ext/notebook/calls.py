@@ -22,6 +22,7 @@ from graphgps_ext.notebook.outcomes import Comparison, TrainedRun
 from graphgps_ext.pipeline.configure import check_and_complete, configure, configure_with, plan_runs
 from graphgps_ext.pipeline.loading import load_source
 from graphgps_ext.pipeline.sources import remembering
+from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.runner.claiming import experiment_folder
 from graphgps_ext.runner.recording.progress import showing_bars
 
@@ -64,9 +65,8 @@ def train_one(
 
 
 def has_version_1_data(experiment: Path) -> bool:
-    if not (path := experiment / "config.yaml").exists():
-        return False
-    return dict(flatten(read_settings(path))).get("dataset.version", 1) == 1
+    stored = RunFolder(experiment).config
+    return bool(stored) and stored.get("dataset.version", 1) == 1
 
 
 def train_as(path: Path, config: bytes) -> None:

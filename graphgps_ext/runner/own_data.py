@@ -27,6 +27,10 @@ def new_record(source: Source, rows: Masks) -> DataRecord:
     return DataRecord(source.fingerprint, source.unit, parts, source.row_digests)
 
 
+def stored_rule(run: RunFolder) -> SplitRule:
+    return SplitRule.of(VERSION_1_DEFAULTS | run.config)
+
+
 def stored_record(run: RunFolder, source: Source) -> DataRecord | None:
     """Return what `run` was trained on. None means other data than `source`, of unknown rows."""
     return read_data_record(run) or recovered_record(run, source)
@@ -67,7 +71,7 @@ def data_change(source: Source, run: RunFolder) -> str:
     """Say how `source`, or the split that it comes with, differs from what `run` was trained on."""
     if (rows := own_rows(stored_record(run, source), source)) is None:
         return f"the data in {current_config().dataset.name} has changed since"
-    rule = SplitRule.of(VERSION_1_DEFAULTS | run.config)
+    rule = stored_rule(run)
     if not rule.is_drawn:
         now = split_rows(source, rule)
         if not all(torch.equal(mask, now[split]) for split, mask in rows.items()):

@@ -9,7 +9,6 @@ from graphgps_ext.errors import InputError, blaming
 from graphgps_ext.pipeline.configure import Run, current_config
 from graphgps_ext.pipeline.fine_tuning import Pretrained
 from graphgps_ext.pipeline.loading import Source
-from graphgps_ext.pipeline.migration import VERSION_1_DEFAULTS
 from graphgps_ext.pipeline.preparation import Split
 from graphgps_ext.pipeline.splitting import SplitRule, split_rows
 from graphgps_ext.results.checkpoints import best_checkpoint
@@ -19,6 +18,7 @@ from graphgps_ext.runner.own_data import (
     names_other_data,
     own_rows,
     stored_record,
+    stored_rule,
     trained_rows,
 )
 
@@ -59,11 +59,9 @@ def split_for(source: Source, run: Run) -> Split:
 
 
 def is_drawn_alike(rule: SplitRule, run: RunFolder) -> bool:
-    other = SplitRule.of(VERSION_1_DEFAULTS | run.config)
-    is_by_scaffold = rule.mode == "scaffold", other.mode == "scaffold"
-    return (
-        other.is_drawn and list(other.shares) == list(rule.shares) and len({*is_by_scaffold}) == 1
-    )
+    other = stored_rule(run)
+    has_same_kind = (rule.mode == "scaffold") == (other.mode == "scaffold")
+    return other.is_drawn and has_same_kind and list(other.shares) == list(rule.shares)
 
 
 def without_trained_rows(split: Split, run: RunFolder, source: Source, is_drawn: bool) -> Split:

@@ -1,4 +1,4 @@
-"""The user's own graphs. `docs/data.md` describes the formats.
+"""The user's own graphs. `docs/files.md` describes the formats.
 
 Reading has three steps. `parsing` turns a file into sheets of text, and finds their ids and ends.
 `meaning` decides what each other column is, and makes the graphs. `pipeline.account` tells the
