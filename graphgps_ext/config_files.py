@@ -31,7 +31,7 @@ class UnknownKeyError(InputError):
 
 
 def shipped_configs(
-    groups: Sequence[str] = ("demo", "long_range", "lrgb", "node"),
+    groups: Sequence[str] = ("demo", "long_range", "lrgb", "node", "real"),
 ) -> dict[str, Path]:
     """By names such as node/minesweeper-ALS. A wheel has them inside the package."""
     package = Path(__file__).parent

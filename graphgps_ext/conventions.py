@@ -2,7 +2,7 @@
 
 SPLITS = ("train", "val", "test")
 DRAWN_SPLITS = ("random", "stratified", "scaffold")  # by dataset.split, from the seed
-LOWER_IS_BETTER = ("loss", "mae", "mse", "rmse")
+LOWER_IS_BETTER = ("loss", "mae", "mse", "rmse", "mcrmse")
 
 # The oldest libraries that our own pipeline runs on.
 FOR_MODELS = {

@@ -11,6 +11,7 @@ from graphgps_ext.comparison.request import SPLIT_MODES, TASKS, Request
 from graphgps_ext.conventions import SPLITS
 from graphgps_ext.datasets.catalogue import ENTRIES
 from graphgps_ext.datasets.pyg_classes import find_class
+from graphgps_ext.datasets.real_networks import real_benchmark
 from graphgps_ext.datasets.splits import part_name
 from graphgps_ext.datasets.user_files import as_graphs
 from graphgps_ext.datasets.user_files.meaning.edges import with_stated_directions
@@ -30,10 +31,12 @@ def data_settings(
     request: Request, cache: str = "", kept: dict[str, Any] | None = None
 ) -> dict[str, Any]:
     """The keys that say where the data is, what is predicted, and how it is split."""
-    settings = locate(request) | {"dataset.preprocess": True, "dataset.cache_dir": cache}
+    settings: dict[str, Any] = locate(request) | {"dataset.preprocess": True, "dataset.cache_dir": cache}
     settings |= request.column_settings | (kept or {})
     named = {"dataset.columns.label": request.labels} if request.labels else {}
-    task = {"dataset.task": "link_pred" if request.task == "link" else "graph"}  # Loaders ask.
+    real = real_benchmark(settings["dataset.format"])
+    usual_task = real.task if real else "graph"
+    task = {"dataset.task": "link_pred" if request.task == "link" else usual_task}  # Loaders ask.
     configure_with(task | settings | named | request.settings)
     opened: Any = parsed_files() if settings["dataset.format"] == "files" else find_graphs()
     if isinstance(opened, Objects):
@@ -56,6 +59,8 @@ def data_settings(
         settings |= HEADS[labels.level]
         if labels.task == "multilabel" and isinstance(opened, Molecules):
             settings["metric_best"] = "auc"  # as in MoleculeNet
+        if real and real.metric == "mcrmse":
+            settings |= {"metric_best": real.metric, "model.loss_fun": "mse"}
     if (
         isinstance(opened, Tables)
         and not with_stated_directions(opened, table_columns()).states_direction
@@ -69,7 +74,7 @@ def locate(request: Request) -> dict[str, Any]:
     if path.exists():
         path = path.resolve()
         place = {
-            "dataset.format": "files",
+            "dataset.format": "Roads" if path.suffix.lower() == ".tntp" else "files",
             "dataset.dir": str(path.parent),
             "dataset.name": path.name,
         }
@@ -82,11 +87,14 @@ def locate(request: Request) -> dict[str, Any]:
     kind, _, name = request.data.partition("/")
     if request.data.lower() in named:
         kind, name = named[request.data.lower()]
-    elif find_class(kind := f"PyG-{kind.removeprefix('PyG-')}") is None:
+    elif (
+        not real_benchmark(kind) and find_class(kind := f"PyG-{kind.removeprefix('PyG-')}") is None
+    ):
         hint = suggestion(request.data, [*map(str, Path().iterdir()), *(n for _, n in ENTRIES)])
         raise InputError(
             f"{path.resolve()} does not exist, and is no name of a data set, such as Cora, "
-            f"ogbg-molhiv or TUDataset/MUTAG. {hint if hint.startswith('Did') else ''}".rstrip()
+            f"ogbg-molhiv, TUDataset/MUTAG or PowerFlow/case300. "
+            f"{hint if hint.startswith('Did') else ''}".rstrip()
         )
     folder = str(Path("datasets").resolve())
     return {"dataset.format": kind, "dataset.name": name or "none", "dataset.dir": folder}

@@ -13,9 +13,10 @@ from graphgps_ext.datasets import lrgb
 from graphgps_ext.datasets.cache import FOLDER
 from graphgps_ext.datasets.download_errors import with_plain_errors
 from graphgps_ext.datasets.generated import chains, rings
-from graphgps_ext.datasets.long_range import BENCHMARKS, LongRange
+from graphgps_ext.datasets.long_range import BENCHMARKS, load_generated
 from graphgps_ext.datasets.ogb import MOLECULES, OGBMolecules, OGBNodeDataset
 from graphgps_ext.datasets.pyg_classes import find_class, load_class
+from graphgps_ext.datasets.real_networks import REAL_BENCHMARKS, real_benchmark
 from graphgps_ext.errors import InputError, suggestion
 
 
@@ -52,6 +53,7 @@ ENTRIES = [
     *lrgb.TASKS,
     *(("OGB", name) for name in MOLECULES),
     *(("generated", name) for name in (*GENERATED, *BENCHMARKS)),
+    *((key, name) for key, one in REAL_BENCHMARKS.items() for name in one.known_names),
 ]
 
 
@@ -69,10 +71,12 @@ def identify(format_name: str, name: str) -> tuple[str, str]:
 
 def load_benchmark(format_name: str, name: str, directory: str, joins_parts: bool = True) -> Any:
     """Return a sequence of graphs. `load_class` explains `joins_parts`."""
-    format_name, name = identify(format_name, name)
     root = Path(directory).expanduser()
+    if real := real_benchmark(format_name):
+        return real.load(name, root, [root / FOLDER])
+    format_name, name = identify(format_name, name)
     if format_name == "generated":
-        return GENERATED[name]() if name in GENERATED else LongRange(name, [root / FOLDER])
+        return GENERATED[name]() if name in GENERATED else load_generated(name, [root / FOLDER])
     try:
         if format_name not in FAMILIES and (kind := find_class(format_name)):
             return load_class(kind, name, root, joins_parts)

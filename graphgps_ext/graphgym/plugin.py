@@ -18,7 +18,12 @@ from yacs.config import CfgNode
 from graphgps_ext.errors import InputError
 from graphgps_ext.graphgym import als, alsplus, hoga
 from graphgps_ext.graphgym.adapters import looked_up
-from graphgps_ext.graphgym.long_range import last_node, load_long_range
+from graphgps_ext.graphgym.benchmarks import (
+    BenchmarkEdge,
+    LabelledNodeHead,
+    last_node,
+    load_our_benchmark,
+)
 from graphgps_ext.graphgym.precomputation import load_precomputed, stands_aside
 from graphgps_ext.graphgym.registry import (
     LAYERS,
@@ -71,6 +76,8 @@ def register_plugin() -> None:
     for module in als, alsplus, hoga:
         register_layer(**module.LAYER)
     register.pooling_dict.setdefault("last_node", last_node)
+    register.edge_encoder_dict.setdefault("BenchmarkEdge", BenchmarkEdge)
+    register.head_dict.setdefault("labelled_node", LabelledNodeHead)
     register.register_config("graphgps_ext", add_options)
     register.register_config("graphgps_ext.loader", lambda _: put_loader_first())
     put_loader_first()
@@ -89,6 +96,7 @@ def add_options(config: CfgNode) -> None:
         for group, defaults in kind.options.items():
             config.gnn[group] = CfgNode(copy.deepcopy({**defaults}) | config.gnn.get(group, {}))
     config.dataset.setdefault("cache_dir", "")
+    config.share.setdefault("dim_edge", 0)
 
 
 def put_loader_first() -> None:
@@ -108,4 +116,4 @@ def load(format_name: str, name: str, _: str) -> Any:
         check_tracking()
         if (graphs := load_precomputed()) is not None:
             return graphs
-    return load_long_range(format_name, name)
+    return load_our_benchmark(format_name, name)

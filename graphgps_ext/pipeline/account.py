@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
+from torch_geometric.data import Data
 from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.config_files import flatten
@@ -13,6 +14,7 @@ from graphgps_ext.conventions import SPLITS
 from graphgps_ext.datasets.encoding import Encoding
 from graphgps_ext.datasets.giveaways import MOST_ROWS, giveaways
 from graphgps_ext.datasets.link_splits import sorted_distinct
+from graphgps_ext.datasets.real_networks.dc_reference import dc_errors
 from graphgps_ext.datasets.user_files import Schema, UserGraphs
 from graphgps_ext.datasets.user_files.meaning.screening import REASONS
 from graphgps_ext.errors import listing
@@ -31,7 +33,7 @@ MOST_NAMES = 40
 def account(source: Source, rows: Masks, schema: Schema) -> list[str]:
     """Return the lines that describe a user's data, as a run with this split and schema has it."""
     if not isinstance(graphs := source.graphs, UserGraphs):
-        return []
+        return [*reference_lines(graphs, rows)]
     sizes, *directions = edge_lines(graphs)
     return [
         f"Data: {cfg.dataset.name if cfg.dataset.name != 'none' else cfg.dataset.format}, {sizes}.",
@@ -42,7 +44,17 @@ def account(source: Source, rows: Masks, schema: Schema) -> list[str]:
         *unused_lines(graphs),
         *graphs.notes,
         *remembered("giveaways", lambda: list(giveaway_lines(graphs))),
+        *reference_lines(graphs, rows),
     ]
+
+
+def reference_lines(graphs: Sequence[Data], rows: Masks) -> Iterator[str]:
+    if cfg.dataset.format.lower() == "powerflow":
+        plain, corrected = dc_errors(graphs, rows["train"], rows["test"])
+        yield (
+            f"Reference: DC power flow has a test MAE of {plain:.3g} degrees, and {corrected:.3g} "
+            "with a mean correction for each bus."
+        )
 
 
 def edge_lines(graphs: UserGraphs) -> Iterator[str]:

@@ -62,6 +62,7 @@ LARGEST = {
     ),
     **dict.fromkeys(("posenc_LapPE.layers", "posenc_RWSE.layers"), 1024),
 }
+HEADS_OF_HOSTS = "edge", "link_pred", "labelled_node"
 LARGEST_OPTION = dict.fromkeys(("heads", "skip_connections"), 1024)  # in any layer's group
 
 
@@ -184,7 +185,7 @@ def check_components() -> None:
     choices = {
         "model.type": register.network_dict,
         "model.graph_pooling": register.pooling_dict,
-        "gnn.head": [name for name in register.head_dict if name not in ("edge", "link_pred")],
+        "gnn.head": [name for name in register.head_dict if name not in HEADS_OF_HOSTS],
         "gnn.stage_type": register.stage_dict,
         "gnn.act": register.act_dict,
         "optim.optimizer": register.optimizer_dict,

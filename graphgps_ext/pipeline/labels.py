@@ -27,7 +27,7 @@ METRICS = {
     "binary": ("auc", "accuracy", "f1"),
     "multiclass": ("accuracy", "f1"),
     "classification_multilabel": ("ap", "auc", "accuracy"),
-    "regression": ("mae", "mse", "rmse"),
+    "regression": ("mae", "mse", "rmse", "mcrmse"),
     "link": (*LINK_METRICS, "auc", "accuracy", "f1"),
 }
 

@@ -45,7 +45,6 @@ OURS: dict[str, Any] = {
     "num_nodes": 1,
     "precision": "32",
     "share": {
-        "dim_edge": 0,
         "weighted": False,
         "label_mean": [],
         "label_spread": [],

@@ -12,7 +12,7 @@ from support.long_range import write_small
 from torch_geometric.data import Batch, Data
 
 from graphgps_ext.config_files import shipped_configs
-from graphgps_ext.graphgym.long_range import last_node
+from graphgps_ext.graphgym.benchmarks import last_node
 from graphgps_ext.pipeline.loading import edited
 from graphgps_ext.pipeline.networks.lrgb_networks import VirtualNode
 

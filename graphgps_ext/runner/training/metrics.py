@@ -135,9 +135,12 @@ def multilabel_scores(
 
 
 def regression_scores(out: Tensor, labels: Tensor) -> dict[str, Tensor]:
+    """`mcrmse` is the mean of the RMSEs of the columns."""
     pair = out.double()[~labels.isnan()], labels.double()[~labels.isnan()]
     mse = regression.mean_squared_error(*pair)
-    return {"mae": regression.mean_absolute_error(*pair), "mse": mse, "rmse": mse.sqrt()}
+    by_column = (out.double() - labels).square().nanmean(0).sqrt()
+    mae = regression.mean_absolute_error(*pair)
+    return {"mae": mae, "mse": mse, "rmse": mse.sqrt(), "mcrmse": by_column.nanmean()}
 
 
 Scorer = Callable[..., dict[str, Tensor]]

@@ -88,7 +88,7 @@ def checked(saved: Data, with_masks: bool) -> Data:
             raise InputError(f"edge_attr has {rows} rows, for {graph.edge_index.size(1)} edges.")
     if "edge_label_index" in saved:
         graph.edge_label_index = edges(saved.edge_label_index, len(x), "edge_label_index")
-    for name in {"y", "edge_label"} & set(saved.to_dict()):
+    for name in {"y", "edge_label", "dc_angle"} & set(saved.to_dict()):
         graph[name] = torch.atleast_1d(tensor(saved[name], name))
     for name in (f"{split}_mask" for split in SPLITS):
         if with_masks and name in saved:

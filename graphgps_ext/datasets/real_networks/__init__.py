@@ -1,0 +1,73 @@
+"""Benchmarks on real networks: power grids, roads and RNA. Each is made once, and cached."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from torch_geometric.data import Data
+
+from graphgps_ext.compat import require
+from graphgps_ext.datasets.cached_graphs import CachedGraphs
+from graphgps_ext.datasets.real_networks import openvaccine, tntp
+from graphgps_ext.datasets.real_networks.roads import road_graph
+from graphgps_ext.errors import InputError
+
+VERSION = 1  # of the graphs that the recipes give
+ATTRIBUTES = "x", "edge_index", "edge_attr", "y"
+GRID_STATES = 2000
+
+
+def load_power_flow(name: str, _: Path, caches: Sequence[Path]) -> CachedGraphs:
+    if not (name.isascii() and name.isidentifier()):
+        raise InputError(f"'{name}' is no name of a grid in pandapower.networks, such as case118.")
+
+    def make() -> list[Data]:
+        require("Making a grid's power flows", {"pandapower": "3.0"})
+        from graphgps_ext.datasets.real_networks.power_flow import power_flow_graphs
+
+        return power_flow_graphs(name, GRID_STATES)
+
+    file = f"power-flow-{name.lower()}-{VERSION}.bin"
+    return CachedGraphs(file, caches, (*ATTRIBUTES, "dc_angle"), make).split_80_10_10()
+
+
+def load_roads(name: str, root: Path, caches: Sequence[Path]) -> CachedGraphs:
+    path = tntp.find_network(name, root)
+    attributes = *ATTRIBUTES, "train_mask", "val_mask", "test_mask"
+    file = f"roads-{digest([path])}-{VERSION}.bin"
+    return CachedGraphs(file, caches, attributes, lambda: [road_graph(tntp.read_links(path))])
+
+
+def load_openvaccine(_: str, root: Path, caches: Sequence[Path]) -> CachedGraphs:
+    paths = openvaccine.find_files(root / "OpenVaccine")
+    file = f"openvaccine-{digest(paths)}-{VERSION}.bin"
+    graphs = CachedGraphs(file, caches, ATTRIBUTES, lambda: openvaccine.rna_graphs(*paths))
+    first_test = len(graphs) - len(openvaccine.private_ids(paths[2]))
+    return graphs.split_at(first_test * 9 // 10, first_test)
+
+
+def digest(paths: Sequence[Path]) -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:32]
+
+
+class RealBenchmark(NamedTuple):
+    load: Callable[[str, Path, Sequence[Path]], CachedGraphs]  # of dataset.name, .dir and caches
+    known_names: Sequence[str]  # Others may work too.
+    task: str  # dataset.task
+    metric: str
+
+
+# By dataset.format.
+REAL_BENCHMARKS = {
+    "PowerFlow": RealBenchmark(load_power_flow, ("case118", "case1354pegase"), "graph", "mae"),
+    "Roads": RealBenchmark(load_roads, list(tntp.CITIES), "node", "accuracy"),
+    "OpenVaccine": RealBenchmark(load_openvaccine, ("OpenVaccine",), "graph", "mcrmse"),
+}
+
+
+def real_benchmark(format_name: str) -> RealBenchmark | None:
+    """Find a benchmark by its dataset.format, in any letter case."""
+    return {key.lower(): one for key, one in REAL_BENCHMARKS.items()}.get(format_name.lower())
