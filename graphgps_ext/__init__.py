@@ -10,6 +10,7 @@ __version__ = "0.2.0"
 __all__ = [
     "ALSConv",
     "ALSPlusConv",
+    "ALSPlusConvV1",
     "ConvergenceWarning",
     "Diagnostics",
     "HoGAConv",

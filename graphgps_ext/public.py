@@ -6,6 +6,7 @@ from graphgps_ext.hosts import attach_when_configured
 from graphgps_ext.nn import (
     ALSConv,
     ALSPlusConv,
+    ALSPlusConvV1,
     HoGAConv,
     HoGAGAT,
     HoGAGRAND,

@@ -1,18 +1,13 @@
 """The experiments of docs/long-range.md."""
 
-from dataclasses import replace
-
-import yaml
 from experiments import Experiment
+from searches import SEEDS, Grid
 
-from graphgps_ext.config_files import find_config
-
-SEEDS = 3
 TASKS = "distance", "lrim", "glora"
-DEPTHS, RATES = (3, 12), (0.003, 0.01)
+DEPTHS = 3, 12
 # At each depth, the width that comes nearest to 20,000 parameters.
 WIDTHS = {
-    "ALSPlus": (32, 16),
+    "ALSPlus": (27, 13),
     "GCN": (80, 40),
     "GINE": (57, 28),
     "GatedGCN": (35, 17),
@@ -21,28 +16,12 @@ WIDTHS = {
 }
 
 
-def candidate(task: str, model: str, depth: int, rate: float) -> Experiment:
-    width = WIDTHS[model][DEPTHS.index(depth)]
-    size = (
-        f"gt.layers {depth} gt.dim_hidden {width}" if model == "GPS" else f"gnn.layers_mp {depth}"
-    )
-    overrides = f"{size} gnn.dim_inner {width} optim.base_lr {rate}"
-    return Experiment(f"long_range/{task}-{model}", 1, overrides, f"L{depth}-{rate}")
-
-
-def shipped(task: str, model: str) -> Experiment:
-    """The candidate that the shipped config equals, with all its seeds."""
-    config = yaml.safe_load(find_config(f"long_range/{task}-{model}").read_bytes())
-    depth = config["gt"]["layers"] if model == "GPS" else config["gnn"]["layers_mp"]
-    return replace(candidate(task, model, depth, config["optim"]["base_lr"]), runs=SEEDS)
-
-
-SEARCH = {
-    (task, model): [candidate(task, model, depth, rate) for depth in DEPTHS for rate in RATES]
+GRIDS = {
+    (task, model): Grid(f"long_range/{task}-{model}", DEPTHS, widths)
     for task in TASKS
-    for model in WIDTHS
+    for model, widths in WIDTHS.items()
 }
-FINAL = {key: shipped(*key) for key in SEARCH}
+FINAL = {key: grid.shipped for key, grid in GRIDS.items()}
 GLORA_DEPTHS = 4, 8, 12, 15
 GLORA = {
     (model, d): one if d == 12 else one.variant(f"d{d}", f"dataset.name glora-{d}")
@@ -62,7 +41,7 @@ CHANGES = {
     "batch norm": ("batch", "norm batch"),
 }
 ABLATED = {  # The better of the two candidates with three layers.
-    task: candidate(task, "ALSPlus", 3, rate)
+    task: GRIDS[task, "ALSPlus"].candidate(3, rate)
     for task, rate in zip(TASKS, (0.01, 0.01, 0.003), strict=True)
 }
 ABLATION = {"the defaults": ABLATED} | {
@@ -77,7 +56,7 @@ PEPTIDES = {
 }
 
 SECTIONS = {
-    "long-range-search": [one for row in SEARCH.values() for one in row],
+    "long-range-search": [one for grid in GRIDS.values() for one in grid.candidates],
     "long-range": [*FINAL.values(), LONG_LRIM, *GLORA.values()],
     "long-range-ablation": [one for row in ABLATION.values() for one in row.values()],
     "peptides-100k": list(PEPTIDES.values()),

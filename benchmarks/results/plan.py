@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import long_range_plan
+import real_plan
 from experiments import Experiment, Search
 
 SPLIT_FILES = {
@@ -198,4 +199,5 @@ SECTIONS: dict[str, list[Experiment] | list[Search]] = {
     "searches": SEARCHES,
     "tuned": [one for row in TUNED.values() for one in row],
     **long_range_plan.SECTIONS,
+    **real_plan.SECTIONS,
 }

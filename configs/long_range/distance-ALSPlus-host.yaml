@@ -11,15 +11,13 @@ dataset:
   transductive: False
   node_encoder: True
   node_encoder_name: LinearNode
-  node_encoder_bn: False
 model:
   type: custom_gnn
   loss_fun: l1
 gnn:
   layer_type: alsplus
   layers_mp: 3
-  residual: True
-  dim_inner: 32
+  dim_inner: 27
   head: inductive_node
   layers_post_mp: 1
   act: gelu

@@ -15,9 +15,8 @@ model:
   loss_fun: l1
 gnn:
   layer_type: alsplus
-  layers_mp: 12
-  residual: True
-  dim_inner: 16
+  layers_mp: 3
+  dim_inner: 27
   head: inductive_node
   layers_post_mp: 1
   act: gelu
@@ -28,7 +27,7 @@ train:
   eval_period: 40
 optim:
   optimizer: adamW
-  base_lr: 0.01
+  base_lr: 0.003
   beta2: 0.95
   fused: True
   weight_decay: 0.0

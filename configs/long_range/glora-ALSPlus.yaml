@@ -17,8 +17,7 @@ model:
 gnn:
   layer_type: alsplus
   layers_mp: 3
-  residual: True
-  dim_inner: 32
+  dim_inner: 27
   head: mlp_graph
   layers_post_mp: 1
   act: gelu

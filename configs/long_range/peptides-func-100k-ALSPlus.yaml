@@ -27,8 +27,7 @@ model:
 gnn:
   layer_type: alsplus
   layers_mp: 3
-  dim_inner: 66
-  residual: True
+  dim_inner: 58
   head: mlp_graph
   layers_post_mp: 3
   act: gelu

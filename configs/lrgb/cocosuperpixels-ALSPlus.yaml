@@ -21,8 +21,7 @@ model:
 gnn:
   layer_type: alsplus
   layers_mp: 6
-  dim_inner: 112
-  residual: True
+  dim_inner: 99
   head: inductive_node
   layers_post_mp: 1
   act: gelu

@@ -32,8 +32,7 @@ model:
 gnn:
   layer_type: alsplus
   layers_mp: 8
-  dim_inner: 96
-  residual: True
+  dim_inner: 84
   head: inductive_edge
   layers_post_mp: 1
   batchnorm: False

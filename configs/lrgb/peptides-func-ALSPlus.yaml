@@ -28,8 +28,7 @@ model:
 gnn:
   layer_type: alsplus
   layers_mp: 10
-  dim_inner: 84
-  residual: True
+  dim_inner: 75
   head: mlp_graph
   layers_post_mp: 3
   act: gelu

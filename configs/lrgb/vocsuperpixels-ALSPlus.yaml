@@ -21,8 +21,7 @@ model:
 gnn:
   layer_type: alsplus
   layers_mp: 10
-  dim_inner: 88
-  residual: True
+  dim_inner: 75
   head: inductive_node
   layers_post_mp: 2
   act: gelu

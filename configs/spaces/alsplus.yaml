@@ -2,6 +2,5 @@
 gnn.layers_mp: [2, 3, 6]
 gnn.dropout: [0.0, 0.1, 0.2]
 gnn.alsplus.max_hops: [0, 2, 3]
-gnn.alsplus.min_alpha: [0.003, 0.01, 0.1]
-gnn.alsplus.norm: [input, batch]
+optim.weight_decay: [0.0, 0.1, 1.0]
 optim.base_lr: {low: 0.001, high: 0.02, log: True}

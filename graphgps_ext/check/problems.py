@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 from torch_geometric.data import Batch, Data
-from torch_geometric.nn.inits import reset
 
 from graphgps_ext.kernels import deferred
 from graphgps_ext.nn import ALSConv, ALSPlusConv, HoGAConv
@@ -79,10 +78,12 @@ def layers(backend: str, shape: tuple[int, int] = LRGB_SHAPE) -> dict[str, Modul
             *sizes, alpha=0.02, attention="dot", symmetric=True, backend=backend
         ),
         "HoGA": HoGAConv(width, width, edge_dim=width, backend=backend),
-        "ALS+": ALSPlusConv(width, width, edge_dim=width, norm="none", backend=backend),
+        "ALS+": ALSPlusConv(
+            width, width, 2, edge_dim=width, norm="none", ffn=False, backend=backend
+        ),
     }
-    for part in built["ALS+"].children():  # Some start at zero, which would hide the shells.
-        reset(part)
+    for parameter in built["ALS+"].parameters():  # Many start at zero, which would hide a fault.
+        parameter.data += torch.randn_like(parameter) / (4 * width**0.5)
     for layer in built.values():
         for parameter in layer.parameters():
             parameter.data = rounded(parameter.data, 1 / 64)

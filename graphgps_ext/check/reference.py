@@ -6,11 +6,12 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import leaky_relu
+from torch.nn.functional import leaky_relu, pad
 from torch_geometric.data import Data
 from torch_geometric.utils import add_self_loops, remove_self_loops, softmax, to_dense_adj
 
 from graphgps_ext.nn import ALSConv, ALSPlusConv, HoGAConv
+from graphgps_ext.nn.flow import LEAK_RATE
 
 
 def dense_forward(layer: Any, data: Data) -> Tensor:
@@ -59,7 +60,7 @@ def als(layer: Any, data: Data) -> Tensor:
 
 
 def shells(edge_index: Tensor, nodes: int, max_hops: int) -> Tensor:
-    """[kinds, N, N], from the numbers of shortest paths. None is large enough to be drawn."""
+    """[kinds, N, N], from the numbers of shortest paths. None is too large to be listed."""
     adjacency = to_dense_adj(edge_index, max_num_nodes=nodes)[0]
     paths, unreached, kinds = torch.eye(nodes), 1 - torch.eye(nodes), []
     for hop in range(1, max_hops + 1):
@@ -70,19 +71,29 @@ def shells(edge_index: Tensor, nodes: int, max_hops: int) -> Tensor:
 
 
 def als_plus(layer: Any, data: Data) -> Tensor:
-    """With one head and no norm, on a simple undirected graph."""
-    x, scorer, nodes = data.x, layer.scorer, data.num_nodes
+    """With no norm and no hub, on a simple undirected graph."""
+    x, flows, nodes, (source, target) = data.x, layer.flows, data.num_nodes, data.edge_index
     members = shells(data.edge_index, nodes, layer.max_hops).to(x)
     means = members / members.sum(2, keepdim=True).clamp(min=1)
     near = torch.einsum("kij,jkc->ikc", means, layer.shell(x).view(nodes, len(means), -1))
-    key, own_scores, near = layer.value(x), layer.edge_score(data.edge_attr), near.flatten(1)
-    edges, own_scores = add_self_loops(data.edge_index, own_scores, 0.0, nodes)
-    mixed = (scorer.query(x) + scorer.bias)[edges[1]] + key[edges[0]]
-    matrices = attention(edges, leaky_relu(mixed, 0.2) @ scorer.vector.T + own_scores, nodes)
-    far = pagerank(matrices, layer.alpha, (key + layer.feed(near))[:, None]).flatten(1)
-    out = layer.root(x) + layer.output(torch.cat([far, near], dim=1) * (1 + layer.gate(x)))
-    source, target = data.edge_index
-    return out.index_add(0, target, (layer.sender(x)[source] + data.edge_attr).relu())
+    values, fed = layer.value(x), layer.feed(near := near.flatten(1))
+    values = values + pad(fed, (values.size(1) - fed.size(1), 0))
+
+    ends = flows.ends(x).unflatten(1, flows.vector.shape)
+    height = pad(flows.drift(x), (flows.currents, 0))
+    scores = (leaky_relu(ends[source] + ends[target], 0.2) * flows.vector).sum(2)
+    scores = scores + flows.edge(data.edge_attr) + height[source] - height[target]
+    conductance = x.new_zeros(nodes, nodes, layer.heads).index_put((target, source), scores.exp())
+    total = (flows.leak_start + LEAK_RATE * flows.leak(x)).exp() + conductance.sum(1)
+    moves = (1 - layer.min_alpha) * (conductance / total[:, None]).permute(2, 0, 1)
+    is_current = torch.arange(layer.heads) < flows.currents
+    scale = (flows.leak_start / 2).exp() / torch.where(is_current, total, 2 + 0 * total)
+    sources = (values.view_as(ends) * scale[:, :, None]).transpose(0, 1)
+    far = torch.linalg.solve(torch.eye(nodes) - moves, sources).transpose(0, 1).flatten(1)
+
+    out = x + layer.output(torch.cat([far, near], dim=1) * (1 + layer.gate(x)))
+    messages = (layer.sender(x)[source] + data.edge_attr).relu() * layer.message_scale
+    return out.index_add(0, target, messages)
 
 
 def hoga(layer: Any, data: Data) -> Tensor:

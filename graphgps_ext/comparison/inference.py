@@ -31,7 +31,10 @@ def data_settings(
     request: Request, cache: str = "", kept: dict[str, Any] | None = None
 ) -> dict[str, Any]:
     """The keys that say where the data is, what is predicted, and how it is split."""
-    settings: dict[str, Any] = locate(request) | {"dataset.preprocess": True, "dataset.cache_dir": cache}
+    settings: dict[str, Any] = locate(request) | {
+        "dataset.preprocess": True,
+        "dataset.cache_dir": cache,
+    }
     settings |= request.column_settings | (kept or {})
     named = {"dataset.columns.label": request.labels} if request.labels else {}
     real = real_benchmark(settings["dataset.format"])

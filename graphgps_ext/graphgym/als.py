@@ -4,12 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from torch import Tensor
-from torch.nn import Module
 from torch_geometric.data import Data
 from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.errors import InputError, check_at_least, check_choice
-from graphgps_ext.graphgym.registry import Diagnostics
+from graphgps_ext.graphgym.registry import Classes, Diagnostics
 from graphgps_ext.graphgym.weights import edge_weights
 from graphgps_ext.graphgym.widths import edge_dim, head_width
 from graphgps_ext.kernels import BACKENDS
@@ -91,7 +90,7 @@ def steps(conv: Any) -> list[Tensor]:
     return [stats.steps for stats in solves(conv)]
 
 
-def solver_diagnostics(module: type[Module], alphas: Callable[[Any], list[Tensor]]) -> Diagnostics:
+def solver_diagnostics(module: Classes, alphas: Callable[[Any], list[Tensor]]) -> Diagnostics:
     return Diagnostics(
         module,
         means={"solver_steps": steps},

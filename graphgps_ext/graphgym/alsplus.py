@@ -1,34 +1,44 @@
 """The options under `gnn.alsplus`, and the layer that they describe."""
 
 from inspect import signature
-from typing import Any
+from typing import Any, Union
 
 from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.graphgym.config import cfg
 
-from graphgps_ext.errors import blaming
+from graphgps_ext.errors import blaming, check_choice
 from graphgps_ext.graphgym.als import check_solver, solver_diagnostics
 from graphgps_ext.graphgym.weights import edge_weights
 from graphgps_ext.graphgym.widths import edge_dim
-from graphgps_ext.nn import ALSPlusConv
+from graphgps_ext.nn import ALSPlusConv, ALSPlusConvV1
 
+Conv = Union[ALSPlusConv, ALSPlusConvV1]
 KEYWORDS = {
     name: parameter.default
     for name, parameter in signature(ALSPlusConv).parameters.items()
-    if name not in ("in_channels", "out_channels", "edge_dim")
+    if name not in ("in_channels", "out_channels", "edge_dim", "ffn", "dropout")
+}
+# GraphGym's norms discard the sizes of the features, or mix those of a batch's graphs.
+NO_NORMS = {
+    **dict.fromkeys(("gnn.l2norm", "gnn.head_l2norm", "gnn.batchnorm"), False),
+    **dict.fromkeys(("dataset.node_encoder_bn", "dataset.edge_encoder_bn"), False),
 }
 
 
-def build(dim_in: int, dim_out: int) -> ALSPlusConv:
+def build(dim_in: int, dim_out: int) -> Conv:
     check_solver("alsplus")
     options = dict(cfg.gnn.alsplus)
     edges = edge_dim(options.pop("edge_features"))
+    check_choice("gnn.alsplus.version", version := options.pop("version"), (1, 2))
     with blaming("gnn.alsplus"):
-        return ALSPlusConv(dim_in, dim_out, edge_dim=edges, **options)
+        if version == 1:
+            return ALSPlusConvV1(dim_in, dim_out, edge_dim=edges, **options)
+        ffn = cfg.gnn.get("ffn") is not False
+        return ALSPlusConv(dim_in, dim_out, edge_dim=edges, ffn=ffn, **options)
 
 
-def call(conv: ALSPlusConv, x: Tensor, batch: Data) -> Tensor:
+def call(conv: Conv, x: Tensor, batch: Data) -> Tensor:
     edge_attr = batch.edge_attr if conv.edge_dim else None
     return conv(x, batch.edge_index, edge_attr, batch.batch, **edge_weights(batch))
 
@@ -38,6 +48,9 @@ LAYER: dict[str, Any] = {
     "build": build,
     "call": call,
     "weighted": True,
-    "options": {"alsplus": KEYWORDS | {"edge_features": True}},
-    "diagnostics": solver_diagnostics(ALSPlusConv, lambda conv: [conv.alpha]),
+    "options": {"alsplus": KEYWORDS | {"edge_features": True, "version": 2}},
+    "defaults": lambda: NO_NORMS if cfg.gnn.alsplus.version != 1 else {},
+    "diagnostics": solver_diagnostics(
+        (ALSPlusConv, ALSPlusConvV1), lambda conv: [conv.alpha] if hasattr(conv, "alpha") else []
+    ),
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Mapping
-from functools import cache, partial, wraps
+from functools import cache, partial
 from typing import Any
 
 from torch import Tensor
@@ -12,7 +12,6 @@ from torch.nn import Module
 from torch_geometric.data import Data
 from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import cfg
-from torch_geometric.graphgym.models.layer import GeneralLayer
 from yacs.config import CfgNode
 
 from graphgps_ext.errors import InputError
@@ -24,6 +23,7 @@ from graphgps_ext.graphgym.benchmarks import (
     last_node,
     load_our_benchmark,
 )
+from graphgps_ext.graphgym.layer_defaults import follow_merges
 from graphgps_ext.graphgym.precomputation import load_precomputed, stands_aside
 from graphgps_ext.graphgym.registry import (
     LAYERS,
@@ -33,6 +33,7 @@ from graphgps_ext.graphgym.registry import (
     call_plainly,
     registered_name,
 )
+from graphgps_ext.graphgym.surroundings import adapt_surroundings
 from graphgps_ext.graphgym.tracking import check_tracking
 
 
@@ -45,6 +46,7 @@ def register_layer(
     precompute: Callable[[], Transform | None] | None = None,
     diagnostics: Diagnostics | None = None,
     weighted: bool = False,
+    defaults: Callable[[], Mapping[str, Any]] = dict,
 ) -> None:
     """Make a layer selectable by `gnn.layer_type` and `gt.layer_type`, in `train` and in hosts.
 
@@ -59,6 +61,8 @@ def register_layer(
         diagnostics: What `train` records about the layer.
         weighted: Whether `call` uses a user's edge weights. If there are any, they are in
             `batch.edge_weight`, and `cfg.share.weighted` is True.
+        defaults: Returns values for other keys, such as `gnn.l2norm`, which hold where a config
+            that selects the layer does not set them.
     """
     name, options = name.lower(), options or {}
     if "+" in name or (name in register.layer_dict and name not in LAYERS):
@@ -66,7 +70,7 @@ def register_layer(
     for group in options:
         if not isinstance(cfg.gnn.get(group, {}), dict):
             raise InputError(f"gnn.{group} is a config key, and cannot be a group of options too.")
-    LAYERS[name] = LayerKind(build, call, options, precompute, diagnostics, weighted)
+    LAYERS[name] = LayerKind(build, call, options, precompute, diagnostics, weighted, defaults)
     register.layer_dict[name] = partial(looked_up, name)
     add_options(cfg)  # GraphGym filled it when it was imported, and may not do so again.
 
@@ -81,13 +85,8 @@ def register_plugin() -> None:
     register.register_config("graphgps_ext", add_options)
     register.register_config("graphgps_ext.loader", lambda _: put_loader_first())
     put_loader_first()
-    initialise = GeneralLayer.__init__
-
-    @wraps(initialise)
-    def init(layer: Module, name: str, *args: Any, **kwargs: Any) -> None:
-        initialise(layer, registered_name(name) or name, *args, **kwargs)
-
-    GeneralLayer.__init__ = init
+    follow_merges()
+    adapt_surroundings()
 
 
 def add_options(config: CfgNode) -> None:
@@ -96,6 +95,7 @@ def add_options(config: CfgNode) -> None:
         for group, defaults in kind.options.items():
             config.gnn[group] = CfgNode(copy.deepcopy({**defaults}) | config.gnn.get(group, {}))
     config.dataset.setdefault("cache_dir", "")
+    config.gnn.setdefault("head_l2norm", True)
     config.share.setdefault("dim_edge", 0)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Union
 
 from torch import Tensor
 from torch.nn import Module
@@ -12,6 +12,7 @@ from torch_geometric.data import Data
 from torch_geometric.graphgym.config import cfg
 
 Transform = Callable[[Data], Data]
+Classes = Union[type[Module], tuple[type[Module], ...]]
 Probes = Mapping[str, Callable[[Any], Sequence[Tensor]]]
 
 
@@ -22,13 +23,13 @@ class Diagnostics:
     Each entry is a name, and a function from such a module to a list of tensors.
 
     Args:
-        module: The class.
+        module: The class, or several.
         means, peaks, counts: Read after each batch. A row has the mean, the largest or the sum of
             all the entries.
         ranges: Read after each epoch, into NAME_min and NAME_max of the training row.
     """
 
-    module: type[Module]
+    module: Classes
     means: Probes = field(default_factory=dict)
     peaks: Probes = field(default_factory=dict)
     counts: Probes = field(default_factory=dict)
@@ -49,6 +50,7 @@ class LayerKind:
     precompute: Callable[[], Transform | None] | None = None
     diagnostics: Diagnostics | None = None
     weighted: bool = False
+    defaults: Callable[[], Mapping[str, Any]] = dict
 
 
 LAYERS: dict[str, LayerKind] = {}

@@ -14,11 +14,12 @@ from torch_geometric.graphgym import model_builder, register
 from torch_geometric.graphgym.config import assert_cfg, cfg
 from yacs.config import CfgNode
 
-from graphgps_ext.config_files import find_config, merge_config
+from graphgps_ext.config_files import find_config, given_keys, merge_config
 from graphgps_ext.cores import default_threads
 from graphgps_ext.errors import InputError, blaming, check_choice
 from graphgps_ext.graphgym import register_plugin
 from graphgps_ext.graphgym.adapters import Adapter
+from graphgps_ext.graphgym.layer_defaults import apply_layer_defaults, report
 from graphgps_ext.graphgym.registry import LAYERS, selected_layers
 from graphgps_ext.hosts.attach import attach_when_configured, is_understood
 from graphgps_ext.hosts.drift_patches import patch_after_import, patch_before_import
@@ -80,6 +81,7 @@ def load_config(settings: CfgNode, arguments: Namespace) -> None:
     path = find_config(arguments.cfg_file)
     settings.num_threads = default_threads(settings.num_threads)
     merge_config(settings, path, arguments.opts)
+    report(apply_layer_defaults(given_keys(path, arguments.opts)))
     with blaming(path):
         check_choice("model.type", settings.model.type, register.network_dict)
     assert_cfg(settings)

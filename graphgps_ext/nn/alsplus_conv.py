@@ -7,137 +7,139 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import BatchNorm1d, LayerNorm, Parameter
-from torch.nn.functional import pad
+from torch.nn import BatchNorm1d, LayerNorm, Parameter, functional, init
 from torch_geometric.nn import Linear
-from torch_geometric.nn.inits import zeros
 
-from graphgps_ext.errors import check_at_least, check_between, check_choice
+from graphgps_ext.compat import uncompiled
+from graphgps_ext.errors import check_at_least, check_between, check_choice, check_dropout
 from graphgps_ext.kernels import BACKENDS, SparseGraph, shared_graph
-from graphgps_ext.kernels.functional import (
-    edge_scores,
-    message_sums,
-    normalise,
-    propagate,
-    working_dtype,
-)
-from graphgps_ext.nn.attention import EdgeScorer, edge_features
+from graphgps_ext.kernels.functional import working_dtype
+from graphgps_ext.nn.alsplus_v1 import ALSPlusConvV1
+from graphgps_ext.nn.attention import edge_features
+from graphgps_ext.nn.dropout import dropout
+from graphgps_ext.nn.flow import Flow
+from graphgps_ext.nn.messages import summed_messages
 from graphgps_ext.nn.pyg_layer import (
     Features,
     Inputs,
     PyGLayer,
+    check_later,
     read_inputs,
     score_offsets,
     with_attention,
 )
-from graphgps_ext.nn.shells import shell_kinds, shell_means
-from graphgps_ext.nn.sparse_input import project
+from graphgps_ext.nn.shells import MOST_HOPS, shell_kinds, shell_means
+from graphgps_ext.nn.sparse_input import project, wide_product
 from graphgps_ext.pagerank import SolveLog
-from graphgps_ext.pagerank.implicit import solve_pagerank
 from graphgps_ext.pagerank.settings import DEFAULT_MAX_ITER, SolverSettings
 
-NORMS = {"input": None, "layer": LayerNorm, "batch": BatchNorm1d, "none": None}
-LARGEST_START = 0.7  # of alpha
-ROOM_BELOW = 3  # Training may divide the smallest alpha by this.
-MOST_HOPS = 16
+OUTPUT_NORMS = {"input": None, "layer": LayerNorm, "batch": BatchNorm1d, "none": None}
+GATE_LIMIT = 3  # A looser bound keeps the gate's products nearly exact.
+MESSAGE_START = 0.1  # Larger sums of messages would drown the faint signal from far away.
+OVERFLOW = (
+    "The features of ALS+ have left the range of float16, as sums at a hub or over a large graph "
+    "can. Use bfloat16 or float32, or autocast with float32 inputs."
+)
 
 
 class ALSPlusConv(PyGLayer):
-    """Messages from the neighbours, means over exact distances, and PageRank of unlimited range.
+    """A whole residual block, in which each node hears from its neighbours and the whole graph.
 
-        H = X / sqrt(1 + the mean square of its row)
-        S = the means of H W_s over each kind of shell
-        Z = (1 - α) A Z + α (H W_v + S W_f)                solved to convergence, see `ppr`
-        out_i = H_i W_r + Σ_j ReLU(H_j W_m + e_ij) + ([Z_i, S_i] ⊙ (1 + H_i W_g)) W_o
+        H = bound(X),    where bound(X) = X / sqrt(1 + the mean square of its row)
+        S = the means of X W_s over each kind of shell
+        Z = flow(X W_v + S W_f)                             solved to convergence, see `Flow`
+        Y = X + ([Z, S] ⊙ (1 + 3 bound(X / 3) W_g)) W_o + m ⊙ Σ_j ReLU(H_j W_m + e_ij)
+        out = Y + (GELU(bound(Y) W_1) ⊙ bound(Y) W_2) W_3
 
-    A is GATv2 attention over a node's incoming edges and itself. Z has half the output's width, and
-    each of its channels learns an α. A shell is the nodes at one distance, whatever the direction
-    of the edges, that one shortest path leads to, or those that several do.
+    Stack these blocks as they are: they need no norm, activation or residual between them. A shell
+    is the nodes at one distance, whatever the direction of the edges, that one shortest path leads
+    to, or those that several do.
 
     Args:
-        in_channels: Input width, or -1 to take it from the first call.
+        in_channels: Input width, or -1 to take it from the first call. Unless it equals
+            `out_channels`, a linear map comes first.
         out_channels: Output width.
-        heads: Number of attention heads, which share the channels of Z.
+        heads: Number of flows, which share half of the output's width.
         edge_dim: Width of the edge features, or -1 to take it from the first call. If it equals
-            `out_channels`, they count as embedded, and join the messages as they are.
+            `out_channels`, they count as embedded.
         max_hops: The distance of the farthest shell, from 0 for none to 16.
-        min_alpha: α starts spread evenly in its logarithm from this to 0.7, and stays above a
-            third of this.
-        gate, root: Whether to have W_g, and W_r.
-        norm: "input" as above; "layer" or "batch", of the output instead; or "none".
+        min_alpha: The least probability that a flow restarts at a node. It limits the range to
+            about 1 / min_alpha steps.
+        gate, root, ffn: Whether to have W_g, the X in Y, and the feed-forward part.
+        norm: "input" as above; "layer" or "batch" to normalise the output too; or "none".
+        dropout: The rate for what each part adds to X and to Y.
         solver, tol, max_iter, backend: As in `ppr`.
 
     Attributes:
         log: The `SolveLog` of the latest call.
     """
 
-    alpha_start: Tensor
+    is_whole_block = True
 
     def __init__(
         self,
         in_channels: int,
         out_channels: int,
-        heads: int = 1,
+        heads: int = 4,
         *,
         edge_dim: int | None = None,
         max_hops: int = 3,
-        min_alpha: float = 0.01,
+        min_alpha: float = 1e-6,
         gate: bool = True,
         root: bool = True,
+        ffn: bool = True,
         norm: str = "input",
+        dropout: float = 0.0,
         solver: str = "direct",
         tol: float | None = None,
         max_iter: int = DEFAULT_MAX_ITER,
         backend: str = "auto",
     ) -> None:
         super().__init__()
-        check_choice("norm", norm, NORMS)
+        check_choice("norm", norm, OUTPUT_NORMS)
         check_choice("back end", backend, BACKENDS)
         check_at_least(1, heads=heads, out_channels=out_channels)
         check_between(0, MOST_HOPS, max_hops=max_hops)
-        check_between(1e-4, LARGEST_START, min_alpha=min_alpha)
+        check_between(1e-8, 0.7, min_alpha=min_alpha)
+        check_dropout(dropout=dropout)
         self.in_channels, self.out_channels, self.heads = in_channels, out_channels, heads
         self.edge_dim, self.max_hops, self.min_alpha = edge_dim, max_hops, min_alpha
-        self.norm_kind, self.backend, self.log = norm, backend, SolveLog()
-        self.settings = SolverSettings(solver=solver, tol=tol, max_iter=max_iter)
+        self.has_root, self.norm_kind, self.dropout = root, norm, dropout
+        self.backend, self.log = backend, SolveLog()
+        settings = SolverSettings(solver=solver, tol=tol, max_iter=max_iter)
 
-        channels = math.ceil(out_channels / (2 * heads))
+        width, channels = out_channels, max(round(out_channels / (2 * heads)), 1)
         far = heads * channels
-        near = shell_kinds(max_hops) * math.ceil(out_channels / 8) if max_hops else 0
-        self.sender = Linear(in_channels, out_channels)
-        self.root = Linear(in_channels, out_channels) if root else None
-        self.shell = Linear(in_channels, near) if near else None
-        self.feed = Linear(near, far, bias=False) if near else None
-        self.value = Linear(in_channels, far)
-        self.scorer = EdgeScorer("gatv2", in_channels, heads, channels, None)
-        self.gate = Linear(in_channels, far + near) if gate else None
-        self.output = Linear(far + near, out_channels, bias=False)
-        self.edge_score = self.edge_message = None
-        if edge_dim is not None:
-            self.edge_score = Linear(edge_dim, heads, bias=False)
-            if edge_dim != out_channels:
-                self.edge_message = Linear(edge_dim, out_channels, bias=False)
-        self.norm = None if (kind := NORMS[norm]) is None else kind(out_channels)
-        # A shift from the start, so that weight decay does not draw every α to 1/2.
-        self.alpha_shift = Parameter(torch.empty(heads, channels))
-        self.register_buffer("alpha_start", torch.empty(heads, channels))
+        near = shell_kinds(max_hops) * math.ceil(width / 8) if max_hops else 0
+        self.input = None if in_channels == width else Linear(in_channels, width)
+        self.edge_input = None if edge_dim in (None, width) else Linear(edge_dim, width)
+        self.shell = Linear(width, near) if near else None
+        self.value = Linear(width, far)
+        self.flows = Flow(width, heads, channels, edge_dim is not None, min_alpha, settings)
+        fed = self.flows.walks * channels
+        self.feed = Linear(near, fed, bias=False) if near and fed else None
+        self.gate = Linear(width, far + near) if gate else None
+        self.output = Linear(far + near, width, bias=False)
+        self.sender = Linear(width, width)
+        self.message_scale = Parameter(torch.empty(width))
+        self.ffn_in = Linear(width, 2 * width) if ffn else None
+        self.ffn_out = Linear(width, width) if ffn else None
+        self.norm = None if (kind := OUTPUT_NORMS[norm]) is None else kind(width)
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
         for part in self.children():
             part.reset_parameters()
-        zeros(self.alpha_shift)
-        self.alpha_start.copy_(spread_logits(self.min_alpha, *self.alpha_shift.shape))
-        # The shells start silent, or they drown the faint signal from far away.
-        if self.feed is not None:
-            zeros(self.feed.weight)
-            zeros(self.output.weight[:, self.alpha_shift.numel() :])
+        for part in filter(None, (self.feed, self.gate, self.ffn_out)):
+            for parameter in part.parameters():
+                init.zeros_(parameter)
+        init.zeros_(self.output.weight[:, self.value.out_channels :])
+        init.constant_(self.message_scale, MESSAGE_START)
 
-    @property
-    def alpha(self) -> Tensor:
-        """The restart probability of each head and channel."""
-        logit, floor = self.alpha_start + self.alpha_shift, self.min_alpha / ROOM_BELOW
-        return floor + (1 - floor) * logit.to(working_dtype(logit)).sigmoid()
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "alpha_shift" in state["_parameters"]:  # Release 0.1 pickled it under this name.
+            self.__class__ = ALSPlusConvV1
+        PyGLayer.__setstate__(self, state)
 
     def forward(
         self,
@@ -152,70 +154,88 @@ class ALSPlusConv(PyGLayer):
         """Gather from near and far.
 
         Args:
-            x, edge_index, edge_attr, batch, return_attention_weights: As in `ALSConv`.
-            edge_weight: [E], not negative. Like an explainer's mask, it scales the messages and
-                the attention, and leaves the shells as they are.
+            x, edge_index, edge_attr, batch: As in `ALSConv`.
+            edge_weight: [E], not negative. It scales the messages and the conductances, and an
+                edge of weight 0 is absent.
+            return_attention_weights: Whether to return each edge's share of the flow into its
+                target. A node's loop has the share of its leak.
 
         Returns:
             [N, out_channels]. If asked for, that and a pair of [2, E'] and [E', heads].
         """
         given = read_inputs(x, edge_index, edge_attr, edge_weight, batch)
-        h, dtype = given.x.to_dense(), working_dtype(given.x)
-        if self.norm_kind == "input":
-            h = h * (1 + h.to(dtype).square().mean(1, keepdim=True)).rsqrt().to(h.dtype)
-        where = given.edge_index, len(h), batch
+        where = given.edge_index, len(given.x), batch
         plain = shared_graph(*where, backend=self.backend)
         looped = shared_graph(*where, self_loops=True, find_blocks=True, backend=self.backend)
-        edge_attr = edge_features(given.edge_attr, given.edge_index, self.edge_dim, plain)
-        given = given._replace(x=h, edge_attr=edge_attr)
+        given = self.embedded(given, plain)
+        # Sums stay in float32 or better. Only the inputs of linear maps are narrower.
+        narrow, wide = given.x.dtype, working_dtype(given.x)
+        normed = self.bound(given.x.to(wide)).to(narrow)
 
-        value, shells = project(self.value, h).to(dtype), []
-        attention = self.attend(given, looped, value)
-        self.show_attention(given, looped, attention)
-        mask = self.explainers_mask(looped)
-        if self.shell is not None:
-            shells = [shell_means(plain, project(self.shell, h).to(dtype), self.max_hops)]
-            value = value + project(self.feed, shells[0].to(h.dtype))
-        weight = attention if mask is None else attention * mask.to(dtype)
-        value, alpha = value.unflatten(1, (self.heads, -1)), self.alpha.to(dtype)
-        z = solve_pagerank(looped, value, weight, alpha, None, self.settings, self.log)
-
-        field = torch.cat([z.flatten(1), *shells], dim=1).to(h.dtype)
+        field, shares = self.field(given, normed, plain, looped)
         if self.gate is not None:
-            field = torch.addcmul(field, field, project(self.gate, h))
-        out = project(self.output, field) + self.messages(given, plain).to(h.dtype)
-        if self.root is not None:
-            out = out + project(self.root, h)
+            gate = project(self.gate, self.bound(given.x.to(wide), GATE_LIMIT).to(narrow))
+            field = torch.addcmul(field, field, gate.to(wide))
+        factors = self.edge_factors(given, plain)
+        messages = summed_messages(plain, project(self.sender, normed), given.edge_attr, factors)
+        out = torch.addcmul(wide_product(self.output, field), messages, self.message_scale)
+        out = dropout(out, self.dropout, self.training)
+        out = out + given.x if self.has_root else out
         out = out if given.sources is None else out[given.sources :]
-        out = (out if self.norm is None else self.norm(out)).to(h.dtype)
-        return (
-            with_attention(out, given, [looped], [attention]) if return_attention_weights else out
-        )
+        out = self.finished(out + self.feed_forward(out, narrow) if self.ffn_in else out, narrow)
+        if return_attention_weights:
+            return with_attention(out, given, [looped], [shares.to(wide)])
+        return out
 
-    def attend(self, given: Inputs, graph: SparseGraph, key: Tensor) -> Tensor:
-        terms = self.scorer(given.x, key.unflatten(1, (self.heads, -1)), None)
-        scores = edge_scores(graph, *terms)
-        if given.edge_attr is not None:
-            own = project(self.edge_score, given.edge_attr.to(given.x.dtype))
-            own = own if graph.kept is None else own.index_select(0, graph.kept)
-            scores = scores + pad(own, (0, 0, 0, graph.num_nodes))
-        offsets = score_offsets(given, graph, key.dtype)
-        return normalise(graph, scores if offsets is None else scores + offsets)[0]
+    def embedded(self, given: Inputs, graph: SparseGraph) -> Inputs:
+        """Bring the node and edge features to the output's width."""
+        dtype = given.x.dtype
+        x = given.x.to_dense() if self.input is None else project(self.input, given.x)
+        edge_attr = edge_features(given.edge_attr, given.edge_index, self.edge_dim, graph)
+        if edge_attr is not None:
+            edge_attr = edge_attr.to(dtype)
+            edge_attr = project(self.edge_input, edge_attr) if self.edge_input else edge_attr
+        return given._replace(x=x.to(dtype), edge_attr=edge_attr)
 
-    def messages(self, given: Inputs, graph: SparseGraph) -> Tensor:
+    def bound(self, x: Tensor, limit: float = 1) -> Tensor:
+        """Keep the root mean square of each row below `limit`. Smaller rows keep their sizes."""
+        if self.norm_kind == "none":
+            return x
+        return x * (1 + x.square().mean(1, keepdim=True) / limit**2).rsqrt()
+
+    def field(
+        self, given: Inputs, normed: Tensor, plain: SparseGraph, looped: SparseGraph
+    ) -> tuple[Tensor, Tensor]:
+        """Return [Z, S], which is linear in X at given conductances, and the flow's shares."""
         dtype = working_dtype(given.x)
-        sent, edge = project(self.sender, given.x).to(dtype), given.edge_attr
-        weight = self.explainers_mask(graph)
-        if given.edge_weight is not None:
-            weight = given.edge_weight[:, None] * (1 if weight is None else weight)
-        if edge is None:
-            weight = sent.new_ones(graph.num_edges, 1) if weight is None else weight.to(dtype)
-            return propagate(graph, weight, sent.relu()[:, None]).squeeze(1)
-        if self.edge_message is not None:
-            edge = project(self.edge_message, edge.to(given.x.dtype))
-        return message_sums(
-            graph, sent, edge.to(dtype), weight if weight is None else weight.to(dtype)
-        )
+        values, shells = wide_product(self.value, given.x), []
+        if self.shell is not None:
+            sent = wide_product(self.shell, given.x)
+            shells = [shell_means(plain, sent, self.max_hops, given.edge_weight)]
+        if self.feed is not None:  # Only the walks get them: a current must be conserved.
+            fed = wide_product(self.feed, shells[0])
+            values = values + functional.pad(fed, (values.size(1) - fed.size(1), 0))
+        scores = self.flows.log_conductances(looped, given.x, normed, given.edge_attr)
+        if (offsets := score_offsets(given, looped, dtype)) is not None:
+            scores = scores + offsets[: len(scores)]
+        shares, scale = self.flows.shares(looped, scores, normed)
+        self.show_attention(given, looped, shares.to(dtype))
+        mask = self.explainers_mask(looped)
+        z = self.flows(looped, values, shares if mask is None else shares * mask, scale, self.log)
+        return torch.cat([z, *shells], dim=1), shares
+
+    def feed_forward(self, x: Tensor, narrow: torch.dtype) -> Tensor:
+        gates, values = project(self.ffn_in, self.bound(x).to(narrow)).chunk(2, dim=1)
+        out = project(self.ffn_out, functional.gelu(gates) * values)
+        return dropout(out, self.dropout, self.training)
+
+    def finished(self, out: Tensor, narrow: torch.dtype) -> Tensor:
+        """Apply the output's norm, and return to the input's type."""
+        if isinstance(self.norm, LayerNorm):  # Its parameters may be narrower than `out`.
+            out = functional.layer_norm(out, out.shape[1:]) * self.norm.weight + self.norm.bias
+        elif self.norm is not None:
+            out = self.norm(fitted(out, self.norm.weight.dtype))
+        return fitted(out, narrow)
 
     def __repr__(self) -> str:
         return (
@@ -225,8 +245,9 @@ class ALSPlusConv(PyGLayer):
         )
 
 
-def spread_logits(min_alpha: float, heads: int, channels: int) -> Tensor:
-    """Every head gets the whole range."""
-    alpha = torch.logspace(math.log10(min_alpha), math.log10(LARGEST_START), heads * channels)
-    floor = min_alpha / ROOM_BELOW
-    return ((alpha - floor) / (1 - floor)).logit().view(channels, heads).T.contiguous()
+@uncompiled
+def fitted(x: Tensor, dtype: torch.dtype) -> Tensor:
+    """Convert `x`, and refuse values that would overflow."""
+    if dtype == torch.float16:
+        check_later(~(x.abs() > torch.finfo(dtype).max), OVERFLOW)
+    return x.to(dtype)

@@ -53,6 +53,13 @@ class PyGLayer(MessagePassing):
             mask = torch.cat([mask, mask.new_ones(graph.num_nodes)])
         return mask[:, None]
 
+    def edge_factors(self, given: Inputs, graph: SparseGraph) -> Tensor | None:
+        """Multiply the edge weights and an explainer's mask, as [E, 1], for a graph as given."""
+        mask = self.explainers_mask(graph)
+        if given.edge_weight is None:
+            return mask
+        return given.edge_weight[:, None] * (1 if mask is None else mask)
+
     def show_attention(self, given: Inputs, graph: SparseGraph, weight: Tensor) -> None:
         """To hooks such as `AttentionExplainer`'s, with a row for each given edge."""
         for hook in getattr(self, "_message_forward_hooks", {}).values():

@@ -65,6 +65,14 @@ def project(linear: Any, x: Tensor) -> Tensor:
     return out if linear.bias is None else out + linear.bias
 
 
+def wide_product(linear: Any, x: Tensor) -> Tensor:
+    """Apply a linear layer in float32 or better, whatever its own type and autocast say."""
+    dtype = working_dtype(x)
+    with torch.autocast(x.device.type, enabled=False):
+        out = project(lambda rows: rows @ linear.weight.to(dtype).T, x.to(dtype))
+    return out if linear.bias is None else out + linear.bias
+
+
 class InputLinear(torch.nn.Linear):
     """A network's first layer."""
 

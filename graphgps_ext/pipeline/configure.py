@@ -22,6 +22,7 @@ from graphgps_ext.config_files import (
 )
 from graphgps_ext.cores import default_threads, usable_cores
 from graphgps_ext.errors import InputError, check_at_least, check_choice, check_dropout
+from graphgps_ext.graphgym.layer_defaults import apply_layer_defaults
 from graphgps_ext.graphgym.registry import selected_layers
 from graphgps_ext.pipeline.fine_tuning import adopt_architecture
 from graphgps_ext.pipeline.host_hints import USE_A_HOST, check_built_in, pointing_to_a_host
@@ -93,19 +94,26 @@ def configure(
     path: Path, overrides: Sequence[str], defaults: Mapping[str, Any] | None = None
 ) -> None:
     """Fill `cfg` from `defaults` with dotted keys, then the file, and then the overrides."""
-    configure_with(defaults or {})
+    assign_all(defaults or {})
     try:
         merge_config(cfg, path, overrides)
     except UnknownKeyError as error:
         raise InputError(f"{error} {USE_A_HOST}") from None
-    cfg.share.states_task = "dataset.task_type" in given_keys(path, overrides)
+    given = given_keys(path, overrides)
+    cfg.share.states_task = "dataset.task_type" in given
+    cfg.share.notes = apply_layer_defaults([*given, *(defaults or {})])
     if cfg.pretrained.dir:
         with pointing_to_a_host():  # Its checkpoints have other names for the weights.
             adopt_architecture()
 
 
 def configure_with(settings: Mapping[str, Any]) -> None:
-    """From dotted keys."""
+    """Fill `cfg` from dotted keys."""
+    assign_all(settings)
+    cfg.share.notes = apply_layer_defaults(settings)
+
+
+def assign_all(settings: Mapping[str, Any]) -> None:
     reset_config()
     for key, value in settings.items():
         assign(cfg, key, value, "the settings")
@@ -141,6 +149,10 @@ def check_and_complete() -> None:
             raise InputError(f"{key} would spoil the codes that the Atom encoder reads.")
     if not 0 <= cfg.optim.beta2 < 1:
         raise InputError(f"optim.beta2 must be at least 0 and below 1, not {cfg.optim.beta2}.")
+    if cfg.gnn.ffn is not None:
+        check_choice("gnn.ffn", cfg.gnn.ffn, (True, False))
+    if cfg.gnn.ffn and cfg.model.type != "custom_gnn":
+        raise InputError(f"gnn.ffn needs model.type custom_gnn, not {cfg.model.type}.")
     check_dropout(**{"gnn.dropout": cfg.gnn.dropout})
     check_choice("metric_agg", cfg.metric_agg, ("argmax", "argmin"))
     check_choice("accelerator", cfg.accelerator, ("auto", "cpu", "cuda", "mps"))

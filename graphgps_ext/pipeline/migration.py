@@ -29,8 +29,12 @@ VERSION_1_DEFAULTS: Config = {
     "dataset.preprocess": None,
     "dataset.columns.categorical": None,
     "gnn.hoga.residual": False,
+    "gnn.alsplus.version": 1,
+    "gnn.alsplus.heads": 1,
+    "gnn.alsplus.min_alpha": 0.01,
     "metric_best": "auto",
 }
+CHOICES = "dataset.to_undirected", "gnn.hoga.residual", "gnn.alsplus.heads", "gnn.alsplus.min_alpha"
 
 
 def is_version_1(config: Mapping[str, Any]) -> bool:
@@ -43,7 +47,7 @@ def kept_settings(config: Mapping[str, Any]) -> Config:
         return {}
     kept = {key: config[key] for key in VERSION_1_DEFAULTS}
     # Any other value of these was the user's own choice, which a config must go on making.
-    usual = {"dataset.to_undirected": False, "gnn.hoga.residual": False, "metric_best": "accuracy"}
+    usual = {key: VERSION_1_DEFAULTS[key] for key in CHOICES} | {"metric_best": "accuracy"}
     return {key: value for key, value in kept.items() if usual.get(key, value) == value}
 
 

@@ -49,6 +49,7 @@ OURS: dict[str, Any] = {
         "label_mean": [],
         "label_spread": [],
         "states_task": True,
+        "notes": [],  # of the defaults that a layer has changed
     },
     "dataset": {
         "split": [0.6, 0.2, 0.2],
@@ -82,6 +83,7 @@ OURS: dict[str, Any] = {
     "optim": {"beta2": 0.999, "fused": False},
     "gnn": {
         "virtual_node": False,
+        "ffn": None,  # ALS+ has a feed-forward part, and other layers have none.
         "appnp": {"alpha": 0.1, "steps": 10},
         "grand": {
             "input_dropout": 0.0,

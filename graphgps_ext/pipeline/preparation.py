@@ -107,7 +107,7 @@ class Loaded:
         share.dim_in, share.dim_edge = self.inputs.widths
         share.label_mean, share.label_spread = scales
         share.weighted = bool(schema.weight) and takes_edge_weights()
-        notes = [*account(self.source, rows, schema), *notes]
+        notes = [*share.notes, *account(self.source, rows, schema), *notes]
         return Outline(current_settings(), self.inputs, masks, notes, pretrained)
 
     def start(self, run: Run) -> Start:

@@ -1,4 +1,4 @@
-"""Positional encodings. Both are exact, and take memory for a dense N × N matrix."""
+"""Exact positional encodings. LapPE takes memory for a dense N × N matrix."""
 
 import numpy as np
 import scipy.linalg
@@ -8,7 +8,8 @@ from torch_geometric.data import Data
 
 from graphgps_ext.errors import InputError
 
-MOST_NODES = 20_000
+MOST_NODES = {"LapPE": 20_000, "RWSE": 50_000}
+BLOCK_ENTRIES = 2**22
 LAPLACIAN_NORMS = ("none", "sym")
 VECTOR_NORMS = {"l1": 1, "l2": 2, "abs-max": np.inf}
 
@@ -21,7 +22,7 @@ def laplacian_eigenpairs(
     Directions, repeated edges and loops are ignored. A dense solver is at ease with the repeated
     eigenvalues of disconnected graphs, where ARPACK is not.
     """
-    links = adjacency(graph).toarray() > 0
+    links = adjacency(graph, "LapPE").toarray() > 0
     links |= links.T
     np.fill_diagonal(links, False)
     laplacian, degree = np.where(links, -1.0, 0.0), links.sum(1)
@@ -43,20 +44,24 @@ def laplacian_eigenpairs(
 
 def return_probabilities(graph: Data, times: list[int]) -> ndarray:
     """[N, times]: the chance that a random walk is back at its start after each number of steps."""
-    counts = adjacency(graph)
+    counts = adjacency(graph, "RWSE")
     step = sp.csr_array(counts / counts.sum(1).clip(min=1)[:, None], dtype=np.float32)
-    power = np.eye(graph.num_nodes, dtype=np.float32)
-    diagonals = [power.diagonal().copy()]
-    for _ in range(max(times)):
-        power = step @ power
-        diagonals.append(power.diagonal().copy())
-    return np.stack([diagonals[time] for time in times], axis=1)
+    nodes, blocks = graph.num_nodes, []
+    width = BLOCK_ENTRIES // max(nodes, 1)
+    for first in range(0, max(nodes, 1), width):
+        power = np.eye(nodes, min(width, nodes - first), -first, np.float32)
+        diagonals = [power.diagonal(-first).copy()]
+        for _ in range(max(times)):
+            power = step @ power
+            diagonals.append(power.diagonal(-first).copy())
+        blocks.append(np.stack([diagonals[time] for time in times], axis=1))
+    return np.concatenate(blocks)
 
 
-def adjacency(graph: Data) -> sp.csr_array:
-    if (nodes := graph.num_nodes) > MOST_NODES:
+def adjacency(graph: Data, encoding: str) -> sp.csr_array:
+    if (nodes := graph.num_nodes) > (most := MOST_NODES[encoding]):
         raise InputError(
-            f"LapPE and RWSE are limited to {MOST_NODES:,} nodes a graph, and this one has "
+            f"{encoding} is limited to {most:,} nodes a graph, and this one has "
             f"{nodes:,}. Switch the encoding off."
         )
     ends = graph.edge_index.cpu().numpy()

@@ -10,6 +10,7 @@ import pytest
 from support import raw_files
 from support.isolated import run_command, run_python
 from support.long_range import write_small
+from support.real_networks import write_real
 
 from graphgps_ext.report.reading import read_experiments
 
@@ -215,6 +216,26 @@ def test_generated_benchmarks_pass_through_the_hosts_loader(host, tmp_path, over
     assert outcome.code == 0, outcome.output
     rows = (tmp_path / "results/distance-ALSPlus-host-a/0/train/stats.json").read_text().split("\n")
     assert json.loads(rows[8])["loss"] < json.loads(rows[0])["loss"]
+
+
+@pytest.mark.parametrize("host", ["upstream", "fork"], indirect=True)
+@pytest.mark.parametrize("task", ["power", "roads", "rna"])
+def test_real_benchmarks_pass_through_the_hosts_loader(host, tmp_path, task):
+    write_real(tmp_path / "datasets")
+    small = [
+        "optim.max_epoch",
+        "6",
+        "optim.num_warmup_epochs",
+        "1",
+        "optim.base_lr",
+        "0.003",
+        "num_threads",
+        "1",
+    ]
+    outcome = run_command(["host", host, "--cfg", f"real/{task}-ALSPlus-host", *small], tmp_path)
+    assert outcome.code == 0 and "alsplus changes defaults" in outcome.output, outcome.output
+    rows = (tmp_path / f"results/{task}-ALSPlus-host/0/train/stats.json").read_text().split("\n")
+    assert json.loads(rows[5])["loss"] < json.loads(rows[0])["loss"]
 
 
 def test_earlier_results_stay(host, tiny, tmp_path):

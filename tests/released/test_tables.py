@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from support.commands import command, rows
 from support.versions import needs, needs_train
 
@@ -18,6 +19,7 @@ import graphgps_ext
 pytestmark = [needs_train, pytest.mark.slow]
 COMMON = ["plain", "deep", "lopsided"]
 SECOND = ["text", "unscaled", "unscreened", "exponents", "hashtags", "links", "scaffold"]
+SECOND += ["plus", "stock"]
 RUNS = [("9100ea3", name) for name in COMMON] + [("b20fed9", name) for name in COMMON + SECOND]
 RUNS += [pytest.param("b20fed9", "geometry", marks=needs("torch", "2.6"))]
 
@@ -94,6 +96,7 @@ def test_a_comparison_predicts_and_goes_on():
     best = rows("comparison/comparison.json")[0]["best_run"]
     assert_predicts_as_stored("comparison", pd.read_csv(f"comparison/{best}/predictions/test.csv"))
     before = pd.read_csv("comparison/comparison.csv")
+    shutil.rmtree("comparison/alsplus/1")
     shutil.rmtree("comparison/mlp")
     shutil.rmtree("comparison/gcn/1")
     sizes = "--seeds 2 --jobs 1 --parameters 300 --set optim.max_epoch 2 gnn.layers_mp 1"
@@ -121,3 +124,12 @@ def test_fine_tuning_knows_a_copy_of_the_data_and_refuses_an_edited_one():
         file.write("900,1.5,2\n")
     with pytest.raises(SystemExit, match="did not record its rows"):
         command(f"{tuned} grown")
+
+
+@pytest.mark.parametrize("release", ["b20fed9"])
+def test_the_earlier_alsplus_is_unpickled_and_its_weights_load():
+    layer, inputs, expected = torch.load("alsplus.pt", weights_only=False)
+    fresh = graphgps_ext.ALSPlusConvV1(3, 8)
+    fresh.load_state_dict(layer.state_dict())
+    for conv in layer, fresh:
+        torch.testing.assert_close(conv(*inputs), expected, atol=1e-4, rtol=0)

@@ -23,6 +23,7 @@ HOGA = {
     "gnn": {"layer_type": "hoga", "layers_mp": 4, "dim_inner": 4, "khop": {"max_hops": 1}},
 }
 GCN = {"model": {"type": "custom_gnn"}, "gnn": {"layer_type": "gcnconv", "dim_inner": 8}}
+PLUS = {"layer_type": "alsplus", "dim_inner": 8, "layers_post_mp": 2}
 ENCODED = {"node_encoder": True, "node_encoder_name": "LinearNode"}
 # Each leaves out a key whose default has changed since.
 BOTH = {
@@ -37,6 +38,8 @@ SECOND = {
     "exponents": (ALS, {"name": "rates.gml"}),
     "hashtags": (GCN, {"name": "tags.txt", "task": "link_pred", **ENCODED}),
     "geometry": (ALS, {"name": "graph.pt", "preprocess": True}),
+    "plus": ({"model": {"type": "custom_gnn"}, "gnn": PLUS}, {"name": "numbers", **ENCODED}),
+    "stock": ({"gnn": PLUS | {"alsplus": {"heads": 2}}}, {"name": "numbers"}),
     "links": (GCN, {"name": "numbers", "task": "link_pred", **ENCODED}),
     "scaffold": (
         GCN,
@@ -97,6 +100,15 @@ def write_comparison():
     Path("comparison/comparison.png").unlink()
 
 
+def write_pickled_layer():
+    from graphgps_ext import ALSPlusConv
+
+    layer, inputs = ALSPlusConv(3, 8), (torch.randn(9, 3), torch.randint(9, (2, 20)))
+    for parameter in layer.parameters():
+        parameter.data += 0.2 * torch.randn_like(parameter)
+    torch.save((layer, inputs, layer(*inputs).detach()), "alsplus.pt")
+
+
 if __name__ == "__main__":
     commit, archive = sys.argv[1], Path(__file__).absolute().parent / "tables" / sys.argv[1]
     platform.node = platform.platform = lambda: "fixture"
@@ -104,6 +116,7 @@ if __name__ == "__main__":
     write_runs(BOTH if commit == "9100ea3" else BOTH | SECOND)
     if commit != "9100ea3":
         write_comparison()
+        write_pickled_layer()
     for locks in list(Path().rglob(".locks")):
         shutil.rmtree(locks)
     shutil.make_archive(str(archive), "zip")

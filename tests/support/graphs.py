@@ -1,5 +1,6 @@
 """Small graphs of awkward shapes. Each is a pair (edge_index, number of nodes)."""
 
+import networkx as nx
 import torch
 from hypothesis import strategies as st
 from torch_geometric.utils import grid, remove_self_loops
@@ -66,3 +67,19 @@ def multigraphs(draw, most_nodes=12, most_edges=40):
     nodes = draw(st.integers(1, most_nodes))
     node = st.integers(0, nodes - 1)
     return edges(*draw(st.lists(st.tuples(node, node), max_size=most_edges))), nodes
+
+
+def preferential(nodes=150, links=3, seed=0):
+    """A Barabási–Albert graph, some of whose shells are too large to be listed."""
+    return both_ways(edges(*nx.barabasi_albert_graph(nodes, links, seed).edges)), nodes
+
+
+@st.composite
+def graphs_with_hubs(draw):
+    """An untidy graph, with up to two of its nodes joined to about as many as a shell may have."""
+    edge_index, nodes = draw(multigraphs())
+    for hub in draw(st.lists(st.integers(0, nodes - 1), min_size=1, max_size=2)):
+        leaves = draw(st.integers(120, 135))
+        spokes = edges(*((nodes + leaf, hub) for leaf in range(leaves)))
+        edge_index, nodes = torch.cat([edge_index, both_ways(spokes)], dim=1), nodes + leaves
+    return edge_index, nodes

@@ -30,7 +30,9 @@ def test_eigenpairs_are_the_smallest_and_padded(name, norm):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_return_probabilities(name):
+@pytest.mark.parametrize("block", [2**22, 400])
+def test_return_probabilities(name, block, monkeypatch):
+    monkeypatch.setattr("graphgps_ext.transforms.positional.BLOCK_ENTRIES", block)
     edges, nodes = CASES[name]
     counts = (
         torch.zeros(nodes, nodes).double().index_put(tuple(edges), torch.tensor(1.0).double(), True)
@@ -42,7 +44,7 @@ def test_return_probabilities(name):
 
 
 def test_a_graph_past_the_limit_is_refused():
-    with pytest.raises(ValueError, match="limited to 20,000 nodes"):
+    with pytest.raises(ValueError, match="RWSE is limited to 50,000 nodes"):
         return_probabilities(Data(edge_index=mesh(2)[0], num_nodes=10**7), [1])
 
 

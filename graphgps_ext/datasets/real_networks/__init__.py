@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 from torch_geometric.data import Data
 
-from graphgps_ext.compat import require
 from graphgps_ext.datasets.cached_graphs import CachedGraphs
 from graphgps_ext.datasets.real_networks import openvaccine, tntp
 from graphgps_ext.datasets.real_networks.roads import road_graph
-from graphgps_ext.errors import InputError
+from graphgps_ext.errors import InputError, needing_extra
 
 VERSION = 1  # of the graphs that the recipes give
 ATTRIBUTES = "x", "edge_index", "edge_attr", "y"
@@ -25,8 +24,8 @@ def load_power_flow(name: str, _: Path, caches: Sequence[Path]) -> CachedGraphs:
         raise InputError(f"'{name}' is no name of a grid in pandapower.networks, such as case118.")
 
     def make() -> list[Data]:
-        require("Making a grid's power flows", {"pandapower": "3.0"})
-        from graphgps_ext.datasets.real_networks.power_flow import power_flow_graphs
+        with needing_extra("power"):
+            from graphgps_ext.datasets.real_networks.power_flow import power_flow_graphs
 
         return power_flow_graphs(name, GRID_STATES)
 

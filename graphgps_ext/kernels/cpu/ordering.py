@@ -11,9 +11,9 @@ from graphgps_ext.kernels.cpu.memory import arrays
 from graphgps_ext.kernels.cpu.products import RowArrays
 from graphgps_ext.kernels.structure import Structure
 
-MOST_NODES = 2048
+MOST_NODES = 2**15  # The search keeps a bit for each pair of nodes: 134 MB at this size.
 # For each node and edge of a graph. Past these, iterating is about as quick.
-MOST_ENTRIES, MOST_UPDATES = 4, 24
+MOST_ENTRIES, MOST_UPDATES = 4, 48
 GONE = 2**30  # the degree of an eliminated node
 
 

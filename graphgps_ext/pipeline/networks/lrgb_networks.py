@@ -4,7 +4,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 
 from torch import Tensor
-from torch.nn import Linear, Module, Sequential
+from torch.nn import Identity, Linear, Module, Sequential
 from torch_geometric.data import Data
 from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import cfg
@@ -12,6 +12,7 @@ from torch_geometric.graphgym.models.gnn import FeatureEncoder, GNNPreMP
 from torch_geometric.nn import global_mean_pool
 
 from graphgps_ext.errors import InputError, check_at_least
+from graphgps_ext.graphgym.adapters import FeedForward
 from graphgps_ext.pipeline.networks.gps import GPSLayer
 from graphgps_ext.pipeline.networks.message_passing import activation, custom_gnn_layer
 
@@ -33,15 +34,19 @@ class VirtualNode(Module):
 class Block(Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.residual = cfg.gnn.residual
         self.update = custom_gnn_layer(cfg.gnn.layer_type, width)
+        is_whole = getattr(self.update, "is_whole_block", False)
+        self.residual = cfg.gnn.residual or is_whole
+        self.ffn = (
+            FeedForward(width, cfg.gnn.dropout) if cfg.gnn.ffn and not is_whole else Identity()
+        )
         self.virtual_node = VirtualNode(width) if cfg.gnn.virtual_node else None
 
     def forward(self, batch: Data) -> Data:
         if self.virtual_node is not None:
             batch.x = batch.x + self.virtual_node(batch)
         update = self.update(batch)
-        batch.x = batch.x + update if self.residual else update
+        batch.x = self.ffn(batch.x + update if self.residual else update)
         return batch
 
 

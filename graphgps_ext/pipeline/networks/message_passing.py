@@ -27,11 +27,11 @@ from graphgps_ext.pipeline.host_hints import check_built_in
 
 
 class OurLayer(Adapter):
-    def __init__(self, name: str, width: int) -> None:
-        super().__init__(name, width, width)
+    def __init__(self, name: str, width: int, dropout: float = 0.0) -> None:
+        super().__init__(name, width, width, dropout)
 
     def forward(self, batch: Data) -> Tensor:
-        return self.convolve(batch.x, batch)
+        return self.update(batch.x, batch)
 
 
 class RegistryLayer(Module):
@@ -161,18 +161,21 @@ def takes_edge_weights() -> bool:
 
 
 def custom_gnn_layer(name: str, width: int) -> Module:
+    if ours := registered_name(name):
+        layer = OurLayer(ours, width, cfg.gnn.dropout)
+        return layer if layer.is_whole_block else activated(lambda _: layer, width)
     return find_layer("gnn.layer_type", name, CUSTOM_GNN_LAYERS, activated)(width)
 
 
 def gps_layer(name: str, width: int) -> Module:
+    if ours := registered_name(name):
+        return dropped(partial(OurLayer, ours), width)
     return find_layer("local layer in gt.layer_type", name, GPS_LAYERS, dropped)(width)
 
 
 def find_layer(
     key: str, given: str, baselines: dict[str, Builder], wrap: Callable[[Builder, int], Module]
 ) -> Builder:
-    if name := registered_name(given):
-        return partial(wrap, partial(OurLayer, name))
     registry = {name.lower(): partial(RegistryLayer, name) for name in register.layer_dict}
     known: dict[str, Builder] = {name: partial(wrap, layer) for name, layer in registry.items()}
     check_built_in(key, given.lower(), known | baselines)

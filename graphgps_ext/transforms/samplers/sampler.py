@@ -45,12 +45,12 @@ class GraphSampler:
 
     def shells(self, max_hops: int) -> ndarray:
         """As `list_shells` numbers them."""
-        most = len(self.neighbours) + NODES_AT_ONCE * MOST_EDGES * (max_hops - 1)
+        most = 2 * len(self.neighbours) + NODES_AT_ONCE * MOST_EDGES * (max_hops - 1)
         pairs, paths = np.empty((most, 2), np.int64), np.zeros(self.num_nodes, np.uint8)
         search, parts = self.search(), [pairs[:0]]
         for first in range(0, self.num_nodes, NODES_AT_ONCE):
             nodes = first, min(first + NODES_AT_ONCE, self.num_nodes)
-            count = list_shells(search, nodes, max_hops, paths, random_state(0), pairs)
+            count = list_shells(search, nodes, max_hops, paths, pairs)
             parts.append(pairs[:count].copy())
         return np.concatenate(parts)
 

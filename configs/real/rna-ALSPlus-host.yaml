@@ -1,0 +1,38 @@
+# RNA degradation (OpenVaccine) with ALS+, in the keys that GraphGPS and its forks know.
+metric_best: rmse
+metric_agg: argmin
+wandb:
+  use: False
+dataset:
+  format: OpenVaccine
+  name: OpenVaccine
+  task: graph
+  task_type: regression
+  transductive: False
+  node_encoder: True
+  node_encoder_name: LinearNode
+  edge_encoder: True
+  edge_encoder_name: BenchmarkEdge
+model:
+  type: custom_gnn
+  loss_fun: mse
+gnn:
+  layer_type: alsplus
+  layers_mp: 3
+  dim_inner: 47
+  head: labelled_node
+  layers_post_mp: 2
+  act: gelu
+train:
+  auto_resume: True
+  batch_size: 16
+  eval_period: 1
+  mode: custom
+optim:
+  optimizer: adamW
+  base_lr: 0.01
+  weight_decay: 0.0
+  clip_grad_norm: True
+  scheduler: cosine_with_warmup
+  num_warmup_epochs: 1
+  max_epoch: 13

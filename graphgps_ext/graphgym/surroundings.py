@@ -1,0 +1,42 @@
+"""What GraphGym's own modules put around a layer, and how our layers change that."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from torch.nn import Sequential
+from torch_geometric.graphgym.config import cfg
+from torch_geometric.graphgym.models.layer import MLP, GeneralLayer
+
+from graphgps_ext.graphgym.adapters import GraphGymLayer
+from graphgps_ext.graphgym.registry import registered_name
+
+
+def adapt_surroundings() -> None:
+    GeneralLayer.__init__ = with_our_layers(GeneralLayer.__init__)
+    MLP.__init__ = with_optional_l2norm(MLP.__init__)
+
+
+def with_our_layers(initialise: Callable[..., None]) -> Callable[..., None]:
+    """Accept their names in any letter case, and add nothing to a whole block."""
+
+    @wraps(initialise)
+    def init(layer: Any, name: str, *args: Any, **kwargs: Any) -> None:
+        initialise(layer, registered_name(name) or name, *args, **kwargs)
+        if isinstance(layer.layer, GraphGymLayer) and layer.layer.is_whole_block:
+            layer.post_layer, layer.has_l2norm = Sequential(), False
+
+    return init
+
+
+def with_optional_l2norm(initialise: Callable[..., None]) -> Callable[..., None]:
+    """Honour `gnn.head_l2norm`. A head's hidden layers have that norm whatever `gnn.l2norm` is."""
+
+    @wraps(initialise)
+    def init(mlp: Any, *args: Any, **kwargs: Any) -> None:
+        initialise(mlp, *args, **kwargs)
+        for part in mlp.modules():
+            if isinstance(part, GeneralLayer):
+                part.has_l2norm &= cfg.gnn.get("head_l2norm", True)
+
+    return init
