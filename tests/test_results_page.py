@@ -34,12 +34,13 @@ def test_the_plan_is_valid_and_covers_every_recorded_run(script):
     assert {*script("records").read_runs().index.unique("experiment")} <= names
 
 
-def test_the_shipped_long_range_configs_won_their_searches(script):
-    plan, runs_of = script("long_range_plan"), script("cells").runs_of
-    for (task, model), row in plan.SEARCH.items():
-        sign = -1 if task == "glora" else 1
-        final = plan.FINAL[task, model]
-        assert final.name == min(row, key=lambda one: sign * runs_of(one).val.item()).name
+@pytest.mark.parametrize("plan", ["long_range_plan", "real_plan"])
+def test_the_shipped_configs_won_their_searches(script, plan):
+    runs_of = script("cells").runs_of
+    for (task, _), grid in script(plan).GRIDS.items():
+        sign, final = -1 if task in ("glora", "roads") else 1, grid.shipped
+        scores = {one.name: sign * val for one in grid.candidates for val in runs_of(one).val}
+        assert final.name == min(scores, key=scores.get, default=final.name)
         configure(find_config(final.config), [])
         shipped = current_config()
         configure(find_config(final.config), final.overrides.split())

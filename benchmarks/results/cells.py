@@ -11,6 +11,17 @@ from graphgps_ext.report.statistics import Mean
 Table = Iterator[list[str]]  # The first row is the header.
 
 
+def name_of(model: str, encoding: str = "LapPE") -> str:
+    names = {
+        "ALSPlus": "ALS+",
+        "ALSPlus-short": "ALS+ cut short",
+        "GCNPlus": "GCN+",
+        "GatedGCN-VN": "GatedGCN, virtual node",
+        "GPS": f"GPS, {encoding}",
+    }
+    return names.get(model, model)
+
+
 def runs_of(experiment: Experiment) -> pd.DataFrame:
     runs = read_runs().reset_index("run")
     return runs[(runs.index == experiment.name) & (runs.run < experiment.runs)].set_index("run")

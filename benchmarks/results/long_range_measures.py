@@ -1,4 +1,4 @@
-"""What a run's own scores leave out: its cost, and its error on larger trees."""
+"""What a run's own scores leave out: its cost, its error on larger trees, and DC power flow's."""
 
 import multiprocessing
 from ctypes import CDLL
@@ -14,12 +14,14 @@ from torch_geometric.data import Batch
 from graphgps_ext.check.measuring import Work, median_seconds, peak_bytes
 from graphgps_ext.config_files import find_config
 from graphgps_ext.datasets import load_benchmark
+from graphgps_ext.datasets.real_networks.dc_reference import dc_errors
 from graphgps_ext.pipeline.configure import Run, check_and_complete, configure
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.runner import predict
 from graphgps_ext.runner.starting import load
 
 COSTS, LARGER = HERE / "costs.csv", HERE / "larger-trees.csv"
+DC_ERRORS = HERE / "dc-power-flow.csv"
 ROUNDS = 25
 M_MMAP_THRESHOLD = -3
 
@@ -62,3 +64,14 @@ def score_larger_trees(data: Path, results: Path) -> None:
                     table = pd.read_csv(predict(run.path, "test", Path(folder, "a.csv"), overrides))
                 records[one.name, seed] = round(abs(table.prediction_0 - labels).mean(), 5)
     pd.Series(records, name="mae").rename_axis(KEY).sort_index().to_csv(LARGER)
+
+
+def score_dc_power_flow(data: Path) -> None:
+    errors = {}
+    for grid in "case118", "case1354pegase":
+        graphs = load_benchmark("PowerFlow", grid, str(data))
+        errors[grid] = dc_errors(graphs, *graphs.split_idxs[::2])
+    columns = ["DC power flow", "DC, corrected for each bus"]
+    pd.DataFrame.from_dict(errors, "index", columns=columns).rename_axis("grid").round(4).to_csv(
+        DC_ERRORS
+    )

@@ -31,21 +31,18 @@ GLORA = {
 }
 
 CHANGES = {
-    "no shells": ("hops0", "max_hops 0"),
-    "shells up to 2": ("hops2", "max_hops 2"),
-    "α from 0.3": ("alpha0.3", "min_alpha 0.3"),
-    "α from 0.003": ("alpha0.003", "min_alpha 0.003"),
-    "no gate": ("ungated", "gate False"),
-    "no root weight": ("rootless", "root False"),
-    "layer norm": ("layer", "norm layer"),
-    "batch norm": ("batch", "norm batch"),
+    "no shells": ("hops0", "gnn.alsplus.max_hops 0"),
+    "α of at least 0.01": ("alpha0.01", "gnn.alsplus.min_alpha 0.01"),
+    "one head, and so no walk": ("heads1", "gnn.alsplus.heads 1"),
+    "no gate": ("ungated", "gnn.alsplus.gate False"),
+    "no feed-forward part": ("ffn0", "gnn.ffn False"),
 }
 ABLATED = {  # The better of the two candidates with three layers.
     task: GRIDS[task, "ALSPlus"].candidate(3, rate)
-    for task, rate in zip(TASKS, (0.01, 0.01, 0.003), strict=True)
+    for task, rate in zip(TASKS, (0.003, 0.01, 0.003), strict=True)
 }
 ABLATION = {"the defaults": ABLATED} | {
-    label: {task: one.variant(tag, f"gnn.alsplus.{change}") for task, one in ABLATED.items()}
+    label: {task: one.variant(tag, change) for task, one in ABLATED.items()}
     for label, (tag, change) in CHANGES.items()
 }
 

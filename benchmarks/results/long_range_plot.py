@@ -3,7 +3,8 @@
 from pathlib import Path
 
 import long_range_plan as plan
-from long_range_tables import costs, name_of, values
+from cells import name_of
+from long_range_tables import costs, values
 from matplotlib.figure import Figure
 
 TITLES = {"distance": "Distance: MAE", "lrim": "LRIM: log₁₀ MSE"}

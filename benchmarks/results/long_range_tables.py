@@ -3,21 +3,16 @@
 import long_range_plan as plan
 import numpy as np
 import pandas as pd
-from cells import Table, runs_of, score, summary
+from cells import Table, name_of, runs_of, score, summary
 from experiments import Experiment
 from long_range_measures import COSTS, LARGER
+from searches import RATES
 
 HEADINGS = {
     "distance": "Distance, MAE ↓",
     "lrim": "LRIM, log₁₀ MSE ↓",
     "glora": "GLoRa-12, accuracy ↑",
 }
-NAMES = {"ALSPlus": "ALS+", "GatedGCN-VN": "GatedGCN, virtual node", "GPS": "GPS, LapPE"}
-NAMES["GCNPlus"] = "GCN+"
-
-
-def name_of(model: str) -> str:
-    return NAMES.get(model, model)
 
 
 def values(experiment: Experiment, split: str = "test") -> pd.Series:
@@ -59,20 +54,14 @@ def depths() -> Table:
 
 
 def search() -> Table:
-    settings = (f"{depth} layers, {rate}" for depth in plan.DEPTHS for rate in plan.RATES)
+    settings = (f"{depth} layers, {rate}" for depth in plan.DEPTHS for rate in RATES)
     yield ["Task", "Model", *settings, "Parameters", "Step", "Memory"]
-    for (task, model), row in plan.SEARCH.items():
+    for (task, model), grid in plan.GRIDS.items():
         final, cost = plan.FINAL[task, model], costs().loc[task, model]
-        scores = (cell(one, "val") + " ✓" * (one.name == final.name) for one in row)
+        scores = (cell(one, "val") + " ✓" * (one.name == final.name) for one in grid.candidates)
         size = "".join(f"{count:,}" for count in runs_of(final).parameters[:1])
         heading = HEADINGS[task].split(",")[0]
         yield [heading, name_of(model), *scores, size, f"{cost.ms:.0f} ms", f"{cost.MB:.0f} MB"]
-
-
-def ablation() -> Table:
-    yield ["ALS+ with", *HEADINGS.values()]
-    for label, row in plan.ABLATION.items():
-        yield [label, *(cell(one, "val") for one in row.values())]
 
 
 def peptides() -> Table:
@@ -81,4 +70,4 @@ def peptides() -> Table:
         yield [name_of(model), score(one, "val"), score(one)]
 
 
-TABLES = headline, larger_trees, depths, search, ablation, peptides
+TABLES = headline, larger_trees, depths, search, peptides

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 from string import Template
 
-import long_range_plan
 import long_range_tables
 import plan
+import real_tables
 from cells import Table, runs_of, score
 from experiments import Experiment
 from records import HERE, collect, read_runs, read_trials
@@ -18,6 +18,7 @@ from graphgps_ext.report.tables import render
 PAGES = {
     "template.md": HERE.parents[1] / "docs/results.md",
     "long-range-template.md": HERE.parents[1] / "docs/long-range.md",
+    "real-networks-template.md": HERE.parents[1] / "docs/real-networks.md",
     "details-template.md": HERE / "details.md",
 }
 README = HERE.parents[1] / "README.md"
@@ -107,15 +108,14 @@ def budget() -> Table:
 
 def page(template: str) -> str:
     tables = als, hoga, samplers, als_ablation, hoga_ablation, lrgb, tuned, budget
-    tables += long_range_tables.TABLES
+    tables += long_range_tables.TABLES + real_tables.TABLES
     filled = {table.__name__: render(list(table()), "markdown") for table in tables}
     filled["unconverged"] = str(read_runs().unconverged.sum())
-    filled["long_lrim"] = long_range_tables.cell(long_range_plan.LONG_LRIM)
     return Template((HERE / template).read_text(encoding="utf-8")).substitute(filled)
 
 
 def readme() -> str:
-    table = render(list(long_range_tables.headline()), "markdown")
+    table = render(list(real_tables.real_headline()), "markdown")
     return FIRST_TABLE.sub(lambda _: f"{table}\n", README.read_text(encoding="utf-8"), count=1)
 
 

@@ -38,6 +38,7 @@ SIZES = {
         },
     ),
 }
+MODELS = list(SIZES["power"][1])
 GRIDS = {
     (task, model): Grid(f"real/{task}-{model}", depths, widths)
     for task, (depths, models) in SIZES.items()

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from experiments import Experiment, Search
 from plan import SECTIONS
-from records import read_runs
+from records import collect, read_runs
 
 from graphgps_ext.errors import InputError
 from graphgps_ext.runner import train
@@ -24,11 +24,11 @@ from graphgps_ext.tuning import tune
 Job = tuple[str, Callable[[], object]]
 
 
-def parse_arguments() -> argparse.Namespace:
+def parse_arguments(sections: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("datasets"), help="as dataset.dir")
     parser.add_argument("--out", type=Path, default=Path("results"), help="as out_dir")
-    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=sections)
     parser.add_argument("--match", nargs="+", default=["*"], help="names, such as 'cora-*'")
     parser.add_argument("--missing", action="store_true", help="skip what runs.csv already has")
     parser.add_argument("--runs", type=int, help="at most this many of each experiment")
@@ -82,11 +82,22 @@ def carry_out(job: Job) -> tuple[str, str | None]:
     return name, None
 
 
-if __name__ == "__main__":
-    arguments, failures = parse_arguments(), 0
-    planned = dict(jobs(arguments))  # Tables share runs.
+def run_jobs(arguments: argparse.Namespace) -> str | None:
+    """Return a message if any of them failed."""
+    planned, failures = dict(jobs(arguments)), 0  # Tables share runs.
     with multiprocessing.get_context("spawn").Pool(arguments.jobs) as pool:
         for done, (name, error) in enumerate(pool.imap_unordered(carry_out, planned.items()), 1):
             print(f"{done}/{len(planned)} {name}: {error or 'done'}", flush=True)
             failures += bool(error)
-    sys.exit(f"{failures} failed." if failures else 0)
+    return f"{failures} failed." if failures else None
+
+
+def run_and_collect(sections: list[str]) -> tuple[argparse.Namespace, str | None]:
+    """Run these sections, unless the command line names others, and record their results."""
+    failures = run_jobs(arguments := parse_arguments(sections))
+    collect(arguments.out)
+    return arguments, failures
+
+
+if __name__ == "__main__":
+    sys.exit(run_jobs(parse_arguments(list(SECTIONS))))

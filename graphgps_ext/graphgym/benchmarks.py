@@ -15,6 +15,7 @@ from torch_geometric.graphgym.config import cfg
 from torch_geometric.graphgym.models.layer import MLP, new_layer_config
 
 from graphgps_ext.conventions import SPLITS
+from graphgps_ext.datasets.cache import FOLDER
 from graphgps_ext.datasets.long_range import BENCHMARKS, load_generated
 from graphgps_ext.datasets.real_networks import real_benchmark
 from graphgps_ext.errors import InputError
@@ -32,7 +33,8 @@ def load_our_benchmark(format_name: str, name: str) -> Any:
     generated = name.lower().replace("_", "-")
     if real := real_benchmark(format_name):
         check_task(format_name, real.task)
-        graphs = real.load(name, Path(cfg.dataset.dir).expanduser(), cache_folders())
+        root = Path(cfg.dataset.dir).expanduser()
+        graphs = real.load(name, root, [*cache_folders(), root / FOLDER])
     elif format_name.lower() == "generated" and generated in BENCHMARKS:
         check_task(generated, "graph")
         graphs = load_generated(generated, cache_folders())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import wraps
 from typing import Any
 
@@ -31,6 +31,12 @@ def apply_layer_defaults(given: Collection[str]) -> list[str]:
     return lines
 
 
+def announce_layer_defaults(given: Collection[str]) -> None:
+    """Apply them, and print what has changed."""
+    for line in apply_layer_defaults(given):
+        print(line)
+
+
 def follow_merges() -> None:
     """Apply the layers' defaults when GraphGym's `load_cfg`, or a fork's, has filled `cfg`.
 
@@ -42,7 +48,7 @@ def follow_merges() -> None:
         given.update(key for key, _ in flatten(other))
 
     def after_command_line(words: Sequence[str]) -> None:
-        report(apply_layer_defaults({*given, *words[::2]}))
+        announce_layer_defaults({*given, *words[::2]})
         given.clear()
 
     call_after("merge_from_other_cfg", after_file)
@@ -59,8 +65,3 @@ def call_after(method: str, act: Callable[[Any], None]) -> None:
             act(settings)
 
     setattr(CfgNode, method, merge_and_act)
-
-
-def report(lines: Iterable[str]) -> None:
-    for line in lines:
-        print(line)

@@ -19,7 +19,7 @@ from graphgps_ext.cores import default_threads
 from graphgps_ext.errors import InputError, blaming, check_choice
 from graphgps_ext.graphgym import register_plugin
 from graphgps_ext.graphgym.adapters import Adapter
-from graphgps_ext.graphgym.layer_defaults import apply_layer_defaults, report
+from graphgps_ext.graphgym.layer_defaults import announce_layer_defaults
 from graphgps_ext.graphgym.registry import LAYERS, selected_layers
 from graphgps_ext.hosts.attach import attach_when_configured, is_understood
 from graphgps_ext.hosts.drift_patches import patch_after_import, patch_before_import
@@ -81,7 +81,7 @@ def load_config(settings: CfgNode, arguments: Namespace) -> None:
     path = find_config(arguments.cfg_file)
     settings.num_threads = default_threads(settings.num_threads)
     merge_config(settings, path, arguments.opts)
-    report(apply_layer_defaults(given_keys(path, arguments.opts)))
+    announce_layer_defaults(given_keys(path, arguments.opts))
     with blaming(path):
         check_choice("model.type", settings.model.type, register.network_dict)
     assert_cfg(settings)

@@ -64,7 +64,7 @@ def test_the_stock_model_adds_nothing_to_it(config, stage):
     config.merge_from_list(
         ["gnn.layer_type", "alsplus", "gnn.batchnorm", True, "gnn.stage_type", stage]
     )
-    config.gnn.update(dim_inner=8, dropout=0.3, layers_post_mp=1)
+    config.gnn.update(dim_inner=8, dropout=0.3, layers_post_mp=1, head="node")
     model, batch = create_model(to_device=False, dim_in=8, dim_out=3).model.eval(), some_batch()
     first, second = convs(model)
     expected = second(first(batch.x, batch.edge_index), batch.edge_index)
