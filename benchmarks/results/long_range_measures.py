@@ -60,7 +60,7 @@ def score_larger_trees(data: Path, results: Path) -> None:
         for seed in range(one.runs):
             if (run := RunFolder(results / one.name / str(seed))).finished:
                 with TemporaryDirectory() as folder:
-                    overrides = ["dataset.dir", str(data), "dataset.name", trees.name]
+                    overrides = ["dataset.dir", str(data), "dataset.name", "distance-large"]
                     table = pd.read_csv(predict(run.path, "test", Path(folder, "a.csv"), overrides))
                 records[one.name, seed] = round(abs(table.prediction_0 - labels).mean(), 5)
     pd.Series(records, name="mae").rename_axis(KEY).sort_index().to_csv(LARGER)

@@ -9,6 +9,7 @@ from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.errors import blaming, check_choice
 from graphgps_ext.graphgym.als import check_solver, solver_diagnostics
+from graphgps_ext.graphgym.registry import selected_layers
 from graphgps_ext.graphgym.weights import edge_weights
 from graphgps_ext.graphgym.widths import edge_dim
 from graphgps_ext.nn import ALSPlusConv, ALSPlusConvV1
@@ -17,7 +18,7 @@ Conv = Union[ALSPlusConv, ALSPlusConvV1]
 KEYWORDS = {
     name: parameter.default
     for name, parameter in signature(ALSPlusConv).parameters.items()
-    if name not in ("in_channels", "out_channels", "edge_dim", "ffn", "dropout")
+    if name not in ("in_channels", "out_channels", "edge_dim", "ffn", "dropout", "depth")
 }
 # GraphGym's norms discard the sizes of the features, or mix those of a batch's graphs.
 NO_NORMS = {
@@ -35,7 +36,8 @@ def build(dim_in: int, dim_out: int) -> Conv:
         if version == 1:
             return ALSPlusConvV1(dim_in, dim_out, edge_dim=edges, **options)
         ffn = cfg.gnn.get("ffn") is not False
-        return ALSPlusConv(dim_in, dim_out, edge_dim=edges, ffn=ffn, **options)
+        depth = cfg.gt.layers if "gt.layer_type" in selected_layers() else cfg.gnn.layers_mp
+        return ALSPlusConv(dim_in, dim_out, edge_dim=edges, ffn=ffn, depth=max(depth, 1), **options)
 
 
 def call(conv: Conv, x: Tensor, batch: Data) -> Tensor:

@@ -36,6 +36,7 @@ from graphgps_ext.pagerank.settings import DEFAULT_MAX_ITER, SolverSettings
 OUTPUT_NORMS = {"input": None, "layer": LayerNorm, "batch": BatchNorm1d, "none": None}
 GATE_LIMIT = 3  # A looser bound keeps the gate's products nearly exact.
 MESSAGE_START = 0.1  # Larger sums of messages would drown the faint signal from far away.
+SHALLOW = 3  # Flows amplify, so in more blocks than this the features would grow exponentially.
 OVERFLOW = (
     "The features of ALS+ have left the range of float16, as sums at a hub or over a large graph "
     "can. Use bfloat16 or float32, or autocast with float32 inputs."
@@ -68,6 +69,7 @@ class ALSPlusConv(PyGLayer):
         gate, root, ffn: Whether to have W_g, the X in Y, and the feed-forward part.
         norm: "input" as above; "layer" or "batch" to normalise the output too; or "none".
         dropout: The rate for what each part adds to X and to Y.
+        depth: How many of these blocks are stacked. The more, the smaller W_o starts.
         solver, tol, max_iter, backend: As in `ppr`.
 
     Attributes:
@@ -90,6 +92,7 @@ class ALSPlusConv(PyGLayer):
         ffn: bool = True,
         norm: str = "input",
         dropout: float = 0.0,
+        depth: int = 6,
         solver: str = "direct",
         tol: float | None = None,
         max_iter: int = DEFAULT_MAX_ITER,
@@ -98,14 +101,14 @@ class ALSPlusConv(PyGLayer):
         super().__init__()
         check_choice("norm", norm, OUTPUT_NORMS)
         check_choice("back end", backend, BACKENDS)
-        check_at_least(1, heads=heads, out_channels=out_channels)
+        check_at_least(1, heads=heads, out_channels=out_channels, depth=depth)
         check_between(0, MOST_HOPS, max_hops=max_hops)
         check_between(1e-8, 0.7, min_alpha=min_alpha)
         check_dropout(dropout=dropout)
         self.in_channels, self.out_channels, self.heads = in_channels, out_channels, heads
         self.edge_dim, self.max_hops, self.min_alpha = edge_dim, max_hops, min_alpha
         self.has_root, self.norm_kind, self.dropout = root, norm, dropout
-        self.backend, self.log = backend, SolveLog()
+        self.depth, self.backend, self.log = depth, backend, SolveLog()
         settings = SolverSettings(solver=solver, tol=tol, max_iter=max_iter)
 
         width, channels = out_channels, max(round(out_channels / (2 * heads)), 1)
@@ -134,6 +137,7 @@ class ALSPlusConv(PyGLayer):
             for parameter in part.parameters():
                 init.zeros_(parameter)
         init.zeros_(self.output.weight[:, self.value.out_channels :])
+        self.output.weight.data *= min(SHALLOW / self.depth, 1)
         init.constant_(self.message_scale, MESSAGE_START)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -107,7 +107,7 @@ class Loaded:
         share.dim_in, share.dim_edge = self.inputs.widths
         share.label_mean, share.label_spread = scales
         share.weighted = bool(schema.weight) and takes_edge_weights()
-        notes = [*share.notes, *account(self.source, rows, schema), *notes]
+        notes = [*account(self.source, rows, schema), *notes]
         return Outline(current_settings(), self.inputs, masks, notes, pretrained)
 
     def start(self, run: Run) -> Start:
@@ -115,6 +115,7 @@ class Loaded:
         model = build_model()  # Precomputing can take minutes, so its mistakes should show first.
         if pretrained is not None:
             pretrained.load_into(model)
+        notes = [*notes, *cfg.share.notes]
         return Start(model, current_settings(), inputs.prepared, masks, inputs.schema, notes)
 
 

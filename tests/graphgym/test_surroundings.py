@@ -69,7 +69,7 @@ def test_the_stock_model_adds_nothing_to_it(config, stage):
     first, second = convs(model)
     expected = second(first(batch.x, batch.edge_index), batch.edge_index)
     torch.testing.assert_close(model.mp(batch).x, expected)
-    assert first.dropout == 0.3
+    assert (first.dropout, first.depth) == (0.3, 2)
 
 
 def test_a_head_of_two_layers_keeps_the_size_of_its_input(config):

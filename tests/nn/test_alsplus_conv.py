@@ -185,6 +185,13 @@ def test_nor_does_it_on_any_back_end(target, graph):
     assert_ignores_the_numbering(graph, target.device, backend=target.backend)
 
 
+def test_the_features_of_a_deep_stack_start_small():
+    (edge_index, nodes), x = mesh(8), 1 + torch.randn(64, 32)
+    for _ in range(16):
+        x = ALSPlusConv(32, 32, depth=16)(x, edge_index)
+    assert x.shape == (nodes, 32) and x.square().mean().sqrt() < 10
+
+
 def test_an_edge_of_weight_0_is_absent():
     conv, x, path = trained(8, 16), torch.randn(30, 8), both_ways(directed_path(30)[0])
     chords = both_ways(edges(*((node, node + 11) for node in range(19))))

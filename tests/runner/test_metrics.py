@@ -58,8 +58,10 @@ def test_multilabel_scores_skip_missing_labels_and_tasks_of_one_class():
 def test_regression_scores():
     out, labels = torch.randn(2, 200, 3)
     mse = metrics.mean_squared_error(labels, out)
+    columns = metrics.mean_squared_error(labels, out, multioutput="raw_values") ** 0.5
     assert scores("regression", out, labels) == pytest.approx(
         {"mae": metrics.mean_absolute_error(labels, out), "mse": mse, "rmse": mse**0.5}
+        | {"mcrmse": columns.mean()}
     )
 
 

@@ -35,6 +35,7 @@ def people(count=120, seed=0):
 def write_tables(network, folder, drop=()):
     Path(folder).mkdir(exist_ok=True)
     nodes = pd.DataFrame.from_dict(dict(network.nodes(data=True)), orient="index")
+    nodes = nodes.loc[list(network)]  # pandas 2 moves a row that has a gap.
     nodes = nodes.rename(columns={"kind": "label"}).drop(columns=list(drop))
     nodes.to_csv(f"{folder}/nodes.csv", index_label="id")
     nx.to_pandas_edgelist(network).to_csv(f"{folder}/edges.csv", index=False)
