@@ -68,6 +68,9 @@ def measure(arguments: Namespace) -> Table:
     for count in 33, 330:
         joined = Batch.from_data_list(list(coco[:count]))
         yield one_graph(f"{count} COCO graphs as one", joined, max_edges=10**9)
+    for nodes in 5_000, 20_000:  # Target: under 8 times as long for the second.
+        spokes = torch.stack([torch.zeros(nodes - 1, dtype=torch.long), torch.arange(1, nodes)])
+        yield one_graph(f"a star of {nodes:,}", Data(torch.randn(nodes, 16), to_undirected(spokes)))
     for nodes in 20_000, 200_000:
         drawn = Data(torch.randn(nodes, 16), to_undirected(torch.randint(nodes, (2, 3 * nodes))))
         yield one_graph(f"{nodes:,} random nodes of degree 6", drawn, max_edges=10**9)

@@ -1,10 +1,19 @@
-"""The shells of ALS+ against NetworkX."""
+"""The shells of ALS+, and the bound on distances, against NetworkX."""
 
+import networkx as nx
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from support.graphs import batch_of, graphs_with_hubs, mesh, multigraphs, preferential, star
+from support.graphs import (
+    batch_of,
+    graphs_with_hubs,
+    mesh,
+    multigraphs,
+    preferential,
+    shuffled,
+    star,
+)
 from support.shells import dense_shell_means
 from support.targets import DEVICES
 
@@ -47,3 +56,16 @@ def test_sorting_stops_at_the_same_hubs(device):
     parts = [(torch.randint(300, (2, edges)), 300) for edges in (500, 900, 2500)]
     edge_index, batch = batch_of(mesh(3), star(129), star(130), *parts)
     assert_sorting_agrees((edge_index, len(batch)), 4, device)
+
+
+@given(graph=ANY_GRAPH)
+def test_no_distance_exceeds_its_bound(graph):
+    network = nx.empty_graph(graph[1])
+    network.add_edges_from(graph[0].T.tolist())
+    bounds = GraphSampler(*graph, None).farthest
+    for node in list(network)[:15]:
+        assert bounds[node] >= max(nx.single_source_shortest_path_length(network, node).values())
+
+
+def test_the_bound_rules_out_three_hops_in_a_star():
+    assert GraphSampler(*shuffled(star()), None).farthest.max() == 2

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 from numpy import ndarray
 from torch import Tensor
@@ -9,7 +11,7 @@ from torch import Tensor
 from graphgps_ext.transforms.samplers.features import node_features
 from graphgps_ext.transforms.samplers.history import new_history
 from graphgps_ext.transforms.samplers.random_numbers import random_state
-from graphgps_ext.transforms.samplers.search import Search
+from graphgps_ext.transforms.samplers.search import Search, bound_distances
 from graphgps_ext.transforms.samplers.shells import MOST_EDGES, NODES_AT_ONCE, list_shells
 from graphgps_ext.transforms.samplers.traversal import list_all, traverse
 from graphgps_ext.transforms.samplers.walk import walk
@@ -27,21 +29,29 @@ class GraphSampler:
         self.offsets = np.searchsorted(rows, np.arange(num_nodes + 1))
         self.neighbours = columns.astype(np.uint32)
 
+    @cached_property
+    def farthest(self) -> ndarray:
+        """Bound each node's distances, which spares a search where a hub leaves no far pairs."""
+        farthest, by_degree = np.empty(self.num_nodes, np.int64), np.argsort(-np.diff(self.offsets))
+        bound_distances(self.search(), by_degree, farthest)
+        return farthest
+
     def walk(
         self, hop: int, count: int, seeds: tuple[int, ...], gamma: float, jump_probability: float
     ) -> ndarray:
         steps, history = np.empty((count, 2), np.int64), new_history(self.features, gamma)
         scratch = random_state(*seeds), np.arange(self.num_nodes), np.empty(self.num_nodes)
-        return steps[: walk(self.search(), history, hop, float(jump_probability), *scratch, steps)]
+        options = self.farthest, hop, float(jump_probability)
+        return steps[: walk(self.search(), history, *options, *scratch, steps)]
 
     def traverse(self, hop: int, count: int, seeds: tuple[int, ...], depth_first: bool) -> ndarray:
         steps, roots = np.empty((count, 2), np.int64), np.arange(self.num_nodes)
         scratch = random_state(*seeds), roots, np.empty(len(roots), bool), np.empty_like(roots)
-        return steps[: traverse(self.search(), hop, depth_first, *scratch, steps)]
+        return steps[: traverse(self.search(), self.farthest, hop, depth_first, *scratch, steps)]
 
     def list_all(self, hop: int, count: int) -> ndarray:
         steps = np.empty((min(count, self.num_nodes**2), 2), np.int64)
-        return steps[: list_all(self.search(), hop, steps)]
+        return steps[: list_all(self.search(), self.farthest, hop, steps)]
 
     def shells(self, max_hops: int) -> ndarray:
         """As `list_shells` numbers them."""

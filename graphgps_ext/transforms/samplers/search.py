@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from numpy import ndarray
 
-from graphgps_ext.kernels.cpu.jit import helper, inlined, prefetch
+from graphgps_ext.kernels.cpu.jit import helper, inlined, kernel, prefetch
 
 
 class Search(NamedTuple):
@@ -75,3 +75,24 @@ def reach(search: Search, node: int, distance: int) -> tuple[int, int]:
 def forget(search: Search, stop: int) -> None:
     for node in search.queue[:stop]:
         search.reached[node] = False
+
+
+@kernel
+def bound_distances(search: Search, centres: ndarray, farthest: ndarray) -> None:
+    """Fill `farthest` with a distance that no node exceeds from each node, in linear time.
+
+    Any two nodes are joined by way of their component's first node in `centres`.
+    """
+    offsets, neighbours, reached, queue = search
+    for centre in centres:
+        if not reached[centre]:
+            queue[0], reached[centre], farthest[centre], place, stop = centre, True, 0, 0, 1
+            while place < stop:
+                node, place = queue[place], place + 1
+                for other in neighbours[offsets[node] : offsets[node + 1]]:
+                    if not reached[other]:
+                        queue[stop], reached[other] = other, True
+                        farthest[other], stop = farthest[node] + 1, stop + 1
+            radius = farthest[queue[stop - 1]]
+            for node in queue[:stop]:
+                farthest[node] += radius

@@ -10,6 +10,7 @@ from graphgps_ext.transforms.samplers.search import Search, forget, reach
 @kernel
 def traverse(
     search: Search,
+    farthest: ndarray,
     hop: int,
     depth_first: bool,
     random: ndarray,
@@ -30,7 +31,9 @@ def traverse(
         while place < usable and count < len(steps):
             pending[0] = draw_into(roots, place, usable, random)
             if not visited[pending[0]]:
-                added = grow_tree(search, hop, depth_first, random, visited, pending, steps[count:])
+                added, free = 0, steps[count:]
+                if farthest[pending[0]] >= hop:
+                    added = grow_tree(search, hop, depth_first, random, visited, pending, free)
                 count += added
                 if not added:  # No node lies at this distance from it.
                     usable -= 1
@@ -81,11 +84,11 @@ def list_unvisited(search: Search, node: int, hop: int, visited: ndarray) -> int
 
 
 @kernel
-def list_all(search: Search, hop: int, steps: ndarray) -> int:
+def list_all(search: Search, farthest: ndarray, hop: int, steps: ndarray) -> int:
     """Fill `steps` with every pair, once. If it comes back full, there may be more."""
     count = 0
     for node in range(len(search.reached)):
-        start, stop = reach(search, node, hop)
+        start, stop = reach(search, node, hop) if farthest[node] >= hop else (0, 0)
         forget(search, stop)
         for other in search.queue[start:stop]:
             if count == len(steps):

@@ -26,6 +26,7 @@ SHORT_LIST = 24
 def walk(
     search: Search,
     history: WalkHistory,
+    farthest: ndarray,
     hop: int,
     jump_probability: float,
     random: ndarray,
@@ -44,7 +45,7 @@ def walk(
             place = below(random, usable)
             node = starts[place]
 
-        start, stop = reach(search, node, hop - 1)
+        start, stop = reach(search, node, hop - 1) if farthest[node] >= hop else (0, 0)
         if has_next(search, start, stop):
             move(history, previous, node)
             previous, node = node, step(search, history, start, stop, random, sums)
