@@ -18,9 +18,9 @@ model:
 gnn:
   layer_type: gcnplus
   ffn: True
-  layers_mp: 3
+  layers_mp: 10
   residual: True
-  dim_inner: 42
+  dim_inner: 23
   head: inductive_node
   layers_post_mp: 2
   act: gelu

@@ -16,8 +16,8 @@ model:
   loss_fun: cross_entropy
 gnn:
   layer_type: alsplus
-  layers_mp: 3
-  dim_inner: 26
+  layers_mp: 16
+  dim_inner: 11
   head: node
   layers_post_mp: 2
   act: gelu
