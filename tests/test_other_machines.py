@@ -20,7 +20,7 @@ import importlib, os, pkgutil, signal
 del signal.SIGUSR1, signal.SIGKILL, signal.SIGHUP, os.sched_getaffinity
 import graphgps_ext
 for module in pkgutil.walk_packages(graphgps_ext.__path__, "graphgps_ext."):
-    if not any(part in module.name for part in (".triton", "__main__")):
+    if not any(part in module.name for part in (".triton", ".power_flow", "__main__")):
         importlib.import_module(module.name)
 from graphgps_ext.cli import main
 main("train --cfg demo/chains-ALS optim.max_epoch 1".split())

@@ -17,9 +17,9 @@ model:
   loss_fun: l1
 gnn:
   layer_type: gatedgcnconv
-  layers_mp: 3
+  layers_mp: 10
   residual: True
-  dim_inner: 42
+  dim_inner: 23
   head: inductive_node
   layers_post_mp: 2
   act: gelu

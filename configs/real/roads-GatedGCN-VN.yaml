@@ -17,9 +17,9 @@ model:
 gnn:
   layer_type: gatedgcnconv
   virtual_node: True
-  layers_mp: 3
+  layers_mp: 16
   residual: True
-  dim_inner: 29
+  dim_inner: 12
   head: node
   layers_post_mp: 2
   act: gelu

@@ -11,7 +11,7 @@ from torch_geometric.data import Data
 from torch_geometric.utils import add_self_loops, remove_self_loops, softmax, to_dense_adj
 
 from graphgps_ext.nn import ALSConv, ALSPlusConv, HoGAConv
-from graphgps_ext.nn.flow import LEAK_RATE
+from graphgps_ext.nn.flow import LEAK_RATE, MANY_EDGES
 
 
 def dense_forward(layer: Any, data: Data) -> Tensor:
@@ -71,7 +71,7 @@ def shells(edge_index: Tensor, nodes: int, max_hops: int) -> Tensor:
 
 
 def als_plus(layer: Any, data: Data) -> Tensor:
-    """With no norm and no hub, on a simple undirected graph."""
+    """With no norm, on a simple undirected graph."""
     x, flows, nodes, (source, target) = data.x, layer.flows, data.num_nodes, data.edge_index
     members = shells(data.edge_index, nodes, layer.max_hops).to(x)
     means = members / members.sum(2, keepdim=True).clamp(min=1)
@@ -86,8 +86,9 @@ def als_plus(layer: Any, data: Data) -> Tensor:
     conductance = x.new_zeros(nodes, nodes, layer.heads).index_put((target, source), scores.exp())
     total = (flows.leak_start + LEAK_RATE * flows.leak(x)).exp() + conductance.sum(1)
     moves = (1 - layer.min_alpha) * (conductance / total[:, None]).permute(2, 0, 1)
+    crowding = (target.bincount(minlength=nodes).to(x) / MANY_EDGES).clamp(min=1)[:, None]
     is_current = torch.arange(layer.heads) < flows.currents
-    scale = (flows.leak_start / 2).exp() / torch.where(is_current, total, 2 + 0 * total)
+    scale = (flows.leak_start / 2).exp() / torch.where(is_current, total, 2 * crowding)
     sources = (values.view_as(ends) * scale[:, :, None]).transpose(0, 1)
     far = torch.linalg.solve(torch.eye(nodes) - moves, sources).transpose(0, 1).flatten(1)
 

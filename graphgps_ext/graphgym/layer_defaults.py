@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from functools import wraps
 from typing import Any
 
+from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import cfg
 from yacs.config import CfgNode
 
 from graphgps_ext.config_files import assign, flatten
 from graphgps_ext.graphgym.registry import LAYERS, selections
+
+_given: set[str] = set()  # the keys that a host has merged into `cfg` since `set_cfg`
 
 
 def apply_layer_defaults(given: Collection[str]) -> list[str]:
@@ -31,9 +34,10 @@ def apply_layer_defaults(given: Collection[str]) -> list[str]:
     return lines
 
 
-def announce_layer_defaults(given: Collection[str]) -> None:
-    """Apply them, and print what has changed."""
-    for line in apply_layer_defaults(given):
+def announce_layer_defaults(keys: Collection[str]) -> None:
+    """Apply them in a host whose config has set these keys too, and print what has changed."""
+    _given.update(keys)
+    for line in apply_layer_defaults(_given):
         print(line)
 
 
@@ -42,17 +46,14 @@ def follow_merges() -> None:
 
     It merges a file and then the command line. Afterwards, nothing shows which keys they had.
     """
-    given: set[str] = set()
+    register.config_dict["graphgps_ext.given"] = forget_given
+    call_after("merge_from_other_cfg", lambda other: _given.update(dict(flatten(other))))
+    call_after("merge_from_list", lambda words: announce_layer_defaults(words[::2]))
 
-    def after_file(other: CfgNode) -> None:
-        given.update(key for key, _ in flatten(other))
 
-    def after_command_line(words: Sequence[str]) -> None:
-        announce_layer_defaults({*given, *words[::2]})
-        given.clear()
-
-    call_after("merge_from_other_cfg", after_file)
-    call_after("merge_from_list", after_command_line)
+def forget_given(config: CfgNode) -> None:
+    if config is cfg:
+        _given.clear()
 
 
 def call_after(method: str, act: Callable[[Any], None]) -> None:

@@ -14,6 +14,7 @@ from torch_geometric.graphgym.utils import io
 from graphgps_ext.config_files import flatten, read_settings
 from graphgps_ext.errors import StorageError
 from graphgps_ext.files import replace_file
+from graphgps_ext.graphgym.registry import selected_layers
 from graphgps_ext.results.changes import FREE_KEYS, RUN_KEYS, describe_changes
 from graphgps_ext.results.folders import ExperimentFolder, RunFolder
 
@@ -61,8 +62,12 @@ def changes_since(stored: Path, free: set[str]) -> str:
     if "host" in before:  # `lrgb` wrote that one, and has checked it.
         return ""
     now = dict(flatten(yaml.safe_load(cfg.dump())))
-    unshared, from_data = before.keys() ^ now.keys(), {k for k in now if k.startswith("share.")}
-    return describe_changes(before, now, FREE_IN_A_HOST | free | unshared | from_data)
+    if "gnn.alsplus.heads" in before:
+        before.setdefault("gnn.alsplus.version", 1)  # Release 0.1 had no such key.
+    # The data decides the first, and the defaults of a layer that is not used may change.
+    idle = ("share.", *(["gnn.alsplus."] * ("alsplus" not in selected_layers().values())))
+    unshared, unused = before.keys() ^ now.keys(), {key for key in now if key.startswith(idle)}
+    return describe_changes(before, now, FREE_IN_A_HOST | free | unshared | unused)
 
 
 def guard_writes() -> None:

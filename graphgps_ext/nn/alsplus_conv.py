@@ -13,6 +13,7 @@ from torch_geometric.nn import Linear
 from graphgps_ext.compat import uncompiled
 from graphgps_ext.errors import check_at_least, check_between, check_choice, check_dropout
 from graphgps_ext.kernels import BACKENDS, SparseGraph, shared_graph
+from graphgps_ext.kernels.formulas import summed
 from graphgps_ext.kernels.functional import working_dtype
 from graphgps_ext.nn.alsplus_v1 import ALSPlusConvV1
 from graphgps_ext.nn.attention import edge_features
@@ -220,9 +221,11 @@ class ALSPlusConv(PyGLayer):
             fed = wide_product(self.feed, shells[0])
             values = values + functional.pad(fed, (values.size(1) - fed.size(1), 0))
         scores = self.flows.log_conductances(looped, given.x, normed, given.edge_attr)
+        counts = torch.ones_like(scores[:, :1])
         if (offsets := score_offsets(given, looped, dtype)) is not None:
-            scores = scores + offsets[: len(scores)]
-        shares, scale = self.flows.shares(looped, scores, normed)
+            scores, counts = scores + offsets[: len(scores)], offsets[: len(scores)].exp()
+        degree = summed(counts, looped.target[: len(scores)], len(normed))
+        shares, scale = self.flows.shares(looped, scores, normed, degree)
         self.show_attention(given, looped, shares.to(dtype))
         mask = self.explainers_mask(looped)
         z = self.flows(looped, values, shares if mask is None else shares * mask, scale, self.log)

@@ -22,6 +22,7 @@ from graphgps_ext.pagerank.settings import DEFAULT_TOLERANCE, SolverSettings
 
 SMALLEST_LEAK = 0.003  # at the start, when every edge conducts 1
 LEAK_RATE = 3  # Leaks must spread over many orders of magnitude, so they learn this much faster.
+MANY_EDGES = 12  # Walks grow longer with the degree, so past this one a step counts for less.
 LARGEST_ALPHA = 0.9  # that the solver is told of
 
 
@@ -33,7 +34,7 @@ class Flow(Module):
         Z_i = (1 - min_alpha) Σ_j (c_ij / T_i) Z_j + s_i V_i
 
     The first half of the heads carry currents: s_i ∝ 1 / T_i, so Z is the potential in a network of
-    resistors. The others follow walks: s_i is constant, so Z is the sum of V along a random walk.
+    resistors. The others follow walks: s_i is fixed, so Z is the sum of V along a random walk.
     Their conductances have a drift, with which they can lead the walk to a goal.
     """
 
@@ -82,7 +83,7 @@ class Flow(Module):
         return scores + (height.index_select(0, source) - height.index_select(0, target))
 
     def shares(
-        self, graph: SparseGraph, log_conductance: Tensor, normed: Tensor
+        self, graph: SparseGraph, log_conductance: Tensor, normed: Tensor, degree: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Return c / T for each edge followed by g / T for each node's loop, and then s.
 
@@ -93,8 +94,9 @@ class Flow(Module):
         log_leak = start + LEAK_RATE * project(self.leak, normed).to(wide)
         shares = normalise(graph, torch.cat([log_conductance.to(wide), log_leak]))[0]
         inverse_total = (shares[len(log_conductance) :] * (-log_leak).exp())[:, : self.currents]
-        # Far-reaching heads add up more, and start with a smaller factor.
-        return shares, (start / 2).exp() * pad(inverse_total, (0, self.walks), value=0.5)
+        step = MANY_EDGES / 2 / degree.to(wide).clamp(min=MANY_EDGES)
+        scale = torch.cat([inverse_total, step.expand(-1, self.walks)], dim=1)
+        return shares, (start / 2).exp() * scale  # Far-reaching heads add up more.
 
     def forward(
         self, graph: SparseGraph, values: Tensor, shares: Tensor, scale: Tensor, log: SolveLog

@@ -12,6 +12,7 @@ from torch_geometric.graphgym.config import cfg, load_cfg
 
 from graphgps_ext import ALSPlusConv
 from graphgps_ext.graphgym.adapters import LocalModel, ResidualBlock
+from graphgps_ext.hosts.keeping_results import changes_since
 from graphgps_ext.pipeline.configure import configure, configure_with
 from graphgps_ext.pipeline.networks.lrgb_networks import Block
 
@@ -49,6 +50,19 @@ def test_selecting_it_changes_only_what_is_not_set(
     (path := tmp_path / "a.yaml").write_text(f"gnn: {{{in_file}}}")
     read(path, overrides.split())
     assert [cfg.gnn[name] for name in NORMS] == expected
+    if read is by_graphgym:
+        cfg.merge_from_list(["seed", 1])
+        assert [cfg.gnn[name] for name in NORMS] == expected
+
+
+@pytest.mark.parametrize(("layer", "changes"), [("als", ""), ("alsplus", "version (1, now 2)")])
+def test_a_hosts_results_of_release_0_1_go_on_unless_their_layer_changed(
+    config, tmp_path, layer, changes
+):
+    (stored := tmp_path / "config.yaml").write_text("gnn: {alsplus: {heads: 1, min_alpha: 0.01}}")
+    config.gnn.layer_type = layer
+    found = changes_since(stored, set())
+    assert found.endswith(changes) and bool(found) == bool(changes)
 
 
 def test_a_line_says_what_has_changed(config, workplace, capsys):

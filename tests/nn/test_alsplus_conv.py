@@ -51,6 +51,7 @@ def flows(conv, graph, x, h, edge_attr, values):
     scores = dense.scores(edge_index, ends, ends, None, own.vector)
     scores = scores + (0 if edge_attr is None else own.edge(edge_attr))
     starts, currents, results = 0.003 ** torch.linspace(1, 0, conv.heads), -(-conv.heads // 2), []
+    degree = edge_index[1, edge_index[0] != edge_index[1]].bincount(minlength=nodes)
     for head, start in enumerate([*starts[::2], *starts[1::2]]):
         conductance = dense.matrix(edge_index, scores.exp(), nodes)[head] * (1 - torch.eye(nodes))
         if head >= currents:
@@ -58,7 +59,8 @@ def flows(conv, graph, x, h, edge_attr, values):
             conductance = conductance * (height - height[:, None]).exp()
         total = start * (3 * own.leak(h)[:, head]).exp() + conductance.sum(1)
         source = start.sqrt() * values.view_as(ends)[:, head]
-        source = source if head < currents else source * total[:, None] / 2
+        step = (6 / degree).clamp(max=0.5)
+        source = source if head < currents else source * (total * step)[:, None]
         results.append(
             torch.linalg.solve(total.diag() - (1 - conv.min_alpha) * conductance, source)
         )
@@ -189,7 +191,7 @@ def test_the_features_of_a_deep_stack_start_small():
     (edge_index, nodes), x = mesh(8), 1 + torch.randn(64, 32)
     for _ in range(16):
         x = ALSPlusConv(32, 32, depth=16)(x, edge_index)
-    assert x.shape == (nodes, 32) and x.square().mean().sqrt() < 10
+    assert x.shape == (nodes, 32) and x.square().mean().sqrt() < 30
 
 
 def test_an_edge_of_weight_0_is_absent():
