@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from support import raw_files
 from support.long_range import write_small
+from support.real_networks import write_real
 from support.user_data import molecule_table
 
 from graphgps_ext.cli import build_parser, main
@@ -64,6 +65,7 @@ def write_inputs(page):
         raw_files.WRITERS[name](Path("datasets"), name)
     raw_files.molecules(Path("datasets"), "peptides-func")
     write_small("datasets")
+    write_real("datasets")
     molecule_table().to_csv("molecules.csv", index=False)
     Path("my-tables").mkdir()
     Path("my-tables/nodes.csv").write_text(

@@ -17,9 +17,9 @@ model:
 gnn:
   layer_type: gcnplus
   ffn: True
-  layers_mp: 3
+  layers_mp: 16
   residual: True
-  dim_inner: 34
+  dim_inner: 15
   head: node
   layers_post_mp: 2
   act: gelu

@@ -68,7 +68,7 @@ def project(linear: Any, x: Tensor) -> Tensor:
 def wide_product(linear: Any, x: Tensor) -> Tensor:
     """Apply a linear layer in float32 or better, whatever its own type and autocast say."""
     dtype = working_dtype(x)
-    with torch.autocast(x.device.type, enabled=False):
+    with torch.autocast("cuda" if x.is_cuda else "cpu", enabled=False):  # Others may have none.
         out = project(lambda rows: rows @ linear.weight.to(dtype).T, x.to(dtype))
     return out if linear.bias is None else out + linear.bias
 

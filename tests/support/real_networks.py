@@ -61,7 +61,7 @@ def write_openvaccine(directory):
     return test[2:]
 
 
-def write_power_flow(directory, name="case118"):
+def write_power_flow(directory, name):
     """Random graphs of the right shapes, in the cache, so that no test needs pandapower."""
     (edge_index, nodes), graphs = mesh(3), []
     for x in torch.randn(40, nodes, 8):
@@ -74,4 +74,5 @@ def write_power_flow(directory, name="case118"):
 def write_real(directory):
     write_roads(directory, "Austin")
     write_openvaccine(directory)
-    write_power_flow(directory)
+    for grid in "case118", "case300":
+        write_power_flow(directory, grid)
