@@ -120,7 +120,7 @@ LRGB_SETS = {
 }
 LRGB_MODELS = {
     "ALS": ("ALS", "gnn.als.heads 2", (32, 34)),
-    "ALS+": ("ALS", "gnn.layer_type alsplus posenc_RWSE.dim_pe 24", (26, 26)),
+    "ALS+": ("ALS", "gnn.layer_type alsplus posenc_RWSE.dim_pe 20", (25, 26)),
     "HoGA": ("HoGA", "", (38, 42)),
     "GatedGCN": ("ALS", "gnn.layer_type gatedgcnconv", (32, 34)),
     "GCN": ("ALS", "gnn.layer_type gcnconv", (52, 66)),

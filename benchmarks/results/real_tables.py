@@ -39,7 +39,7 @@ def real_search() -> Table:
     settings = (f"{depth}, {rate}" for depth in ("Shallow", "Deep") for rate in RATES)
     yield ["Task", "Model", *settings, "Parameters"]
     for (task, model), grid in plan.GRIDS.items():
-        if task in compared_tasks():
+        if len(runs_of(grid.shipped)):
             scores = (
                 cell(one, "val") + " ✓" * (one.name == grid.shipped.name) for one in grid.candidates
             )

@@ -20,8 +20,8 @@ gnn:
   alsplus:
     max_hops: 0
     min_alpha: 0.7
-  layers_mp: 3
-  dim_inner: 38
+  layers_mp: 10
+  dim_inner: 21
   head: inductive_node
   layers_post_mp: 2
   act: gelu

@@ -24,11 +24,11 @@ model:
   loss_fun: l1
 gt:
   layer_type: CustomGatedGCN+Transformer
-  layers: 3
+  layers: 10
   n_heads: 2
-  dim_hidden: 26
+  dim_hidden: 14
 gnn:
-  dim_inner: 26
+  dim_inner: 14
   head: inductive_node
   layers_post_mp: 2
   act: gelu

@@ -19,8 +19,8 @@ gnn:
   alsplus:
     max_hops: 0
     min_alpha: 0.7
-  layers_mp: 3
-  dim_inner: 30
+  layers_mp: 16
+  dim_inner: 12
   head: node
   layers_post_mp: 2
   act: gelu

@@ -16,9 +16,9 @@ model:
   loss_fun: cross_entropy
 gnn:
   layer_type: gatedgcnconv
-  layers_mp: 3
+  layers_mp: 16
   residual: True
-  dim_inner: 34
+  dim_inner: 15
   head: node
   layers_post_mp: 2
   act: gelu
