@@ -62,8 +62,7 @@ def data_settings(
         settings |= HEADS[labels.level]
         if labels.task == "multilabel" and isinstance(opened, Molecules):
             settings["metric_best"] = "auc"  # as in MoleculeNet
-        if real and real.metric == "mcrmse":
-            settings |= {"metric_best": real.metric, "model.loss_fun": "mse"}
+        settings |= real.settings if real else {}
     if (
         isinstance(opened, Tables)
         and not with_stated_directions(opened, table_columns()).states_direction

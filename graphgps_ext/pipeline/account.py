@@ -14,7 +14,7 @@ from graphgps_ext.conventions import SPLITS
 from graphgps_ext.datasets.encoding import Encoding
 from graphgps_ext.datasets.giveaways import MOST_ROWS, giveaways
 from graphgps_ext.datasets.link_splits import sorted_distinct
-from graphgps_ext.datasets.real_networks.dc_reference import dc_errors
+from graphgps_ext.datasets.real_networks import real_benchmark
 from graphgps_ext.datasets.user_files import Schema, UserGraphs
 from graphgps_ext.datasets.user_files.meaning.screening import REASONS
 from graphgps_ext.errors import listing
@@ -49,12 +49,8 @@ def account(source: Source, rows: Masks, schema: Schema) -> list[str]:
 
 
 def reference_lines(graphs: Sequence[Data], rows: Masks) -> Iterator[str]:
-    if cfg.dataset.format.lower() == "powerflow":
-        plain, corrected = dc_errors(graphs, rows["train"], rows["test"])
-        yield (
-            f"Reference: DC power flow has a test MAE of {plain:.3g} degrees, and {corrected:.3g} "
-            "with a mean correction for each bus."
-        )
+    if (real := real_benchmark(cfg.dataset.format)) and real.reference:
+        yield f"Reference: {real.reference(graphs, rows['train'], rows['test'])}"
 
 
 def edge_lines(graphs: UserGraphs) -> Iterator[str]:

@@ -127,6 +127,13 @@ def test_a_broken_network_is_refused(text, message):
         load_benchmark("Roads", "broken.tntp", ".")
 
 
+def test_a_network_that_is_too_large_is_refused_before_it_is_read():
+    with Path("huge.tntp").open("wb") as file:
+        file.truncate(10**11)  # This takes no room on the disk.
+    with pytest.raises(InputError, match="larger than the 200 MB"):
+        load_benchmark("Roads", "huge.tntp", ".")
+
+
 def test_an_rna_becomes_its_backbone_and_pairs():
     graph = openvaccine.rna_graph(rna("a", "GCAAGC", "((..))", scored=4))
     kinds = dict(zip(map(tuple, graph.edge_index.T.tolist()), graph.edge_attr.argmax(1).tolist()))

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from torch import Tensor
 from torch_geometric.data import Data
 
 from graphgps_ext.datasets.cached_graphs import CachedGraphs
 from graphgps_ext.datasets.real_networks import openvaccine, tntp
+from graphgps_ext.datasets.real_networks.dc_reference import describe_dc_errors
 from graphgps_ext.datasets.real_networks.roads import road_graph
+from graphgps_ext.datasets.user_files.parsing.opening import read_bytes
 from graphgps_ext.errors import InputError, needing_extra
 
 VERSION = 1  # of the graphs that the recipes give
@@ -49,21 +52,30 @@ def load_openvaccine(_: str, root: Path, caches: Sequence[Path]) -> CachedGraphs
 
 
 def digest(paths: Sequence[Path]) -> str:
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:32]
+    return hashlib.sha256(b"".join(map(read_bytes, paths))).hexdigest()[:32]
 
 
 class RealBenchmark(NamedTuple):
     load: Callable[[str, Path, Sequence[Path]], CachedGraphs]  # of dataset.name, .dir and caches
     known_names: Sequence[str]  # Others may work too.
     task: str  # dataset.task
-    metric: str
+    settings: Mapping[str, str] = {}  # those that `compare` cannot infer from the labels
+    # Says how the field's own method scores, given the graphs and the training and test rows.
+    reference: Callable[[Sequence[Data], Tensor, Tensor], str] | None = None
 
 
 # By dataset.format.
 REAL_BENCHMARKS = {
-    "PowerFlow": RealBenchmark(load_power_flow, ("case118", "case1354pegase"), "graph", "mae"),
-    "Roads": RealBenchmark(load_roads, list(tntp.CITIES), "node", "accuracy"),
-    "OpenVaccine": RealBenchmark(load_openvaccine, ("OpenVaccine",), "graph", "mcrmse"),
+    "PowerFlow": RealBenchmark(
+        load_power_flow, ("case118", "case1354pegase"), "graph", reference=describe_dc_errors
+    ),
+    "Roads": RealBenchmark(load_roads, list(tntp.CITIES), "node"),
+    "OpenVaccine": RealBenchmark(
+        load_openvaccine,
+        ("OpenVaccine",),
+        "graph",
+        {"metric_best": "mcrmse", "model.loss_fun": "mse"},
+    ),
 }
 
 

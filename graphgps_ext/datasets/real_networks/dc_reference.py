@@ -15,3 +15,11 @@ def dc_errors(graphs: Sequence[Data], train: Tensor, test: Tensor) -> tuple[floa
     errors = torch.stack([graph.dc_angle - graph.y for graph in graphs])
     corrected = errors - errors[train].mean(0)
     return float(errors[test].abs().mean()), float(corrected[test].abs().mean())
+
+
+def describe_dc_errors(graphs: Sequence[Data], train: Tensor, test: Tensor) -> str:
+    plain, corrected = dc_errors(graphs, train, test)
+    return (
+        f"DC power flow has a test MAE of {plain:.3g} degrees, and {corrected:.3g} with a mean "
+        "correction for each bus."
+    )
