@@ -75,15 +75,20 @@ def test_a_line_says_what_has_changed(config, workplace, capsys):
 
 @pytest.mark.parametrize("stage", ["stack", "skipsum"])
 def test_the_stock_model_adds_nothing_to_it(config, stage):
-    config.merge_from_list(
-        ["gnn.layer_type", "alsplus", "gnn.batchnorm", True, "gnn.stage_type", stage]
-    )
+    config.merge_from_list(["gnn.layer_type", "alsplus", "gnn.stage_type", stage])
+    config.gnn.update(batchnorm=True, l2norm=True)
     config.gnn.update(dim_inner=8, dropout=0.3, layers_post_mp=1, head="node")
     model, batch = create_model(to_device=False, dim_in=8, dim_out=3).model.eval(), some_batch()
     first, second = convs(model)
     expected = second(first(batch.x, batch.edge_index), batch.edge_index)
     torch.testing.assert_close(model.mp(batch).x, expected)
-    assert (first.dropout, first.depth) == (0.3, 2)
+    assert (first.dropout, first.depth, cfg.gnn.l2norm) == (0.3, 2, True)
+
+
+def test_a_stack_of_other_layers_keeps_its_last_norm(config):
+    config.gnn.update(layer_type="als", dim_inner=8, stage_type="skipsum", head="node")
+    model = create_model(to_device=False, dim_in=8, dim_out=3).model
+    torch.testing.assert_close(model.mp(some_batch()).x.norm(dim=1), torch.ones(9))
 
 
 def test_a_head_of_two_layers_keeps_the_size_of_its_input(config):

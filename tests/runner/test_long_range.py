@@ -1,6 +1,7 @@
 """The shipped configs of the generated benchmarks, and the options that they brought."""
 
 import re
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -18,6 +19,7 @@ from graphgps_ext.pipeline.networks.lrgb_networks import VirtualNode
 
 CONFIGS = [name for name in shipped_configs() if name.startswith("long_range/")]
 COMPARED = [name for name in CONFIGS if not re.search("-(long|host)$", name)]
+ACTIVATIONS = "relu", "gelu"
 SHORT = "optim.max_epoch 4 optim.num_warmup_epochs 0 optim.base_lr 0.003 train.batch_size 8"
 
 
@@ -54,6 +56,20 @@ def test_each_kind_of_model_learns(name):
     command(f"train --cfg long_range/{name} {SHORT} gnn.layers_mp 2 gt.layers 2")
     losses = [row["loss"] for row in rows(f"results/{name}/0/train/stats.json")]
     assert losses[-1] < losses[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("network", ["custom_gnn", "gnn"])
+def test_graphgyms_norms_and_activation_leave_the_training_of_alsplus_alone(network):
+    def loss(tag, settings):
+        short = "optim.max_epoch 1 optim.num_warmup_epochs 0 train.batches_per_epoch 2"
+        command(f"train --cfg long_range/distance-ALSPlus name_tag {tag} {short} {settings}")
+        return rows(f"results/distance-ALSPlus-{tag}/0/val/stats.json")[0]["loss"]
+
+    default = loss("default", f"model.type {network}")
+    for number, (l2, batch, act) in enumerate(product([False, True], [False, True], ACTIVATIONS)):
+        keys = f"model.type {network} gnn.l2norm {l2} gnn.batchnorm {batch} gnn.act {act}"
+        assert loss(f"n{number}", keys) == default
 
 
 def test_a_run_predicts_on_larger_trees():
