@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 from experiments import Experiment
+from measures import TRANSFERS
 from records import read_runs
 
 from graphgps_ext.report.statistics import Mean
@@ -25,6 +26,16 @@ def name_of(model: str, encoding: str = "LapPE") -> str:
 def runs_of(experiment: Experiment) -> pd.DataFrame:
     runs = read_runs().reset_index("run")
     return runs[(runs.index == experiment.name) & (runs.run < experiment.runs)].set_index("run")
+
+
+def size_of(experiment: Experiment) -> str:
+    return "".join(f"{count:,}" for count in runs_of(experiment).parameters[:1])
+
+
+def transferred(experiment: Experiment, tested_on: str) -> pd.Series:
+    """The errors of its runs on a data set that they were not trained on."""
+    records = pd.read_csv(TRANSFERS)
+    return records.mae[(records.experiment == experiment.name) & (records.tested_on == tested_on)]
 
 
 def summary(values: pd.Series, planned: int, digits: int = 2) -> str:

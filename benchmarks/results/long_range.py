@@ -5,9 +5,9 @@ Run it again to go on after an interruption. Other arguments, such as --missing,
 
 import sys
 
-from long_range_measures import measure_costs, score_larger_trees
 from long_range_plan import SECTIONS
 from long_range_plot import draw
+from measures import measure_costs, score_larger_trees
 from page import write_pages
 from records import HERE
 from run import run_and_collect

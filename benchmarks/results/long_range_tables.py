@@ -3,9 +3,9 @@
 import long_range_plan as plan
 import numpy as np
 import pandas as pd
-from cells import Table, name_of, runs_of, score, summary
+from cells import Table, name_of, runs_of, score, size_of, summary, transferred
 from experiments import Experiment
-from long_range_measures import COSTS, LARGER
+from measures import COSTS
 from searches import RATES
 
 HEADINGS = {
@@ -40,10 +40,9 @@ def headline() -> Table:
 
 def larger_trees() -> Table:
     yield ["Model", "50 to 90 nodes", "100 to 180 nodes"]
-    larger = pd.read_csv(LARGER)
     for model in plan.WIDTHS:
         one = plan.FINAL["distance", model]
-        errors = larger.mae[larger.experiment == one.name]
+        errors = transferred(one, "distance-large")
         yield [name_of(model), cell(one), summary(errors, one.runs, 3)]
 
 
@@ -59,8 +58,7 @@ def search() -> Table:
     for (task, model), grid in plan.GRIDS.items():
         final, cost = plan.FINAL[task, model], costs().loc[task, model]
         scores = (cell(one, "val") + " ✓" * (one.name == final.name) for one in grid.candidates)
-        size = "".join(f"{count:,}" for count in runs_of(final).parameters[:1])
-        heading = HEADINGS[task].split(",")[0]
+        heading, size = HEADINGS[task].split(",")[0], size_of(final)
         yield [heading, name_of(model), *scores, size, f"{cost.ms:.0f} ms", f"{cost.MB:.0f} MB"]
 
 

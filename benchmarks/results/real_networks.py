@@ -5,7 +5,7 @@ Run it again to go on after an interruption. Other arguments, such as --missing,
 
 import sys
 
-from long_range_measures import score_dc_power_flow
+from measures import score_dc_power_flow, score_other_grids
 from page import write_pages
 from real_plan import SECTIONS
 from run import run_and_collect
@@ -13,5 +13,6 @@ from run import run_and_collect
 if __name__ == "__main__":
     arguments, failures = run_and_collect(list(SECTIONS))
     score_dc_power_flow(arguments.data)
+    score_other_grids(arguments.data, arguments.out)
     write_pages()
     sys.exit(failures)

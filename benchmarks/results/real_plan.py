@@ -1,6 +1,7 @@
 """The experiments of docs/real-networks.md."""
 
-from searches import Grid
+from experiments import Experiment
+from searches import SEEDS, Grid
 
 # For each task, its two depths and each model's widths.
 SIZES = {
@@ -46,7 +47,22 @@ GRIDS = {
 }
 FINAL = {key: grid.shipped for key, grid in GRIDS.items()}
 
+# Austin's winners. Sydney has four times the junctions, so GPS gets four times the parts.
+SYDNEY = {
+    model: FINAL["roads", model].variant(
+        "Sydney", "dataset.name Sydney" + " train.train_parts 32" * (model == "GPS")
+    )
+    for model in MODELS
+}
+GRID_RUNS = {
+    "case118": Experiment("real/power-ALSPlus-long", SEEDS),
+    "case1354pegase": Experiment("real/power-ALSPlus-pegase", SEEDS),
+}
+LONG_RNA = Experiment("real/rna-ALSPlus-long", 1)
+
 SECTIONS = {
     "real-search": [one for grid in GRIDS.values() for one in grid.candidates],
     "real": list(FINAL.values()),
+    "sydney": list(SYDNEY.values()),
+    "real-long": [*GRID_RUNS.values(), LONG_RNA],
 }

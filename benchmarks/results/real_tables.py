@@ -2,15 +2,17 @@
 
 import pandas as pd
 import real_plan as plan
-from cells import Table, name_of, runs_of, summary
+from cells import Table, name_of, runs_of, size_of, summary, transferred
 from experiments import Experiment
-from long_range_measures import DC_ERRORS
+from measures import DC_ERRORS
 from searches import RATES
 
-HEADINGS = {
-    "power": "Power flow, MAE in degrees ↓",
-    "roads": "Roads of Austin, accuracy ↑",
-    "rna": "RNA degradation, MCRMSE ↓",
+TASKS = {"power": "Power flow", "roads": "Roads", "rna": "RNA"}
+COLUMNS = {
+    "Power flow, MAE in degrees ↓": {model: plan.FINAL["power", model] for model in plan.MODELS},
+    "Austin, accuracy ↑": {model: plan.FINAL["roads", model] for model in plan.MODELS},
+    "Sydney, accuracy ↑": plan.SYDNEY,
+    "RNA, MCRMSE ↓": {model: plan.FINAL["rna", model] for model in plan.MODELS},
 }
 
 
@@ -21,30 +23,42 @@ def cell(experiment: Experiment, split: str = "test") -> str:
     return summary(values, experiment.runs, 2 if experiment.name.startswith("power") else 3)
 
 
-def compared_tasks() -> list[str]:
-    """Those on which a baseline has been run too."""
-    return [task for task in plan.SIZES if len(runs_of(plan.FINAL[task, "GatedGCN"]))]
+def dc_errors() -> pd.DataFrame:
+    return pd.read_csv(DC_ERRORS, index_col="grid")
 
 
 def real_headline() -> Table:
-    tasks, errors = compared_tasks(), pd.read_csv(DC_ERRORS, index_col="grid").loc["case118"]
-    yield ["Model", *(HEADINGS[task] for task in tasks)]
+    yield ["Model", *COLUMNS]
     for model in plan.MODELS:
-        yield [name_of(model, "RWSE"), *(cell(plan.FINAL[task, model]) for task in tasks)]
-    for name, error in errors.items():
-        yield [name, *(f"{error:.2f}" * (task == "power") for task in tasks)]
+        yield [name_of(model, "RWSE"), *(cell(column[model]) for column in COLUMNS.values())]
+    for name, error in dc_errors().loc["case118"].items():
+        yield [name, f"{error:.2f}", *[""] * (len(COLUMNS) - 1)]
+
+
+def grids() -> Table:
+    yield ["MAE in degrees ↓", *(f"On `{grid}`" for grid in plan.GRID_RUNS)]
+    for own, one in plan.GRID_RUNS.items():
+        errors = (
+            runs_of(one).test if grid == own else transferred(one, grid) for grid in plan.GRID_RUNS
+        )
+        yield [f"ALS+ trained on `{own}`", *(summary(part, one.runs, 3) for part in errors)]
+    for name, errors in dc_errors().items():
+        yield [name, *(f"{errors[grid]:.3f}" for grid in plan.GRID_RUNS)]
+
+
+def long_rna() -> Table:
+    yield ["ALS+", "Parameters", "Validation", "Test"]
+    for name, one in ("As compared", plan.FINAL["rna", "ALSPlus"]), ("Longer", plan.LONG_RNA):
+        yield [name, size_of(one), cell(one, "val"), cell(one)]
 
 
 def real_search() -> Table:
     settings = (f"{depth}, {rate}" for depth in ("Shallow", "Deep") for rate in RATES)
     yield ["Task", "Model", *settings, "Parameters"]
     for (task, model), grid in plan.GRIDS.items():
-        if len(runs_of(grid.shipped)):
-            scores = (
-                cell(one, "val") + " ✓" * (one.name == grid.shipped.name) for one in grid.candidates
-            )
-            size = "".join(f"{count:,}" for count in runs_of(grid.shipped).parameters[:1])
-            yield [HEADINGS[task].split(",")[0], name_of(model, "RWSE"), *scores, size]
+        winner = grid.shipped
+        scores = (cell(one, "val") + " ✓" * (one.name == winner.name) for one in grid.candidates)
+        yield [TASKS[task], name_of(model, "RWSE"), *scores, size_of(winner)]
 
 
-TABLES = real_headline, real_search
+TABLES = real_headline, grids, long_rna, real_search

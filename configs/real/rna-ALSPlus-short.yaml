@@ -20,8 +20,8 @@ gnn:
   alsplus:
     max_hops: 0
     min_alpha: 0.7
-  layers_mp: 3
-  dim_inner: 54
+  layers_mp: 8
+  dim_inner: 34
   head: inductive_node
   layers_post_mp: 2
   act: gelu

@@ -17,8 +17,8 @@ model:
   loss_fun: mse
 gnn:
   layer_type: alsplus
-  layers_mp: 3
-  dim_inner: 47
+  layers_mp: 8
+  dim_inner: 28
   head: inductive_node
   layers_post_mp: 2
   act: gelu

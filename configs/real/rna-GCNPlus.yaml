@@ -18,9 +18,9 @@ model:
 gnn:
   layer_type: gcnplus
   ffn: True
-  layers_mp: 3
+  layers_mp: 8
   residual: True
-  dim_inner: 60
+  dim_inner: 37
   head: inductive_node
   layers_post_mp: 2
   act: gelu

@@ -24,11 +24,11 @@ model:
   loss_fun: mse
 gt:
   layer_type: CustomGatedGCN+Transformer
-  layers: 3
+  layers: 8
   n_heads: 2
-  dim_hidden: 38
+  dim_hidden: 22
 gnn:
-  dim_inner: 38
+  dim_inner: 22
   head: inductive_node
   layers_post_mp: 2
   act: gelu

@@ -18,9 +18,9 @@ model:
 gnn:
   layer_type: gatedgcnconv
   virtual_node: True
-  layers_mp: 3
+  layers_mp: 8
   residual: True
-  dim_inner: 51
+  dim_inner: 32
   head: inductive_node
   layers_post_mp: 2
   act: gelu

@@ -17,9 +17,9 @@ model:
   loss_fun: mse
 gnn:
   layer_type: gatedgcnconv
-  layers_mp: 3
+  layers_mp: 8
   residual: True
-  dim_inner: 60
+  dim_inner: 37
   head: inductive_node
   layers_post_mp: 2
   act: gelu

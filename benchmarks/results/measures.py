@@ -1,13 +1,16 @@
-"""What a run's own scores leave out: its cost, its error on larger trees, and DC power flow's."""
+"""What a run's own scores leave out: its cost, its error on other graphs, and DC power flow's."""
 
 import multiprocessing
 from ctypes import CDLL
+from itertools import permutations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
 import torch
+from experiments import Experiment
 from long_range_plan import FINAL, TASKS, WIDTHS
+from real_plan import GRID_RUNS
 from records import HERE, KEY
 from torch_geometric.data import Batch
 
@@ -20,7 +23,7 @@ from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.runner import predict
 from graphgps_ext.runner.starting import load
 
-COSTS, LARGER = HERE / "costs.csv", HERE / "larger-trees.csv"
+COSTS, TRANSFERS = HERE / "costs.csv", HERE / "transfers.csv"
 DC_ERRORS = HERE / "dc-power-flow.csv"
 ROUNDS = 25
 M_MMAP_THRESHOLD = -3
@@ -51,24 +54,33 @@ def measure_costs(data: Path) -> None:
     pd.concat(tables).to_csv(COSTS, index=False)
 
 
+def score_transfer(one: Experiment, source: str, name: str, data: Path, results: Path) -> None:
+    """Record the test MAE on another data set, for each finished run of `one` in `results`."""
+    graphs = load_benchmark(source, name, str(data))
+    labels = torch.cat([graphs[index].y for index in graphs.split_idxs[2]]).flatten().numpy()
+    records = pd.read_csv(TRANSFERS, index_col=[*KEY, "tested_on"]).mae.to_dict()
+    overrides = ["dataset.dir", str(data), "dataset.name", name]
+    for seed in range(one.runs):
+        if (run := RunFolder(results / one.name / str(seed))).finished:
+            with TemporaryDirectory() as folder:
+                table = pd.read_csv(predict(run.path, "test", Path(folder, "a.csv"), overrides))
+            records[one.name, seed, name] = round(abs(table.prediction_0 - labels).mean(), 5)
+    pd.Series(records, name="mae").rename_axis([*KEY, "tested_on"]).sort_index().to_csv(TRANSFERS)
+
+
 def score_larger_trees(data: Path, results: Path) -> None:
-    """Of the runs in `results`. All other records stay."""
-    trees = load_benchmark("generated", "distance-large", str(data))
-    labels = torch.cat([trees[index].y for index in trees.split_idxs[2]]).numpy()
-    records = pd.read_csv(LARGER, index_col=KEY).mae.to_dict()
-    for one in (FINAL["distance", model] for model in WIDTHS):
-        for seed in range(one.runs):
-            if (run := RunFolder(results / one.name / str(seed))).finished:
-                with TemporaryDirectory() as folder:
-                    overrides = ["dataset.dir", str(data), "dataset.name", "distance-large"]
-                    table = pd.read_csv(predict(run.path, "test", Path(folder, "a.csv"), overrides))
-                records[one.name, seed] = round(abs(table.prediction_0 - labels).mean(), 5)
-    pd.Series(records, name="mae").rename_axis(KEY).sort_index().to_csv(LARGER)
+    for model in WIDTHS:
+        score_transfer(FINAL["distance", model], "generated", "distance-large", data, results)
+
+
+def score_other_grids(data: Path, results: Path) -> None:
+    for own, other in permutations(GRID_RUNS):
+        score_transfer(GRID_RUNS[own], "PowerFlow", other, data, results)
 
 
 def score_dc_power_flow(data: Path) -> None:
     errors = {}
-    for grid in "case118", "case1354pegase":
+    for grid in GRID_RUNS:
         graphs = load_benchmark("PowerFlow", grid, str(data))
         errors[grid] = dc_errors(graphs, *graphs.split_idxs[::2])
     columns = ["DC power flow", "DC, corrected for each bus"]
