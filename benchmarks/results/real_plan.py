@@ -58,11 +58,10 @@ GRID_RUNS = {
     "case118": Experiment("real/power-ALSPlus-long", SEEDS),
     "case1354pegase": Experiment("real/power-ALSPlus-pegase", SEEDS),
 }
-LONG_RNA = Experiment("real/rna-ALSPlus-long", 1)
 
 SECTIONS = {
     "real-search": [one for grid in GRIDS.values() for one in grid.candidates],
     "real": list(FINAL.values()),
     "sydney": list(SYDNEY.values()),
-    "real-long": [*GRID_RUNS.values(), LONG_RNA],
+    "real-long": list(GRID_RUNS.values()),
 }

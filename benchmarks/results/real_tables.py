@@ -46,12 +46,6 @@ def grids() -> Table:
         yield [name, *(f"{errors[grid]:.3f}" for grid in plan.GRID_RUNS)]
 
 
-def long_rna() -> Table:
-    yield ["ALS+", "Parameters", "Validation", "Test"]
-    for name, one in ("As compared", plan.FINAL["rna", "ALSPlus"]), ("Longer", plan.LONG_RNA):
-        yield [name, size_of(one), cell(one, "val"), cell(one)]
-
-
 def real_search() -> Table:
     settings = (f"{depth}, {rate}" for depth in ("Shallow", "Deep") for rate in RATES)
     yield ["Task", "Model", *settings, "Parameters"]
@@ -61,4 +55,4 @@ def real_search() -> Table:
         yield [TASKS[task], name_of(model, "RWSE"), *scores, size_of(winner)]
 
 
-TABLES = real_headline, grids, long_rna, real_search
+TABLES = real_headline, grids, real_search

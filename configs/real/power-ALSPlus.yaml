@@ -17,8 +17,8 @@ model:
   loss_fun: l1
 gnn:
   layer_type: alsplus
-  layers_mp: 10
-  dim_inner: 17
+  layers_mp: 3
+  dim_inner: 33
   head: inductive_node
   layers_post_mp: 2
   act: gelu

@@ -38,6 +38,8 @@ OUTPUT_NORMS = {"input": None, "layer": LayerNorm, "batch": BatchNorm1d, "none":
 GATE_LIMIT = 3  # A looser bound keeps the gate's products nearly exact.
 MESSAGE_START = 0.1  # Larger sums of messages would drown the faint signal from far away.
 SHALLOW = 3  # Flows amplify, so in more blocks than this the features would grow exponentially.
+FAR_LIMIT = 3  # on what a block of a very deep stack adds from afar, at the start
+LIMIT_RATE = 5  # Some tasks need that limit a hundred times as high, so it learns this much faster.
 OVERFLOW = (
     "The features of ALS+ have left the range of float16, as sums at a hub or over a large graph "
     "can. Use bfloat16 or float32, or autocast with float32 inputs."
@@ -50,7 +52,8 @@ class ALSPlusConv(PyGLayer):
         H = bound(X),    where bound(X) = X / sqrt(1 + the mean square of its row)
         S = the means of X W_s over each kind of shell
         Z = flow(X W_v + S W_f)                             solved to convergence, see `Flow`
-        Y = X + ([Z, S] ⊙ (1 + 3 bound(X / 3) W_g)) W_o + m ⊙ Σ_j ReLU(H_j W_m + e_ij)
+        U = ([Z, S] ⊙ (1 + 3 bound(X / 3) W_g)) W_o
+        Y = X + b bound(U / b) + m ⊙ Σ_j ReLU(H_j W_m + e_ij)
         out = Y + (GELU(bound(Y) W_1) ⊙ bound(Y) W_2) W_3
 
     Stack these blocks as they are: they need no norm, activation or residual between them. A shell
@@ -70,7 +73,8 @@ class ALSPlusConv(PyGLayer):
         gate, root, ffn: Whether to have W_g, the X in Y, and the feed-forward part.
         norm: "input" as above; "layer" or "batch" to normalise the output too; or "none".
         dropout: The rate for what each part adds to X and to Y.
-        depth: How many of these blocks are stacked. The more, the smaller W_o starts.
+        depth: How many of these blocks are stacked. Up to 3, b is infinite. In a deeper stack
+            b is learned, and the deeper it is, the smaller b and W_o start.
         solver, tol, max_iter, backend: As in `ppr`.
 
     Attributes:
@@ -124,6 +128,8 @@ class ALSPlusConv(PyGLayer):
         self.feed = Linear(near, fed, bias=False) if near and fed else None
         self.gate = Linear(width, far + near) if gate else None
         self.output = Linear(far + near, width, bias=False)
+        is_limited = depth > SHALLOW and norm != "none"
+        self.log_limit = Parameter(torch.empty(())) if is_limited else None
         self.sender = Linear(width, width)
         self.message_scale = Parameter(torch.empty(width))
         self.ffn_in = Linear(width, 2 * width) if ffn else None
@@ -139,6 +145,9 @@ class ALSPlusConv(PyGLayer):
                 init.zeros_(parameter)
         init.zeros_(self.output.weight[:, self.value.out_channels :])
         self.output.weight.data *= min(SHALLOW / self.depth, 1)
+        if self.log_limit is not None:
+            limit = FAR_LIMIT / (1 - SHALLOW / self.depth)
+            init.constant_(self.log_limit, math.log(limit) / LIMIT_RATE)
         init.constant_(self.message_scale, MESSAGE_START)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -183,7 +192,7 @@ class ALSPlusConv(PyGLayer):
             field = torch.addcmul(field, field, gate.to(wide))
         factors = self.edge_factors(given, plain)
         messages = summed_messages(plain, project(self.sender, normed), given.edge_attr, factors)
-        out = torch.addcmul(wide_product(self.output, field), messages, self.message_scale)
+        out = torch.addcmul(self.far_update(field), messages, self.message_scale)
         out = dropout(out, self.dropout, self.training)
         out = out + given.x if self.has_root else out
         out = out if given.sources is None else out[given.sources :]
@@ -202,7 +211,7 @@ class ALSPlusConv(PyGLayer):
             edge_attr = project(self.edge_input, edge_attr) if self.edge_input else edge_attr
         return given._replace(x=x.to(dtype), edge_attr=edge_attr)
 
-    def bound(self, x: Tensor, limit: float = 1) -> Tensor:
+    def bound(self, x: Tensor, limit: float | Tensor = 1) -> Tensor:
         """Keep the root mean square of each row below `limit`. Smaller rows keep their sizes."""
         if self.norm_kind == "none":
             return x
@@ -230,6 +239,13 @@ class ALSPlusConv(PyGLayer):
         mask = self.explainers_mask(looped)
         z = self.flows(looped, values, shares if mask is None else shares * mask, scale, self.log)
         return torch.cat([z, *shells], dim=1), shares
+
+    def far_update(self, field: Tensor) -> Tensor:
+        """Without its limit, an unusual graph can make a deep stack's features run away."""
+        update = wide_product(self.output, field)
+        if self.log_limit is None:
+            return update
+        return self.bound(update, (LIMIT_RATE * self.log_limit.to(update.dtype)).exp())
 
     def feed_forward(self, x: Tensor, narrow: torch.dtype) -> Tensor:
         gates, values = project(self.ffn_in, self.bound(x).to(narrow)).chunk(2, dim=1)

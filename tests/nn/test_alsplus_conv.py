@@ -30,7 +30,7 @@ from graphgps_ext.errors import InputError
 VARIANTS = {
     "defaults": {},
     "edges": {"edge_dim": 3, "heads": 3},
-    "embedded edges": {"edge_dim": 10, "max_hops": 2, "solver": "auto"},
+    "embedded edges": {"edge_dim": 10, "max_hops": 2, "solver": "auto", "depth": 3},
     "bare": {"heads": 1, "max_hops": 0, "gate": False, "root": False, "ffn": False, "norm": "none"},
     "layer norm": {"norm": "layer", "max_hops": 1, "min_alpha": 0.1},
 }
@@ -82,6 +82,9 @@ def formula(conv, graph, x, edge_attr):
         values = torch.cat([values[:, : -fed.size(1)], values[:, -fed.size(1) :] + fed], dim=1)
     field = torch.cat([flows(conv, graph, x, bound(x), edge_attr, values), *shells], dim=1)
     out = conv.output(field * (1 + (conv.gate(3 * bound(x / 3)) if conv.gate else 0)))
+    if conv.depth > 3 and conv.norm_kind != "none":
+        limit = (5 * conv.log_limit).exp()
+        out = limit * bound(out / limit)
     sent = conv.sender(bound(x))[source] + (0 if edge_attr is None else edge_attr)
     out = out.index_add(0, target, conv.message_scale * sent.relu()) + x * conv.has_root
     if conv.ffn_in:
@@ -192,6 +195,20 @@ def test_the_features_of_a_deep_stack_start_small():
     for _ in range(16):
         x = ALSPlusConv(32, 32, depth=16)(x, edge_index)
     assert x.shape == (nodes, 32) and x.square().mean().sqrt() < 30
+
+
+def test_the_features_of_a_deep_stack_cannot_run_away():
+    """On a long path with even features and hardly any leak, every flow amplifies."""
+
+    def size_after_eight_blocks(depth):
+        x, path = torch.ones(200, 16), both_ways(directed_path(200)[0])
+        for _ in range(8):
+            conv = ALSPlusConv(16, 16, depth=depth)
+            conv.flows.leak.bias.data[:] = -2
+            x = conv(x, path)
+        return x.abs().max()
+
+    assert size_after_eight_blocks(8) < 100 and size_after_eight_blocks(3) > 1e6
 
 
 def test_an_edge_of_weight_0_is_absent():
