@@ -36,12 +36,12 @@ def real_headline() -> Table:
 
 
 def grids() -> Table:
-    yield ["MAE in degrees ↓", *(f"On `{grid}`" for grid in plan.GRID_RUNS)]
+    yield ["MAE in degrees ↓", *(f"On {grid}" for grid in plan.GRID_RUNS)]
     for own, one in plan.GRID_RUNS.items():
         errors = (
             runs_of(one).test if grid == own else transferred(one, grid) for grid in plan.GRID_RUNS
         )
-        yield [f"ALS+ trained on `{own}`", *(summary(part, one.runs, 3) for part in errors)]
+        yield [f"ALS+ trained on {own}", *(summary(part, one.runs, 3) for part in errors)]
     for name, errors in dc_errors().items():
         yield [name, *(f"{errors[grid]:.3f}" for grid in plan.GRID_RUNS)]
 

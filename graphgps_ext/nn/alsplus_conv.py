@@ -129,7 +129,7 @@ class ALSPlusConv(PyGLayer):
         self.gate = Linear(width, far + near) if gate else None
         self.output = Linear(far + near, width, bias=False)
         is_limited = depth > SHALLOW and norm != "none"
-        self.log_limit = Parameter(torch.empty(())) if is_limited else None
+        self.log_limit = Parameter(torch.empty(1)) if is_limited else None
         self.sender = Linear(width, width)
         self.message_scale = Parameter(torch.empty(width))
         self.ffn_in = Linear(width, 2 * width) if ffn else None
