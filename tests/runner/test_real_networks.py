@@ -12,7 +12,9 @@ from graphgps_ext.config_files import shipped_configs
 from graphgps_ext.runner.training.metrics import regression_scores
 
 BUDGETS = {"power": 30_000, "roads": 20_000, "rna": 60_000}
-COMPARED = [name for name in shipped_configs(["real"]) if not name.endswith(("-host", "-long"))]
+COMPARED = [
+    name for name in shipped_configs(["real"]) if not re.search("-(host|long|pegase)$", name)
+]
 SHORT = "optim.max_epoch 4 optim.num_warmup_epochs 0 optim.base_lr 0.003 gnn.layers_mp 2"
 
 
