@@ -10,7 +10,7 @@ import pandas as pd
 import torch
 from experiments import Experiment
 from long_range_plan import FINAL, TASKS, WIDTHS
-from real_plan import GRID_RUNS
+from real_plan import LONG_POWER_RUNS
 from records import HERE, KEY
 from torch_geometric.data import Batch
 
@@ -74,13 +74,13 @@ def score_larger_trees(data: Path, results: Path) -> None:
 
 
 def score_other_grids(data: Path, results: Path) -> None:
-    for own, other in permutations(GRID_RUNS):
-        score_transfer(GRID_RUNS[own], "PowerFlow", other, data, results)
+    for own, other in permutations(LONG_POWER_RUNS):
+        score_transfer(LONG_POWER_RUNS[own], "PowerFlow", other, data, results)
 
 
 def score_dc_power_flow(data: Path) -> None:
     errors = {}
-    for grid in GRID_RUNS:
+    for grid in LONG_POWER_RUNS:
         graphs = load_benchmark("PowerFlow", grid, str(data))
         errors[grid] = dc_errors(graphs, *graphs.split_idxs[::2])
     columns = ["DC power flow", "DC, corrected for each bus"]

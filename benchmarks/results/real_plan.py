@@ -54,7 +54,7 @@ SYDNEY = {
     )
     for model in MODELS
 }
-GRID_RUNS = {
+LONG_POWER_RUNS = {
     "case118": Experiment("real/power-ALSPlus-long", SEEDS),
     "case1354pegase": Experiment("real/power-ALSPlus-pegase", SEEDS),
 }
@@ -63,5 +63,5 @@ SECTIONS = {
     "real-search": [one for grid in GRIDS.values() for one in grid.candidates],
     "real": list(FINAL.values()),
     "sydney": list(SYDNEY.values()),
-    "real-long": list(GRID_RUNS.values()),
+    "real-long": list(LONG_POWER_RUNS.values()),
 }

@@ -36,14 +36,15 @@ def real_headline() -> Table:
 
 
 def grids() -> Table:
-    yield ["MAE in degrees ↓", *(f"On {grid}" for grid in plan.GRID_RUNS)]
-    for own, one in plan.GRID_RUNS.items():
+    yield ["MAE in degrees ↓", *(f"On {grid}" for grid in plan.LONG_POWER_RUNS)]
+    for own, one in plan.LONG_POWER_RUNS.items():
         errors = (
-            runs_of(one).test if grid == own else transferred(one, grid) for grid in plan.GRID_RUNS
+            runs_of(one).test if grid == own else transferred(one, grid)
+            for grid in plan.LONG_POWER_RUNS
         )
         yield [f"ALS+ trained on {own}", *(summary(part, one.runs, 3) for part in errors)]
     for name, errors in dc_errors().items():
-        yield [name, *(f"{errors[grid]:.3f}" for grid in plan.GRID_RUNS)]
+        yield [name, *(f"{errors[grid]:.3f}" for grid in plan.LONG_POWER_RUNS)]
 
 
 def real_search() -> Table:

@@ -38,8 +38,8 @@ OUTPUT_NORMS = {"input": None, "layer": LayerNorm, "batch": BatchNorm1d, "none":
 GATE_LIMIT = 3  # A looser bound keeps the gate's products nearly exact.
 MESSAGE_START = 0.1  # Larger sums of messages would drown the faint signal from far away.
 SHALLOW = 3  # Flows amplify, so in more blocks than this the features would grow exponentially.
-FAR_LIMIT = 3  # on what a block of a very deep stack adds from afar, at the start
-LIMIT_RATE = 5  # Some tasks need that limit a hundred times as high, so it learns this much faster.
+FAR_LIMIT = 3  # The deeper a stack is, the nearer to this its limit b starts.
+LIMIT_RATE = 5  # Some tasks need that limit many times as high, so it learns this much faster.
 OVERFLOW = (
     "The features of ALS+ have left the range of float16, as sums at a hub or over a large graph "
     "can. Use bfloat16 or float32, or autocast with float32 inputs."
@@ -241,7 +241,7 @@ class ALSPlusConv(PyGLayer):
         return torch.cat([z, *shells], dim=1), shares
 
     def far_update(self, field: Tensor) -> Tensor:
-        """Without its limit, an unusual graph can make a deep stack's features run away."""
+        """Return U, bounded by b. Otherwise an unusual graph can make a deep stack run away."""
         update = wide_product(self.output, field)
         if self.log_limit is None:
             return update
