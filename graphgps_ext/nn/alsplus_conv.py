@@ -17,6 +17,7 @@ from graphgps_ext.kernels.formulas import summed
 from graphgps_ext.kernels.functional import working_dtype
 from graphgps_ext.nn.alsplus_v1 import ALSPlusConvV1
 from graphgps_ext.nn.attention import edge_features
+from graphgps_ext.nn.bound import bound
 from graphgps_ext.nn.dropout import dropout
 from graphgps_ext.nn.flow import Flow
 from graphgps_ext.nn.messages import summed_messages
@@ -189,10 +190,10 @@ class ALSPlusConv(PyGLayer):
         field, shares = self.field(given, normed, plain, looped)
         if self.gate is not None:
             gate = project(self.gate, self.bound(given.x.to(wide), GATE_LIMIT).to(narrow))
-            field = torch.addcmul(field, field, gate.to(wide))
+            field = field * (1 + gate.to(wide))
         factors = self.edge_factors(given, plain)
         messages = summed_messages(plain, project(self.sender, normed), given.edge_attr, factors)
-        out = torch.addcmul(self.far_update(field), messages, self.message_scale)
+        out = self.far_update(field) + messages * self.message_scale
         out = dropout(out, self.dropout, self.training)
         out = out + given.x if self.has_root else out
         out = out if given.sources is None else out[given.sources :]
@@ -211,11 +212,9 @@ class ALSPlusConv(PyGLayer):
             edge_attr = project(self.edge_input, edge_attr) if self.edge_input else edge_attr
         return given._replace(x=x.to(dtype), edge_attr=edge_attr)
 
-    def bound(self, x: Tensor, limit: float | Tensor = 1) -> Tensor:
+    def bound(self, x: Tensor, limit: float = 1) -> Tensor:
         """Keep the root mean square of each row below `limit`. Smaller rows keep their sizes."""
-        if self.norm_kind == "none":
-            return x
-        return x * (1 + x.square().mean(1, keepdim=True) / limit**2).rsqrt()
+        return x if self.norm_kind == "none" else bound(x, limit)
 
     def field(
         self, given: Inputs, normed: Tensor, plain: SparseGraph, looped: SparseGraph
@@ -245,11 +244,13 @@ class ALSPlusConv(PyGLayer):
         update = wide_product(self.output, field)
         if self.log_limit is None:
             return update
-        return self.bound(update, (LIMIT_RATE * self.log_limit.to(update.dtype)).exp())
+        limit = (LIMIT_RATE * self.log_limit.to(update.dtype)).exp()
+        return limit * self.bound(update / limit)
 
     def feed_forward(self, x: Tensor, narrow: torch.dtype) -> Tensor:
         gates, values = project(self.ffn_in, self.bound(x).to(narrow)).chunk(2, dim=1)
-        out = project(self.ffn_out, functional.gelu(gates) * values)
+        gates = functional.gelu(gates.contiguous())  # A CPU is far slower on strided rows.
+        out = project(self.ffn_out, gates * values)
         return dropout(out, self.dropout, self.training)
 
     def finished(self, out: Tensor, narrow: torch.dtype) -> Tensor:

@@ -12,6 +12,7 @@ from torch.nn.functional import pad
 from torch_geometric.nn import Linear
 
 from graphgps_ext.kernels import SparseGraph
+from graphgps_ext.kernels.formulas import at
 from graphgps_ext.kernels.functional import edge_scores, normalise, working_dtype
 from graphgps_ext.kernels.interface import ScoreTerms
 from graphgps_ext.kernels.portable.matrix import widest_float
@@ -80,7 +81,7 @@ class Flow(Module):
             return scores
         height = pad(wide_product(self.drift, x), (self.currents, 0))
         source, target = graph.source[:proper], graph.target[:proper]
-        return scores + (height.index_select(0, source) - height.index_select(0, target))
+        return scores + (at(height, source) - at(height, target))
 
     def shares(
         self, graph: SparseGraph, log_conductance: Tensor, normed: Tensor, degree: Tensor

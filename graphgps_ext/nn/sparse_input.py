@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 from torch_geometric.nn.dense.linear import is_uninitialized_parameter
 
 from graphgps_ext.compat import in_func_transform
@@ -58,7 +59,7 @@ def project(linear: Any, x: Tensor) -> Tensor:
     if x.layout == torch.strided:
         if len(x) >= FEWEST_ROWS:
             return linear(x)
-        return linear(torch.nn.functional.pad(x, (0, 0, 0, FEWEST_ROWS - len(x))))[: len(x)]
+        return linear(functional.pad(x, (0, 0, 0, FEWEST_ROWS - len(x))))[: len(x)]
     dtype, weight = working_dtype(x), weight_for(linear, x)
     with torch.autocast(x.device.type, enabled=False):
         out = torch.sparse.mm(x.to(dtype), weight.to(dtype).T.contiguous())
@@ -68,9 +69,9 @@ def project(linear: Any, x: Tensor) -> Tensor:
 def wide_product(linear: Any, x: Tensor) -> Tensor:
     """Apply a linear layer in float32 or better, whatever its own type and autocast say."""
     dtype = working_dtype(x)
+    weight, bias = linear.weight.to(dtype), None if linear.bias is None else linear.bias.to(dtype)
     with torch.autocast("cuda" if x.is_cuda else "cpu", enabled=False):  # Others may have none.
-        out = project(lambda rows: rows @ linear.weight.to(dtype).T, x.to(dtype))
-    return out if linear.bias is None else out + linear.bias
+        return project(lambda rows: functional.linear(rows, weight, bias), x.to(dtype))
 
 
 class InputLinear(torch.nn.Linear):

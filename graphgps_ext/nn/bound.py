@@ -1,0 +1,42 @@
+"""A norm that limits the size of each row, and leaves small rows as they are."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from graphgps_ext.compat import in_func_transform, uncompiled
+
+
+@uncompiled
+def bound(x: Tensor, limit: float = 1) -> Tensor:
+    """Return x / sqrt(1 + the mean square of its row / limit²)."""
+    if in_func_transform():
+        return x * (1 + x.square().mean(1, keepdim=True) / limit**2).rsqrt()
+    return _Bound.apply(x, 1 / (x.size(1) * limit**2))[0]
+
+
+class _Bound(torch.autograd.Function):
+    """Takes half the operations of the formula, and keeps only its results.
+
+    Each row's factor is a second result, so that second derivatives flow through it.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: float) -> tuple[Tensor, Tensor]:
+        norm = torch.linalg.vector_norm(x, dim=1, keepdim=True)
+        factor = torch.ones_like(norm).addcmul_(norm, norm, value=weight).rsqrt_()
+        out, ctx.weight = x * factor, weight
+        ctx.save_for_backward(out, factor)
+        ctx.set_materialize_grads(False)
+        return out, factor
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor | None, grad_factor: Tensor | None) -> tuple[Tensor, None]:
+        out, factor = ctx.saved_tensors
+        grad = torch.zeros_like(out) if grad is None else grad
+        along = (grad * out).sum(1, keepdim=True)
+        along = along if grad_factor is None else along + grad_factor * factor
+        return grad.addcmul(out, along, value=-ctx.weight).mul_(factor), None
