@@ -58,10 +58,11 @@ LONG_POWER_RUNS = {
     "case118": Experiment("real/power-ALSPlus-long", SEEDS),
     "case1354pegase": Experiment("real/power-ALSPlus-pegase", SEEDS),
 }
+LONG_RNA_RUN = Experiment("real/rna-ALSPlus-long", 1)
 
 SECTIONS = {
     "real-search": [one for grid in GRIDS.values() for one in grid.candidates],
     "real": list(FINAL.values()),
     "sydney": list(SYDNEY.values()),
-    "real-long": list(LONG_POWER_RUNS.values()),
+    "real-long": [*LONG_POWER_RUNS.values(), LONG_RNA_RUN],
 }

@@ -47,6 +47,13 @@ def grids() -> Table:
         yield [name, *(f"{errors[grid]:.3f}" for grid in plan.LONG_POWER_RUNS)]
 
 
+def long_rna() -> Table:
+    yield ["MCRMSE ↓", "Validation", "Test", "Parameters"]
+    rows = {"ALS+, as compared": plan.FINAL["rna", "ALSPlus"], "ALS+, longer": plan.LONG_RNA_RUN}
+    for name, one in rows.items():
+        yield [name, cell(one, "val"), cell(one), size_of(one)]
+
+
 def real_search() -> Table:
     settings = (f"{depth}, {rate}" for depth in ("Shallow", "Deep") for rate in RATES)
     yield ["Task", "Model", *settings, "Parameters"]
@@ -56,4 +63,4 @@ def real_search() -> Table:
         yield [TASKS[task], name_of(model, "RWSE"), *scores, size_of(winner)]
 
 
-TABLES = real_headline, grids, real_search
+TABLES = real_headline, grids, long_rna, real_search
