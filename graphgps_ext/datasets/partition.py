@@ -12,7 +12,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from graphgps_ext.kernels import shared_graph
-from graphgps_ext.kernels.cpu.jit import kernel
+from graphgps_ext.kernels.jit import kernel
 
 PASSES = 10
 IMBALANCE = 1.1

@@ -6,10 +6,10 @@ An empty array stands for a term that is absent, so that one compiled loop serve
 import numpy as np
 from numpy import ndarray
 
-from graphgps_ext.kernels.cpu.jit import inlined, kernel
 from graphgps_ext.kernels.cpu.lanes import LANES, Lanes, lane_sum, like, load, maximum, store, where
 from graphgps_ext.kernels.cpu.products import CHUNK, RowArrays, claim_chunk
 from graphgps_ext.kernels.interface import NEGATIVE_SLOPE
+from graphgps_ext.kernels.jit import inlined, kernel
 
 TermArrays = tuple[ndarray, ndarray, ndarray, ndarray]
 

@@ -10,12 +10,12 @@ from torch import Tensor
 from graphgps_ext.kernels.cpu import attention, messages, products
 from graphgps_ext.kernels.cpu.elimination import solve_directly
 from graphgps_ext.kernels.cpu.interrupts import interruptibly
-from graphgps_ext.kernels.cpu.jit import Function
 from graphgps_ext.kernels.cpu.lanes import LANES
 from graphgps_ext.kernels.cpu.memory import arrays, empty_like
 from graphgps_ext.kernels.cpu.solve import solve
 from graphgps_ext.kernels.cpu.threads import run_threads, thread_count
 from graphgps_ext.kernels.interface import Backend, ScoreTerms
+from graphgps_ext.kernels.jit import Function
 from graphgps_ext.kernels.rescue import merged, only, solve_or_rescue
 from graphgps_ext.kernels.structure import Rows, Structure
 from graphgps_ext.kernels.system import Plan, Report, SolveStats, System

@@ -14,7 +14,6 @@ from torch import Tensor
 
 from graphgps_ext.kernels.cache import derived
 from graphgps_ext.kernels.cpu import threads
-from graphgps_ext.kernels.cpu.jit import claim, helper, kernel
 from graphgps_ext.kernels.cpu.lanes import (
     Lanes,
     Pointer,
@@ -29,6 +28,7 @@ from graphgps_ext.kernels.cpu.memory import arrays, empty_like, empty_vectors
 from graphgps_ext.kernels.cpu.ordering import Ordering, plan_elimination
 from graphgps_ext.kernels.cpu.products import RowArrays
 from graphgps_ext.kernels.cpu.spans import Span, load_span, plan_spans, spread_heads, store_span
+from graphgps_ext.kernels.jit import claim, helper, kernel
 from graphgps_ext.kernels.structure import Structure
 from graphgps_ext.kernels.system import Norm, Plan, SolveStats, System
 

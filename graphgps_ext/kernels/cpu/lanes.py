@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 from numpy import ndarray
 
-from graphgps_ext.kernels.cpu.jit import inlined
+from graphgps_ext.kernels.jit import inlined
 
 LANES = 16
 

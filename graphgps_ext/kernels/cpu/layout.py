@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from graphgps_ext.kernels.cpu.jit import helper, inlined
 from graphgps_ext.kernels.cpu.lanes import lanes_pointer
 from graphgps_ext.kernels.cpu.products import RowArrays
 from graphgps_ext.kernels.cpu.spans import Span, spread_heads
 from graphgps_ext.kernels.cpu.team import Team, first_row, mark_watched, wait
+from graphgps_ext.kernels.jit import helper, inlined
 
 # Nodes move only within windows, so that a large graph keeps the locality of its numbering.
 WINDOW = 1024

@@ -2,9 +2,9 @@
 
 from numpy import ndarray
 
-from graphgps_ext.kernels.cpu.jit import kernel
 from graphgps_ext.kernels.cpu.lanes import LANES, like, load, store, where
 from graphgps_ext.kernels.cpu.products import RowArrays, claim_chunk
+from graphgps_ext.kernels.jit import kernel
 
 
 @kernel

@@ -6,7 +6,6 @@ inactive lane's y and r stay as they are. A step returns the next rho, r's norm 
 
 from typing import NamedTuple
 
-from graphgps_ext.kernels.cpu.jit import helper, inlined
 from graphgps_ext.kernels.cpu.lanes import (
     Lanes,
     Pointer,
@@ -17,6 +16,7 @@ from graphgps_ext.kernels.cpu.lanes import (
     where,
 )
 from graphgps_ext.kernels.cpu.team import Team, next_piece, pooled, stages, wait
+from graphgps_ext.kernels.jit import helper, inlined
 from graphgps_ext.kernels.system import LARGEST_COEFFICIENT, Norm
 
 MAX_NORM, ONE_NORM, TWO_NORM = map(int, Norm)

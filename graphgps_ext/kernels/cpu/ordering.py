@@ -6,9 +6,9 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import ndarray
 
-from graphgps_ext.kernels.cpu.jit import helper, inlined, kernel
 from graphgps_ext.kernels.cpu.memory import arrays
 from graphgps_ext.kernels.cpu.products import RowArrays
+from graphgps_ext.kernels.jit import helper, inlined, kernel
 from graphgps_ext.kernels.structure import Structure
 
 MOST_NODES = 2**15  # The search keeps a bit for each pair of nodes: 134 MB at this size.

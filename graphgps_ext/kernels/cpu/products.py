@@ -2,8 +2,8 @@
 
 from numpy import ndarray
 
-from graphgps_ext.kernels.cpu.jit import claim, inlined, kernel
 from graphgps_ext.kernels.cpu.lanes import LANES, like, load, store
+from graphgps_ext.kernels.jit import claim, inlined, kernel
 
 RowArrays = tuple[ndarray, ndarray, ndarray]
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from graphgps_ext.kernels.cpu.jit import inlined
 from graphgps_ext.kernels.cpu.lanes import (
     LANES,
     Lanes,
@@ -15,6 +14,7 @@ from graphgps_ext.kernels.cpu.lanes import (
     store_at,
     where,
 )
+from graphgps_ext.kernels.jit import inlined
 
 
 class Span(NamedTuple):

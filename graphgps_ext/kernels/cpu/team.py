@@ -7,8 +7,8 @@ from llvmlite import ir
 from numba.extending import intrinsic
 from numpy import ndarray
 
-from graphgps_ext.kernels.cpu.jit import helper, inlined
 from graphgps_ext.kernels.cpu.lanes import Lanes, Pointer, lanes_pointer, like, maximum
+from graphgps_ext.kernels.jit import helper, inlined
 
 # A Gauss-Seidel sweep needs the rows before. A team waits for them this many times a sweep.
 STAGES = 16

@@ -7,7 +7,6 @@ import torch
 from numpy import ndarray
 
 from graphgps_ext.kernels.cpu import methods
-from graphgps_ext.kernels.cpu.jit import claim, helper, kernel
 from graphgps_ext.kernels.cpu.lanes import (
     Lanes,
     Pointer,
@@ -33,6 +32,7 @@ from graphgps_ext.kernels.cpu.methods import (
 from graphgps_ext.kernels.cpu.products import RowArrays
 from graphgps_ext.kernels.cpu.spans import Span, load_span, spread_heads, store_span
 from graphgps_ext.kernels.cpu.team import Team, pooled, wait
+from graphgps_ext.kernels.jit import claim, helper, kernel
 from graphgps_ext.kernels.system import AIM, KRYLOV_PASSES, SETBACK_LIMIT, Method, resolution
 
 POWER, CG, BICGSTAB = map(int, Method)

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from graphgps_ext.compat import as_coo
 from graphgps_ext.errors import InputError
-from graphgps_ext.kernels.cpu.jit import kernel
+from graphgps_ext.kernels.jit import kernel
 
 SPARSE_BELOW = 0.25
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from graphgps_ext.kernels.cpu.jit import helper, inlined
+from graphgps_ext.kernels.jit import helper, inlined
 from graphgps_ext.transforms.samplers.features import Features
 
 HIGHEST_SCORE = 2.0

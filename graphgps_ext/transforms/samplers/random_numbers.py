@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import ndarray
 
-from graphgps_ext.kernels.cpu.jit import inlined
+from graphgps_ext.kernels.jit import inlined
 
 INCREMENT, FACTOR, NEXT_FACTOR = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
 SHIFT, NEXT_SHIFT, LAST_SHIFT = 30, 27, 31

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from numpy import ndarray
 
-from graphgps_ext.kernels.cpu.jit import helper, inlined, kernel, prefetch
+from graphgps_ext.kernels.jit import helper, inlined, kernel, prefetch
 
 
 class Search(NamedTuple):

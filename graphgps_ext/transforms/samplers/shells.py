@@ -2,7 +2,7 @@
 
 from numpy import ndarray
 
-from graphgps_ext.kernels.cpu.jit import helper, kernel
+from graphgps_ext.kernels.jit import helper, kernel
 from graphgps_ext.transforms.samplers.search import Search, shell_edges
 
 # A shell is listed if at most this many edges leave the one before it.

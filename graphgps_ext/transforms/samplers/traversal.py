@@ -2,7 +2,7 @@
 
 from numpy import ndarray
 
-from graphgps_ext.kernels.cpu.jit import helper, kernel
+from graphgps_ext.kernels.jit import helper, kernel
 from graphgps_ext.transforms.samplers.random_numbers import draw_into
 from graphgps_ext.transforms.samplers.search import Search, forget, reach
 

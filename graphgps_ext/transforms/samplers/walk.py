@@ -6,7 +6,7 @@ up only after whole rejected proposals, so the result stays exact.
 
 from numpy import ndarray
 
-from graphgps_ext.kernels.cpu.jit import helper, inlined, kernel
+from graphgps_ext.kernels.jit import helper, inlined, kernel
 from graphgps_ext.transforms.samplers.history import HIGHEST_SCORE, WalkHistory, move, score
 from graphgps_ext.transforms.samplers.random_numbers import below, uniform
 from graphgps_ext.transforms.samplers.search import (

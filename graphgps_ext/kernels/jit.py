@@ -30,7 +30,7 @@ def kernel(function: Function) -> Function:
 
 @cache
 def _source_digest(subpackage: str) -> str:
-    sources = sorted((Path(__file__).parents[2] / subpackage).rglob("*.py"))
+    sources = sorted((Path(__file__).parents[1] / subpackage).rglob("*.py"))
     return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:8]
 
 
