@@ -10,11 +10,12 @@ from unittest import mock
 
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
+from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 from torch.utils.flop_counter import flop_registry
 
 OPERATION_SECONDS, WAIT_SECONDS, FLOPS = 10e-6, 30e-6, 20e12
+FACTOR_FLOPS = 2e12
 # The size or value of their result is needed on the host. `lift_fresh` is a copy from it.
 WAITING = {
     *("_local_scalar_dense", "equal", "nonzero", "masked_select", "bincount", "lift_fresh"),
@@ -28,6 +29,7 @@ class Count:
     names: Counter = field(default_factory=Counter)
     waits: int = 0
     flops: int = 0
+    factor_flops: int = 0
     peak_bytes: int = 0
 
     @property
@@ -36,7 +38,8 @@ class Count:
 
     @property
     def seconds(self) -> float:
-        return self.operations * OPERATION_SECONDS + self.waits * WAIT_SECONDS + self.flops / FLOPS
+        arithmetic = self.flops / FLOPS + self.factor_flops / FACTOR_FLOPS
+        return self.operations * OPERATION_SECONDS + self.waits * WAIT_SECONDS + arithmetic
 
 
 def waits_for_host(name: str, args: tuple, kwargs: dict) -> bool:
@@ -58,7 +61,11 @@ class Counting(TorchDispatchMode):
             out.data.untyped_storage().fill_(0)  # Kernels that are only counted write nothing.
         elif not function.is_view and name not in ("_local_scalar_dense", "_unsafe_view"):
             count.names[name] += 1
-        if packet in flop_registry:
+        if name == "linalg_inv_ex":
+            count.factor_flops += 2 * args[0].numel() * args[0].size(-1)
+        elif name in ("bmm", "baddbmm", "baddbmm_") and out.dtype == torch.float64:
+            count.factor_flops += 2 * out.numel() * args[-1].size(1)
+        elif packet in flop_registry:
             shapes = {key: value for key, value in kwargs.items() if key != "out"}
             count.flops += flop_registry[packet](*args, **shapes, out_val=out)
         given = [x.untyped_storage() for x in tree_leaves((args, kwargs)) if isinstance(x, Tensor)]
@@ -88,18 +95,11 @@ def counting_reads(count: Count) -> Iterator[None]:
 
 @contextmanager
 def counting_launches(count: Count) -> Iterator[None]:
-    """Triton's kernels are counted and not run, but for the one that tells the host what to do."""
+    """Triton's kernels are counted and not run."""
     from triton.runtime import KernelInterface
-
-    real_launcher = KernelInterface.__getitem__
 
     def launch(kernel, grid, *operands, **options) -> None:
         count.names[f"triton.{kernel.fn.__name__}"] += 1
-        if kernel.fn.__name__ == "count_work":
-            waits = count.waits
-            with _disable_current_modes():
-                real_launcher(kernel, grid)(*operands, **options)
-            count.waits = waits  # The interpreter's own.
 
     def launcher(kernel, grid):
         return partial(launch, kernel, grid)

@@ -21,7 +21,7 @@ from torch_geometric.datasets import LRGBDataset
 from torch_geometric.nn import GATv2Conv
 
 from graphgps_ext import ALSConv, ALSPlusConv, HoGAConv, KHopSample
-from graphgps_ext.transforms.samplers import sorted_shells
+from graphgps_ext.nn.preparation import offer, prepare
 
 WIDTH, HEADS = 95, 5
 SAMPLE = "khop_edge_index", "khop_hop", "khop_sample"
@@ -51,6 +51,10 @@ def count_step(build: Callable[[], Module], batch: Batch, seed: int) -> Count:
     x = torch.randn(batch.num_nodes, WIDTH, requires_grad=True)
     edge_attr = torch.randn(batch.num_edges, WIDTH, requires_grad=True)
     grad, fresh = torch.randn_like(x), [batch.clone() for _ in range(2)]
+    if isinstance(layer, ALSPlusConv):  # As a loader does. Sending it to the device is counted.
+        prepared = prepare(batch.edge_index, batch.num_nodes, batch.batch, layer.max_hops)
+        for graphs in fresh:
+            offer(graphs.edge_index, prepared)
 
     def step() -> None:
         graphs = fresh.pop()  # So that its structure is built, and counted.
@@ -59,7 +63,7 @@ def count_step(build: Callable[[], Module], batch: Batch, seed: int) -> Count:
         out = layer(x, graphs.edge_index, edge_attr=edge_attr, **more)
         torch.autograd.grad(out, (x, edge_attr, *layer.parameters()), grad)
 
-    with mock.patch("graphgps_ext.nn.shells.shell_pairs", sorted_shells):  # As on a GPU.
+    with mock.patch("graphgps_ext.kernels.deferred.read", id):  # That is the host's work.
         return count_work(step)
 
 

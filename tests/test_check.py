@@ -5,6 +5,7 @@ import json
 import pytest
 import torch
 from support.commands import command
+from support.versions import needs
 
 from graphgps_ext.check import child, problems
 from graphgps_ext.kernels import trial
@@ -25,8 +26,9 @@ def small(monkeypatch):
 def test_the_report(capsys):
     command("check --device cpu")
     report = capsys.readouterr().out
+    cases = 2 + len(child.autocast_types(torch.device("cpu")))
     assert torch.__version__ in report and "`auto` picks cpu, as the tensors" in report
-    assert report.count("| ok |") == 2 * 4 * 3 and report.count("| GATv2Conv") == 2
+    assert report.count("| ok |") == 2 * 4 * cases and report.count("| GATv2Conv") == 2
     assert report.endswith("All results are right.\n")
 
 
@@ -53,3 +55,13 @@ def test_a_child_that_crashes_fails_it(monkeypatch, capsys):
 def test_a_device_that_is_not_there(name, message):
     with pytest.raises(SystemExit, match=message):
         command(f"check --device {name}")
+
+
+@needs("torch", "2.3")
+def test_hoga_keeps_its_bound_under_float16():
+    layer, cpu = problems.layers("portable")["HoGA"], torch.device("cpu")
+    batch = problems.batch_of([problems.mesh(9), problems.star(70), problems.path(40)], (5, 19))
+    expected = problems.training_step(layer, batch, cpu, torch.float64)()
+    forward = torch.autocast("cpu", torch.float16)(problems.call)
+    found = problems.training_step(layer, batch, cpu, torch.float32, forward)()
+    assert max(problems.errors(found, expected)) < child.BOUNDS[torch.float16] / 10

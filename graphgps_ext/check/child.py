@@ -13,6 +13,7 @@ from graphgps_ext.check import problems
 from graphgps_ext.check.measuring import median_seconds, peak_bytes
 from graphgps_ext.check.problems import LRGB_LAYER, errors, layers, training_step
 from graphgps_ext.check.reference import dense_forward
+from graphgps_ext.compat import has
 from graphgps_ext.errors import InputError, WrongResultError
 from graphgps_ext.kernels.trial import Outcome
 from graphgps_ext.pagerank import ConvergenceWarning
@@ -28,15 +29,15 @@ def trial(device: torch.device, small: bool, allowed_slowdown: float) -> Outcome
     shape = problems.SMALL_SHAPE if small else problems.LRGB_SHAPE
     ours, plain = layers("triton", shape), layers("portable", shape)
     if small:  # For Triton's interpreter.
-        cases = [(problems.batch_of([problems.mesh(2), problems.path(3)], shape), [LRGB_LAYER])]
+        batches = {"small graphs": problems.batch_of([problems.mesh(2), problems.path(3)], shape)}
     else:
-        cases = [(batch, list(ours)) for batch in (problems.lrgb_batch(), problems.large_batch())]
+        batches = problems.batch_of_each_kind()
 
     def steps(name: str, batch: Any) -> list[Any]:
         return [training_step(side[name], batch, device, torch.float32) for side in (ours, plain)]
 
-    for batch, names in cases:
-        for name in names:
+    for batch in batches.values():
+        for name in [LRGB_LAYER] if small else ours:
             step, plain_step = steps(name, batch)
             expected = plain_step()
             try:  # A race need not show at once.
@@ -45,9 +46,19 @@ def trial(device: torch.device, small: bool, allowed_slowdown: float) -> Outcome
                 return Outcome("wrong", f"a solve of the layer {name} failed its check")
             if error > BOUNDS[torch.float32]:
                 return Outcome("wrong", f"the layer {name} was off by {error:.1e}")
-    own, other = median_seconds(1 if small else 9, *steps(LRGB_LAYER, cases[0][0]))
-    kind = "passed" if own <= allowed_slowdown * other else "slower"
-    return Outcome(kind, f"it took {own * 1e3:.3g} ms, and plain torch {other * 1e3:.3g} ms")
+    times = {
+        kind: median_seconds(1 if small else 9, *steps(LRGB_LAYER, batch))
+        for kind, batch in batches.items()
+    }
+    return judge_speed(times, allowed_slowdown)
+
+
+def judge_speed(times: dict[str, list[float]], allowed_slowdown: float) -> Outcome:
+    """`times` has Triton's seconds and those of plain torch, for each kind of batch."""
+    slower_on = [kind for kind, (own, plain) in times.items() if own > allowed_slowdown * plain]
+    parts = (f"{1e3 * a:.3g} against {1e3 * b:.3g} ms on {kind}" for kind, (a, b) in times.items())
+    reason = f"beside plain torch it took {', '.join(parts)}"
+    return Outcome("slower" if len(slower_on) == len(times) else "passed", reason, slower_on)
 
 
 def measure(device: torch.device, backend: str) -> dict[str, list[list[Any]]]:
@@ -78,7 +89,9 @@ def error_rows(device: torch.device, backend: str) -> list[list[Any]]:
 def autocast_types(device: torch.device) -> list[torch.dtype]:
     if device.type == "cuda":
         return [torch.float16, *[torch.bfloat16] * torch.cuda.is_bf16_supported()]
-    return [torch.bfloat16 if device.type == "cpu" else torch.float16]
+    if device.type == "cpu":
+        return [*[torch.float16] * has("torch", "2.3"), torch.bfloat16]
+    return [torch.float16]
 
 
 def cost_rows(device: torch.device, backend: str) -> list[list[Any]]:

@@ -57,8 +57,14 @@ def lrgb_batch() -> Batch:
 
 
 def large_batch() -> Batch:
-    """With a graph that many programs share, and a hub."""
+    """With a large graph, a hub and a small graph."""
     return batch_of([mesh(80), star(3000), path(2)], LRGB_SHAPE)
+
+
+def batch_of_each_kind() -> dict[str, Batch]:
+    """The kinds are those of `Facts.kind`."""
+    large = batch_of([mesh(120)], LRGB_SHAPE)
+    return {"small graphs": lrgb_batch(), "large graphs": large, "hubs": large_batch()}
 
 
 def awkward_batch() -> Batch:

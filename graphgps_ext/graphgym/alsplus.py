@@ -1,5 +1,8 @@
 """The options under `gnn.alsplus`, and the layer that they describe."""
 
+from __future__ import annotations
+
+from functools import partial
 from inspect import signature
 from typing import Any, Union
 
@@ -9,10 +12,11 @@ from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.errors import blaming, check_choice
 from graphgps_ext.graphgym.als import check_solver, solver_diagnostics
-from graphgps_ext.graphgym.registry import selected_layers
+from graphgps_ext.graphgym.registry import Transform, selected_layers
 from graphgps_ext.graphgym.weights import edge_weights
 from graphgps_ext.graphgym.widths import edge_dim
 from graphgps_ext.nn import ALSPlusConv, ALSPlusConvV1
+from graphgps_ext.nn.preparation import offer, prepare
 
 Conv = Union[ALSPlusConv, ALSPlusConvV1]
 KEYWORDS = {
@@ -42,13 +46,28 @@ def build(dim_in: int, dim_out: int) -> Conv:
 
 def call(conv: Conv, x: Tensor, batch: Data) -> Tensor:
     edge_attr = batch.edge_attr if conv.edge_dim else None
+    offer(batch.edge_index, getattr(batch, "alsplus_prepared", None))
     return conv(x, batch.edge_index, edge_attr, batch.batch, **edge_weights(batch))
+
+
+def per_batch() -> Transform | None:
+    """The `cpu` back end prepares a batch as it goes."""
+    options, on_cpu = cfg.gnn.alsplus, "cpu" in (cfg.get("accelerator"), cfg.get("device"))
+    if options.version == 1 or (on_cpu and options.backend in ("auto", "cpu")):
+        return None
+    return partial(with_preparation, options.max_hops)
+
+
+def with_preparation(max_hops: int, batch: Data) -> Data:
+    batch.alsplus_prepared = prepare(batch.edge_index, batch.num_nodes, batch.batch, max_hops)
+    return batch
 
 
 LAYER: dict[str, Any] = {
     "name": "alsplus",
     "build": build,
     "call": call,
+    "per_batch": per_batch,
     "weighted": True,
     "options": {"alsplus": KEYWORDS | {"edge_features": True, "version": 2}},
     "defaults": lambda: NO_NORMS if cfg.gnn.alsplus.version != 1 else {},

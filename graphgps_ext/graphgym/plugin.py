@@ -17,6 +17,7 @@ from yacs.config import CfgNode
 from graphgps_ext.errors import InputError
 from graphgps_ext.graphgym import als, alsplus, hoga
 from graphgps_ext.graphgym.adapters import looked_up
+from graphgps_ext.graphgym.batch_transforms import adapt_loaders
 from graphgps_ext.graphgym.benchmarks import (
     BenchmarkEdge,
     LabelledNodeHead,
@@ -47,6 +48,7 @@ def register_layer(
     diagnostics: Diagnostics | None = None,
     weighted: bool = False,
     defaults: Callable[[], Mapping[str, Any]] = dict,
+    per_batch: Callable[[], Transform | None] | None = None,
 ) -> None:
     """Make a layer selectable by `gnn.layer_type` and `gt.layer_type`, in `train` and in hosts.
 
@@ -63,6 +65,8 @@ def register_layer(
             `batch.edge_weight`, and `cfg.share.weighted` is True.
         defaults: Returns values for other keys, such as `gnn.l2norm`, which hold where a config
             that selects the layer does not set them.
+        per_batch: Like `precompute`, but its transform is applied to each batch in the loader's
+            workers. Some loaders skip it, so `call` must manage without its results.
     """
     name, options = name.lower(), options or {}
     if "+" in name or (name in register.layer_dict and name not in LAYERS):
@@ -70,7 +74,9 @@ def register_layer(
     for group in options:
         if not isinstance(cfg.gnn.get(group, {}), dict):
             raise InputError(f"gnn.{group} is a config key, and cannot be a group of options too.")
-    LAYERS[name] = LayerKind(build, call, options, precompute, diagnostics, weighted, defaults)
+    LAYERS[name] = LayerKind(
+        build, call, options, precompute, diagnostics, weighted, defaults, per_batch
+    )
     register.layer_dict[name] = partial(looked_up, name)
     add_options(cfg)  # GraphGym filled it when it was imported, and may not do so again.
 
@@ -87,6 +93,7 @@ def register_plugin() -> None:
     put_loader_first()
     follow_merges()
     adapt_surroundings()
+    adapt_loaders()
 
 
 def add_options(config: CfgNode) -> None:

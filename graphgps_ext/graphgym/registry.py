@@ -51,6 +51,7 @@ class LayerKind:
     diagnostics: Diagnostics | None = None
     weighted: bool = False
     defaults: Callable[[], Mapping[str, Any]] = dict
+    per_batch: Callable[[], Transform | None] | None = None
 
 
 LAYERS: dict[str, LayerKind] = {}
@@ -73,8 +74,8 @@ def selected_layers() -> dict[str, str]:
     return dict(selections())
 
 
-def selected_transforms() -> list[Transform]:
-    """What the selected layers need done to each graph in advance."""
+def selected_transforms(stage: str = "precompute") -> list[Transform]:
+    """What the selected layers need done to each graph in advance, or else "per_batch"."""
     kinds = (LAYERS[name] for name in dict.fromkeys(name for _, name in selections()))
-    transforms = (kind.precompute() for kind in kinds if kind.precompute)
+    transforms = (make() for kind in kinds if (make := getattr(kind, stage)))
     return [transform for transform in transforms if transform is not None]

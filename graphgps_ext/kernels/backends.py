@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import NamedTuple
@@ -19,15 +20,18 @@ from graphgps_ext.kernels.cache import derived_from_input
 from graphgps_ext.kernels.graph import SparseGraph
 from graphgps_ext.kernels.interface import Backend
 from graphgps_ext.kernels.portable import PORTABLE
+from graphgps_ext.kernels.survey import Facts
 
 BACKENDS = ("auto", "cpu", "triton", "portable")
 OLDEST_TRITON = "3.6"
-_fixed: list[str] = []
+COMPILERS = "gcc", "clang"
+_fixed: dict[torch.device, str] = {}
 
 
 class Choice(NamedTuple):
     name: str
     reason: str
+    slower_on: Sequence[str] = ()
 
 
 def choose(device: torch.device, again: bool = False) -> Choice:
@@ -38,42 +42,51 @@ def choose(device: torch.device, again: bool = False) -> Choice:
         return Choice("portable", obstacle)
     outcome = trial.outcome_for(device, again=again)
     if outcome.passed:
-        return Choice("triton", f"it passed its trial: {outcome.reason}")
-    return Choice("portable", f"Triton has not passed its trial: {outcome.reason}")
+        return Choice("triton", f"it passed its trial: {outcome.reason}", outcome.slower_on)
+    reason = f"Triton has not passed its trial: {outcome.reason}"
+    return Choice("portable", f"{reason}. `graphgps-ext check` tries it again")
 
 
 def triton_obstacle(device: torch.device) -> str:
     if device.type != "cuda" or torch.version.hip:
         return "this is no NVIDIA GPU"
-    return (
-        "" if has("triton", OLDEST_TRITON) else f"Triton {OLDEST_TRITON} or later is not installed"
-    )
+    if not has("triton", OLDEST_TRITON):
+        return f"Triton {OLDEST_TRITON} or later is not installed"
+    if sys.platform == "linux" and not any(map(shutil.which, (os.getenv("CC", ""), *COMPILERS))):
+        return "Triton needs a C compiler, and there is no gcc, clang or $CC"
+    return ""
 
 
 @cache
-def automatic(device: torch.device) -> str:
-    """Decided once in a process."""
-    name, reason = choose(device)
+def first_choice(device: torch.device) -> Choice:
+    """Decide once in a process, and say why an NVIDIA GPU does not get Triton."""
+    name, reason, _ = choice = choose(device)
     if name == "portable" and device.type == "cuda" and not torch.version.hip:
         print(f"graphgps_ext: using the plain torch back end, as {reason}.", file=sys.stderr)
-    return name
+    return choice
+
+
+def automatic(device: torch.device) -> str:
+    """Return the back end that `auto` now means on `device`."""
+    name = _fixed.get(device) or first_choice(device).name
+    return "portable" if name == "triton" and device in trial.withdrawn else name
 
 
 @contextmanager
-def fixing_auto(name: str) -> Iterator[None]:
-    """In this block, `auto` means `name`."""
-    _fixed.append(name)
+def fixing_auto(device: torch.device, name: str) -> Iterator[None]:
+    """In this block, `auto` means `name` on `device`."""
+    _fixed[device] = name
     try:
         yield
     finally:
-        _fixed.pop()
+        _fixed.pop(device, None)
 
 
 def select_backend(name: str, device: torch.device) -> Backend:
     """Numba and Triton load only for those who use them."""
     check_choice("back end", name, BACKENDS)
     if name == "auto":
-        name = _fixed[-1] if _fixed else automatic(device)
+        name = automatic(device)
     if name == "portable":
         return PORTABLE
     interpreted = name == "triton" and os.environ.get("TRITON_INTERPRET") == "1"
@@ -95,6 +108,14 @@ def triton_backend() -> Backend:
     return TRITON
 
 
+def with_fastest_backend(graph: SparseGraph, requested: str) -> SparseGraph:
+    """Under `auto`, leave to plain torch the kinds of batch on which Triton's trial was slower."""
+    is_open = requested == "auto" and graph.backend.name == "triton"
+    if is_open and Facts(*graph.facts).kind in first_choice(graph.device).slower_on:
+        graph.backend, graph.builder, graph.facts = PORTABLE, PORTABLE, []
+    return graph
+
+
 @uncompiled
 def shared_graph(
     edge_index: Tensor,
@@ -108,8 +129,9 @@ def shared_graph(
     kernels = select_backend(backend, edge_index.device)
 
     def build(edges: Tensor, graphs: Tensor | None = None) -> SparseGraph:
-        return SparseGraph(edges, num_nodes, kernels, graphs, self_loops, find_blocks)
+        graph = SparseGraph(edges, num_nodes, kernels, graphs, self_loops, find_blocks)
+        return with_fastest_backend(graph, backend)
 
     given = [edge_index] if batch is None else [edge_index, batch]
-    key = SparseGraph, num_nodes, self_loops, find_blocks, kernels.name
+    key = SparseGraph, num_nodes, self_loops, find_blocks, backend, kernels.name
     return derived_from_input(given, key, build)

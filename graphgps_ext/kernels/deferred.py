@@ -5,6 +5,7 @@ Verdicts on solves and a run's metrics travel this way. Each is acted on in its 
 """
 
 import atexit
+import ctypes
 import os
 import sys
 import threading
@@ -81,5 +82,13 @@ def flush_at_exit() -> None:
         os._exit(1)
 
 
-if hasattr(os, "register_at_fork"):  # A loader's worker cannot use its parent's events.
-    os.register_at_fork(after_in_child=_unread.clear)
+def disown_deliveries() -> None:
+    """In a forked child, neither read nor free the parent's: CUDA would abort the child."""
+    global _lock
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(list(_unread)))
+    _unread.clear()
+    _lock = threading.RLock()  # Another of the parent's threads may have held it.
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=disown_deliveries)

@@ -23,11 +23,12 @@ def solve_or_rescue(
     """
     reports: list[SolveStats] = []
     z, stats = solve(graph, system, v, plan, reports.append)
-    power = replace(plan, method=Method.POWER, any_method=False)
+    krylov = replace(plan, any_method=False, direct=False)
+    power = replace(krylov, method=Method.POWER)
     attempts: list[tuple[torch.dtype, Tensor | None, Plan]] = [(v.dtype, None, power)]
     if v.dtype != torch.float64 and not v.is_mps:
-        attempts.insert(0, (torch.float64, system.eigenvector, replace(plan, any_method=False)))
-    for dtype, eigenvector, next_plan in attempts if reports and plan.any_method else ():
+        attempts.insert(0, (torch.float64, system.eigenvector, krylov))
+    for dtype, eigenvector, next_plan in attempts if reports and plan.retries else ():
         if not (failed := stats.failed).any():
             break
         weight, alpha = system.weight.to(dtype), system.alpha.to(dtype)

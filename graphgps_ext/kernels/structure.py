@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 import torch
 from torch import Tensor
@@ -12,6 +12,9 @@ from torch import Tensor
 from graphgps_ext.errors import InputError
 from graphgps_ext.kernels import indices
 from graphgps_ext.kernels.cache import building
+
+if TYPE_CHECKING:
+    from graphgps_ext.kernels.dissection import Dissection
 
 T = TypeVar("T")
 
@@ -25,11 +28,13 @@ class Rows(NamedTuple):
 
 
 class Builder(Protocol):
-    """The part of a back end that builds structures."""
+    """The part of a back end that builds structures, and multiplies by them."""
 
     def group(self, ends: Tensor, other_ends: Tensor, num_nodes: int) -> Rows: ...
 
     def survey(self, graph: Structure, starts: Tensor) -> Tensor | None: ...
+
+    def product(self, graph: Structure, weight: Tensor, x: Tensor, transposed: bool) -> Tensor: ...
 
 
 def view(build: Callable[[Any], T]) -> cached_property[T]:
@@ -121,6 +126,12 @@ class Structure:
 
     def rows(self, transposed: bool) -> Rows:
         return self.outgoing if transposed else self.incoming
+
+    @view
+    def dissection(self) -> Dissection:
+        from graphgps_ext.kernels.dissection import dissect  # It loads Numba.
+
+        return dissect(self.source, self.target, self.graph_of_node)
 
     @view
     def reverse(self) -> Tensor:

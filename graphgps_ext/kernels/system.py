@@ -83,8 +83,10 @@ class Plan:
     max_iter: int
     ada_term: bool
     for_alpha_gradient: bool = False
-    any_method: bool = False  # The user left the choice open, so a back end may use its own.
-    direct: bool = False  # A back end that can should eliminate, on graphs where that is cheap.
+    any_method: bool = False  # A back end may use a method of its own, or factorise.
+    retries: bool = False  # The user named no method, so others may follow one that fails.
+    direct: bool = False  # Factorise whatever alpha is, if the graphs fill in little.
+    may_report_late: bool = False  # A training step should not wait for the verdict.
 
     def residual_target(self, alpha: Tensor) -> Tensor:
         """The relative residual that bounds the error by `tol`, if rounding lets it be seen."""

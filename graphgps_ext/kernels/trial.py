@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import hashlib
 import json
+import math
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
@@ -28,13 +30,15 @@ from graphgps_ext.files import replace_file
 
 FORMAT_VERSION = 1
 FOLDER_VARIABLE = "GRAPHGPS_EXT_TRIALS"
-# A busy GPU says nothing of Triton, but the jobs that start together should agree on it.
-BUSY_SECONDS = 600
+# Seconds until an outcome that may have been bad luck is forgotten. Jobs that start together agree.
+LIFETIMES = {"busy": 600, **dict.fromkeys(("slower", "crashed", "hung"), 24 * 3600)}
+withdrawn: set[torch.device] = set()  # in this process
 
 
 class Outcome(NamedTuple):
     kind: str  # passed, slower, wrong, crashed, hung, busy or unrecorded
     reason: str
+    slower_on: Sequence[str] = ()  # the kinds of batch that are left to plain torch
 
     @property
     def passed(self) -> bool:
@@ -71,6 +75,7 @@ def outcome_for(device: torch.device, terms: Terms | None = None, again: bool = 
 
 def withdraw(device: torch.device, reason: str) -> None:
     """Triton has gone wrong since its trial."""
+    withdrawn.add(device)
     with suppress(InputError):
         remember(record_path(device), device, Outcome("wrong", reason))
 
@@ -136,8 +141,9 @@ def record_path(device: torch.device) -> Path:
 def recall(path: Path) -> Outcome | None:
     with suppress(OSError, ValueError, LookupError, TypeError):  # A new trial replaces it.
         record = json.loads(path.read_text())
-        outcome = Outcome(record["kind"], record["reason"])
-        expired = outcome.kind == "busy" and time.time() > record["time"] + BUSY_SECONDS
+        outcome = Outcome(record["kind"], record["reason"], tuple(record.get("slower_on", ())))
+        lifetime = LIFETIMES.get("slower" if outcome.slower_on else outcome.kind, math.inf)
+        expired = time.time() > record["time"] + lifetime
         if record["format_version"] == FORMAT_VERSION and not expired:
             return outcome
     return None

@@ -12,7 +12,7 @@ from torch_geometric.nn import Linear
 
 from graphgps_ext.compat import uncompiled
 from graphgps_ext.errors import check_at_least, check_between, check_choice, check_dropout
-from graphgps_ext.kernels import BACKENDS, SparseGraph, shared_graph
+from graphgps_ext.kernels import BACKENDS, SparseGraph
 from graphgps_ext.kernels.formulas import summed
 from graphgps_ext.kernels.functional import working_dtype
 from graphgps_ext.nn.alsplus_v1 import ALSPlusConvV1
@@ -21,6 +21,7 @@ from graphgps_ext.nn.bound import bound
 from graphgps_ext.nn.dropout import dropout
 from graphgps_ext.nn.flow import Flow
 from graphgps_ext.nn.messages import summed_messages
+from graphgps_ext.nn.preparation import shared_graphs
 from graphgps_ext.nn.pyg_layer import (
     Features,
     Inputs,
@@ -180,20 +181,16 @@ class ALSPlusConv(PyGLayer):
         """
         given = read_inputs(x, edge_index, edge_attr, edge_weight, batch)
         where = given.edge_index, len(given.x), batch
-        plain = shared_graph(*where, backend=self.backend)
-        looped = shared_graph(*where, self_loops=True, find_blocks=True, backend=self.backend)
+        plain, looped = shared_graphs(*where, self.max_hops, self.backend)
         given = self.embedded(given, plain)
         # Sums stay in float32 or better. Only the inputs of linear maps are narrower.
         narrow, wide = given.x.dtype, working_dtype(given.x)
         normed = self.bound(given.x.to(wide)).to(narrow)
 
         field, shares = self.field(given, normed, plain, looped)
-        if self.gate is not None:
-            gate = project(self.gate, self.bound(given.x.to(wide), GATE_LIMIT).to(narrow))
-            field = field * (1 + gate.to(wide))
         factors = self.edge_factors(given, plain)
         messages = summed_messages(plain, project(self.sender, normed), given.edge_attr, factors)
-        out = self.far_update(field) + messages * self.message_scale
+        out = self.far_update(self.gated(field, given.x)) + messages * self.message_scale
         out = dropout(out, self.dropout, self.training)
         out = out + given.x if self.has_root else out
         out = out if given.sources is None else out[given.sources :]
@@ -239,13 +236,18 @@ class ALSPlusConv(PyGLayer):
         z = self.flows(looped, values, shares if mask is None else shares * mask, scale, self.log)
         return torch.cat([z, *shells], dim=1), shares
 
+    def gated(self, field: Tensor, x: Tensor) -> Tensor:
+        if self.gate is None:
+            return field
+        gate = project(self.gate, self.bound(x.to(field.dtype), GATE_LIMIT).to(x.dtype))
+        return field * (1 + gate.to(field.dtype))
+
     def far_update(self, field: Tensor) -> Tensor:
         """Return U, bounded by b. Otherwise an unusual graph can make a deep stack run away."""
-        update = wide_product(self.output, field)
         if self.log_limit is None:
-            return update
-        limit = (LIMIT_RATE * self.log_limit.to(update.dtype)).exp()
-        return limit * self.bound(update / limit)
+            return wide_product(self.output, field)
+        limit = (LIMIT_RATE * self.log_limit.to(field.dtype)).exp()
+        return limit * self.bound(wide_product(self.output, field, divisor=limit))
 
     def feed_forward(self, x: Tensor, narrow: torch.dtype) -> Tensor:
         gates, values = project(self.ffn_in, self.bound(x).to(narrow)).chunk(2, dim=1)

@@ -15,7 +15,7 @@ from graphgps_ext.errors import InputError
 from graphgps_ext.kernels import SparseGraph
 from graphgps_ext.kernels.functional import normalise, symmetrise, working_dtype
 from graphgps_ext.kernels.interface import ScoreTerms
-from graphgps_ext.nn.sparse_input import project, weight_for
+from graphgps_ext.nn.sparse_input import project, weight_for, wide_product, without_autocast
 
 Scoring = tuple[ScoreTerms, Optional[Tensor]]  # The arguments of `edge_scores`.
 
@@ -79,10 +79,11 @@ class GATScorer(Module):
     def forward(self, x: Tensor, key: Tensor, edge_attr: Tensor | None) -> Scoring:
         """This is GATv2's form with one channel."""
         vectors = torch.stack([self.target, self.source], dim=2).to(key.dtype)
-        target, source = torch.einsum("nhc,hcs->nhs", key, vectors).to(key.dtype).split(1, dim=2)
+        with without_autocast(key):  # Rounding would move scores across the LeakyReLU's kink.
+            target, source = torch.einsum("nhc,hcs->nhs", key, vectors).split(1, dim=2)
         edge = None
         if self.edge is not None and edge_attr is not None:
-            edge = self.edge(edge_attr.to(x.dtype)).to(key.dtype)[:, :, None]
+            edge = wide_product(self.edge, edge_attr.to(key.dtype))[:, :, None]
         return ScoreTerms(target, source, edge, key.new_ones(len(vectors), 1)), None
 
 

@@ -110,6 +110,6 @@ class Flow(Module):
         weight = pad(moves / (1 - alpha), (0, 0, 0, graph.num_nodes))
         v = values.unflatten(1, self.vector.shape) * (scale / alpha)[:, :, None]
         settings = replace(self.settings, tol=self.settings.tol or DEFAULT_TOLERANCE[values.dtype])
-        alphas = alpha[:, None].expand(self.vector.shape).contiguous()
+        alphas = alpha[:, None].expand(self.vector.shape)
         z = solve_pagerank(graph, v, weight, alphas, None, settings, log)
         return z.flatten(1).to(values.dtype)

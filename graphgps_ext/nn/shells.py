@@ -1,21 +1,23 @@
-"""Means over each node's shells. They are found once for all the layers of a batch."""
+"""Means over each node's shells. They are found on the host, once for all the layers of a batch."""
 
 from __future__ import annotations
 
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
+from scipy.sparse import csr_matrix
 from torch import Tensor
 
-from graphgps_ext.compat import uncompiled, unwrapped
+from graphgps_ext.compat import in_func_transform, uncompiled, unwrapped
+from graphgps_ext.errors import InputError
 from graphgps_ext.kernels import SparseGraph
 from graphgps_ext.kernels.cache import derived, derived_from_input
-from graphgps_ext.kernels.functional import propagate
-from graphgps_ext.kernels.interface import Backend
+from graphgps_ext.kernels.formulas import at, summed
+from graphgps_ext.kernels.indices import MAX_SIZE
+from graphgps_ext.kernels.portable.matrix import bags
 
 MOST_HOPS = 16
-MOST_EDGES_ON_HOST = 10_000  # An estimate of where a GPU's many operations begin to pay.
 
 
 def shell_kinds(max_hops: int) -> int:
@@ -23,21 +25,49 @@ def shell_kinds(max_hops: int) -> int:
     return 2 * max_hops - 1
 
 
-class Mean(NamedTuple):
-    """The mean over each node's incoming edges, or 0 where it has none."""
+class Lists(NamedTuple):
+    members: Tensor
+    starts: Tensor
 
-    graph: SparseGraph
-    weight: Tensor
+
+class Mean(NamedTuple):
+    """The mean of the rows that each list names, or 0 for an empty list."""
+
+    lists: Lists
+    transposed: Lists
+    sizes: Tensor  # [lists, 1]
 
     @classmethod
-    def over(cls, pairs: Tensor, num_nodes: int, backend: Backend, dtype: torch.dtype) -> Mean:
-        graph = SparseGraph(pairs, num_nodes, backend)
-        shares = 1 / graph.incoming.offsets.diff().to(dtype)
-        return cls(graph, shares.index_select(0, graph.target)[:, None])
+    def of(cls, matrix: csr_matrix, device: torch.device) -> Mean:
+        def tensor(array: np.ndarray) -> Tensor:
+            return torch.from_numpy(array).to(device)
+
+        lists = (Lists(tensor(m.indices), tensor(m.indptr[:-1])) for m in (matrix, matrix.tocsc()))
+        return cls(*lists, tensor(np.diff(matrix.indptr)[:, None]))
 
     def __call__(self, x: Tensor) -> Tensor:
-        rows = x.reshape(self.graph.num_nodes, 1, x.numel() // max(self.graph.num_nodes, 1))
-        return propagate(self.graph, self.weight, rows).reshape(x.shape)
+        if not in_func_transform():
+            return _Sums.apply(x, self.lists, self.transposed) / self.sizes.clamp(min=1)
+        owners = torch.repeat_interleave(self.sizes[:, 0], output_size=len(self.lists.members))
+        return summed(at(x, self.lists.members), owners, len(self.sizes)) / self.sizes.clamp(min=1)
+
+
+class _Sums(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, lists: Lists, transposed: Lists) -> Tensor:
+        ctx.adjoint = transposed, lists
+        return bags(x.contiguous(), *lists)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        return _Sums.apply(grad, *ctx.adjoint), None, None
+
+
+class Shells(NamedTuple):
+    """With a copy of each node for every kind, one sparse product serves all kinds."""
+
+    listed: Mean
+    step: Mean | None  # over the neighbours, if some shells are too large to be listed
 
 
 @uncompiled
@@ -49,41 +79,34 @@ def shell_means(
     In place of a shell that is too large, it is the mean after one random step from the shell
     before. An edge of weight 0 is absent.
     """
-    key, find = (find_shells, max_hops, x.dtype), partial(find_shells, graph, max_hops, x.dtype)
     if edge_weight is None or (is_present := unwrapped(edge_weight != 0)).all():
-        listed, *stepping = derived([graph.source], key, find)
+        listed, step = shells_of(graph, max_hops)
     else:
-        listed, *stepping = derived_from_input(
-            [graph.source, edge_weight], key, lambda *_: find(is_present)
+        given, key = [graph.source, edge_weight], (Shells, max_hops)
+        listed, step = derived_from_input(
+            given, key, lambda *_: find_shells(graph, max_hops, is_present)
         )
-    return listed(x) + stepping[0](stepping[1](x)) if stepping else listed(x)
+    rows, kinds = x if step is None else torch.cat([x, step(x)]), shell_kinds(max_hops)
+    return listed(rows.reshape(len(rows) * kinds, x.size(1) // kinds)).view(x.shape)
 
 
-def find_shells(
-    graph: SparseGraph, max_hops: int, dtype: torch.dtype, is_present: Tensor | None = None
-) -> list[Mean]:
-    """Return the mean over listed shells and, if some are too large, those that stand in for them.
+def shells_of(graph: SparseGraph, max_hops: int, found: Shells | None = None) -> Shells:
+    """Return the graph's remembered shells. The first call finds them, unless they are `found`."""
+    key = Shells, max_hops
+    return derived([graph.source], key, lambda: found or find_shells(graph, max_hops))
 
-    With a copy of each node for every kind, one sparse product serves all kinds.
-    """
-    edge_index, kinds = torch.stack([graph.source, graph.target]), shell_kinds(max_hops)
+
+def find_shells(graph: SparseGraph, max_hops: int, is_present: Tensor | None = None) -> Shells:
+    from graphgps_ext.transforms.samplers import GraphSampler  # It loads Numba.
+
+    edge_index, nodes = torch.stack([graph.source, graph.target]), graph.num_nodes
     edge_index = edge_index if is_present is None else edge_index[:, is_present]
-    pairs, copies = shell_pairs(edge_index, graph.num_nodes, max_hops), graph.num_nodes * kinds
-    mean = partial(Mean.over, backend=graph.backend, dtype=dtype)
-    if not (stands_in := pairs[0] >= copies).any():
-        return [mean(pairs, copies)]
-    neighbours = pairs[:, pairs[1] % kinds == 0].div(kinds, rounding_mode="floor")
-    return [
-        mean(pairs[:, ~stands_in], copies),
-        mean(pairs[:, stands_in] % copies, copies),
-        mean(neighbours, graph.num_nodes),
-    ]
-
-
-def shell_pairs(edge_index: Tensor, num_nodes: int, max_hops: int) -> Tensor:
-    from graphgps_ext.transforms.samplers import GraphSampler, sorted_shells  # They load Numba.
-
-    if edge_index.is_cuda and edge_index.size(1) > MOST_EDGES_ON_HOST:
-        return sorted_shells(edge_index, num_nodes, max_hops)
-    pairs = GraphSampler(edge_index, num_nodes, None).shells(max_hops)
-    return torch.from_numpy(pairs).to(edge_index.device).T
+    sizes, members = GraphSampler(edge_index, nodes, None).shells(max_hops)
+    if max(len(members), 2 * sizes.size) > MAX_SIZE:
+        raise InputError("The shells of this batch are too large. Split it, or lower max_hops.")
+    has_stand_ins, kinds = members.max(initial=-1) >= sizes.size, sizes.shape[1]
+    offsets = np.append(0, sizes.cumsum())
+    shape = sizes.size, sizes.size * (1 + has_stand_ins)
+    listed = csr_matrix((np.ones(len(members), bool), members, offsets), shape)
+    step = Mean.of(listed[::kinds, : sizes.size : kinds], graph.device) if has_stand_ins else None
+    return Shells(Mean.of(listed, graph.device), step)

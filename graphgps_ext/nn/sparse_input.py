@@ -1,5 +1,7 @@
 """Wide, mostly zero input features, such as bags of words, at the cost of their non-zeros."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import torch
@@ -66,11 +68,20 @@ def project(linear: Any, x: Tensor) -> Tensor:
     return out if linear.bias is None else out + linear.bias
 
 
-def wide_product(linear: Any, x: Tensor) -> Tensor:
-    """Apply a linear layer in float32 or better, whatever its own type and autocast say."""
+def without_autocast(x: Tensor) -> torch.autocast:
+    return torch.autocast("cuda" if x.is_cuda else "cpu", enabled=False)  # Others may have none.
+
+
+def wide_product(linear: Any, x: Tensor, divisor: Tensor | None = None) -> Tensor:
+    """Apply a linear layer in float32 or better, whatever its own type and autocast say.
+
+    A `divisor` divides its weights.
+    """
     dtype = working_dtype(x)
-    weight, bias = linear.weight.to(dtype), None if linear.bias is None else linear.bias.to(dtype)
-    with torch.autocast("cuda" if x.is_cuda else "cpu", enabled=False):  # Others may have none.
+    weight = weight_for(linear, x).to(dtype)
+    weight = weight if divisor is None else weight / divisor
+    bias = None if linear.bias is None else linear.bias.to(dtype)
+    with without_autocast(x):
         return project(lambda rows: functional.linear(rows, weight, bias), x.to(dtype))
 
 

@@ -51,7 +51,8 @@ def ppr(
         eigenvector: The dominant eigenvector of a symmetric A, [N, H] or [N], for EigenInit.
         solver: "power", "cg" (symmetric only), "bicgstab", or "auto" to leave it to the back end.
             If that misses `tol`, it tries float64 and then power iteration, each up to `max_iter`.
-            "direct" is "auto", but a CPU solves small sparse graphs by elimination, at any alpha.
+            "direct" factorises graphs that fill in little, at a cost that alpha does not change.
+            "auto" does so too where that is faster.
         tol: Bound on the relative error of each graph, head and channel. By default 1e-4, or
             1e-11 in float64.
         max_iter: The most sparse products for one system. Running out gives a
@@ -64,7 +65,7 @@ def ppr(
     Returns:
         Z, with the shape and dtype of `v`. The solve itself runs in float32 or better.
     """
-    settings = SolverSettings(symmetric, solver, tol, max_iter, eigen_init, ada_term, SPARE)
+    settings = SolverSettings(symmetric, solver, tol, max_iter, eigen_init, ada_term, SPARE, True)
     graph = shared_graph(edge_index, len(v), batch, find_blocks=True, backend=backend)
     check_shapes(v, weight, eigenvector, graph.num_edges)
 

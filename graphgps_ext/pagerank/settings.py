@@ -25,6 +25,7 @@ class SolverSettings:
     eigen_init: bool = True
     ada_term: bool = True
     spare: float = 0  # the share of tol that is kept for weights which expand a little
+    waits: bool = False  # for the verdict, so that a solve that fails can be tried again
 
     def __post_init__(self) -> None:
         check_choice("solver", self.solver, SOLVERS)
@@ -37,11 +38,17 @@ class SolverSettings:
 
     def plan(self, dtype: torch.dtype) -> Plan:
         krylov = Method.CG if self.symmetric else Method.BICGSTAB
-        is_open, direct = self.solver in ("auto", "direct"), self.solver == "direct"
-        method = krylov if is_open else Method[self.solver.upper()]
+        is_open = self.solver in ("auto", "direct")
+        is_accelerated = self.eigen_init and self.ada_term
         # The result is rounded to dtype, so nothing finer could be delivered.
         tol = max(self.tol or DEFAULT_TOLERANCE[dtype], torch.finfo(dtype).eps)
-        tol, any_method = tol * (1 - self.spare), is_open and self.eigen_init and self.ada_term
         return Plan(
-            method, tol, int(self.max_iter), self.ada_term, any_method=any_method, direct=direct
+            method=krylov if is_open else Method[self.solver.upper()],
+            tol=tol * (1 - self.spare),
+            max_iter=int(self.max_iter),
+            ada_term=self.ada_term,
+            any_method=is_open and is_accelerated,
+            retries=is_open,
+            direct=self.solver == "direct",
+            may_report_late=is_accelerated and not self.waits,
         )

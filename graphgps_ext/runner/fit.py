@@ -32,7 +32,7 @@ def fit(start: Start, folder: RunFolder, processes: Processes, stop: StopRequest
             loop.restore(state)
         earlier = state["graphgps_ext"]["backend"] if state else None
         journal.about["backend"] = backend = joint_choice(processes.backends, earlier)
-        with fixing_auto(backend):
+        with fixing_auto(processes.fabric.device, backend):
             processes.by_leader(partial(journal.begin, earlier, notes))
             run_epochs(loop, journal, stop)
         processes.by_leader(journal.finish)

@@ -1,6 +1,5 @@
 """What every back end must do, against dense references."""
 
-from unittest import mock
 
 import pytest
 import torch
@@ -11,6 +10,7 @@ from support.graphs import batch_of, directed_path, mesh, multigraphs, star
 from support.targets import INTERPRETED
 from torch.testing import assert_close
 
+from graphgps_ext import ALSPlusConv, ppr
 from graphgps_ext.kernels import deferred, shared_graph
 from graphgps_ext.kernels.functional import (
     edge_scores,
@@ -158,9 +158,6 @@ def test_weights_into_a_hub_sum_to_one(target):
 @given(graphs=st.lists(multigraphs(), min_size=1, max_size=3), shape=shapes, dtype=dtypes)
 def test_solve_meets_its_bound(target, method, any_method, transposed, graphs, shape, dtype):
     assert_bounded(target, method, any_method, transposed, graphs, shape, dtype)
-    if target.backend == "triton":  # It keeps graphs as small as these in its registers.
-        with mock.patch("graphgps_ext.kernels.triton.solve.MOST_SMALL", -1):
-            assert_bounded(target, method, any_method, transposed, graphs, shape, dtype)
 
 
 @pytest.mark.parametrize("transposed", [False, True])
@@ -196,10 +193,7 @@ def assert_bounded(target, method, any_method, transposed, graphs, shape, dtype)
 
 
 @pytest.mark.parametrize("symmetric", [False, True])
-def test_a_layer_on_hubs_and_on_graphs_that_workers_share(target, symmetric, monkeypatch):
-    if target.backend == "triton":  # Small graphs then take the path of large ones.
-        monkeypatch.setattr("graphgps_ext.kernels.triton.solve.WORK_ALONE", 150)
-        monkeypatch.setattr("graphgps_ext.kernels.triton.solve.WORK_PER_MEMBER", 100)
+def test_a_layer_on_a_hub_beside_a_small_graph(target, symmetric):
     edge_index, batch = batch_of(mesh(2), star(80))
     graph = shared_graph(
         edge_index.to(target.device), 84, batch.to(target.device), backend=target.backend
@@ -234,7 +228,7 @@ def test_systems_that_are_zero_tiny_or_not_finite_and_a_graph_with_no_nodes(targ
         x.to(target.device) for x in (edge_index, 20 * batch, weight, alpha)
     )
     graph = shared_graph(edge_index, 8, batch, backend=target.backend)
-    plan = Plan(Method.BICGSTAB, 1e-4, 100, ada_term, any_method=ada_term)
+    plan = Plan(Method.BICGSTAB, 1e-4, 100, ada_term, any_method=ada_term, retries=ada_term)
     system = System(*on_device, False, False, None)
     z, stats = graph.backend.solve(graph, system, v.to(target.device), plan, reports.append)
     deferred.flush()
@@ -243,3 +237,35 @@ def test_systems_that_are_zero_tiny_or_not_finite_and_a_graph_with_no_nodes(targ
     assert z[4:, 0, 3].isnan().all() and stats.steps[20, 0, 3] == 0
     expected = dense.ppr(v[..., :3].double(), edge_index.cpu(), weight.double(), 0.7)
     assert dense.relative_error(z[..., :3], expected, dim=0) < 1e-4
+
+
+@pytest.mark.parametrize("options", [{}, {"eigen_init": False}, {"ada_term": False}])
+def test_a_small_alpha_with_a_gradient(target, options):
+    edge_index, batch = batch_of(mesh(3), directed_path(5))
+    weight = dense.random_weights((edge_index, len(batch)), 1).float()
+    on_device = edge_index.to(target.device)
+    assert_same_function(
+        lambda v, weight: ppr(v, on_device, weight, 0.01, backend=target.backend, **options),
+        lambda v, weight: dense.ppr(v, edge_index, weight, 0.01),
+        [torch.randn(len(batch), 1, 2) / 4, weight],
+        target,
+        torch.float32,
+    )
+
+
+@pytest.mark.parametrize("solver", ["direct", "auto"])
+def test_alsplus_gives_the_result_of_the_cpu(target, solver):
+    edge_index, batch = batch_of(mesh(3), star(40))
+    options = {"edge_dim": 2, "solver": solver, "min_alpha": 0.5 if solver == "auto" else 1e-6}
+    conv, on_cpu = (ALSPlusConv(4, 4, 2, backend=b, **options) for b in (target.backend, "cpu"))
+    for parameter in conv.parameters():
+        torch.nn.init.normal_(parameter, std=0.2)
+    on_cpu.double().load_state_dict(conv.to(target.device).state_dict())
+    edges, graphs = edge_index.to(target.device), batch.to(target.device)
+    assert_same_function(
+        lambda x, edge_attr: conv(x, edges, edge_attr, graphs),
+        lambda x, edge_attr: on_cpu(x, edge_index, edge_attr, batch),
+        [torch.randn(len(batch), 4), torch.randn(edge_index.size(1), 2)],
+        target,
+        torch.float32,
+    )

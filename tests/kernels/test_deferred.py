@@ -1,3 +1,6 @@
+import os
+import weakref
+
 import pytest
 import torch
 
@@ -40,3 +43,16 @@ def test_an_error_is_raised_once():
         deferred.flush()
     deferred.flush()
     assert Event.waits == 1
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_neither_reads_nor_frees_what_it_inherits():
+    seen = []
+    deferred.post(seen.append, torch.tensor(0))
+    event = weakref.ref(deferred._unread[0].event)
+    if (child := os.fork()) == 0:
+        deferred.flush()
+        os._exit(event() is None or len(seen))
+    assert os.waitpid(child, 0)[1] == 0
+    deferred.flush()
+    assert len(seen) == 1

@@ -4,51 +4,27 @@ import pytest
 import torch
 from support import dense
 from support.graphs import GRAPHS, UNDIRECTED, batch_of, mesh
-from support.versions import needs
-from torch.utils._python_dispatch import TorchDispatchMode
 
-from graphgps_ext import ALSConv, SolveLog, ppr
+from graphgps_ext import ALSConv, ppr
 from graphgps_ext.kernels.portable import backend, powers, routes
-from graphgps_ext.kernels.portable.polynomial import design
 
 SETTINGS = {
-    "sparse": [(routes, "FLOPS_PER_LAUNCH", 1), (routes, "FIRST_SHARE", 1)],
-    "dense": [(routes.Router, "stacks_if_faster", lambda self, *_: powers.stacks_of(self.systems))],
-    "iterative": [(routes, "LARGEST_PRODUCT", -1)],
+    "polynomial": [(routes, "LARGEST_FACTORED_ALPHA", 0), (routes, "FIRST_SHARE", 1)],
+    "iterative": [(routes, "LARGEST_FACTORED_ALPHA", 0), (routes, "LARGEST_PRODUCT", -1)],
 }
-
-
-class TensorFloat32(TorchDispatchMode):
-    """Rounds the factors of batched products to ten bits while a GPU would."""
-
-    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-        tf32 = torch.backends.cuda.matmul.allow_tf32
-        if function.overloadpacket is torch.ops.aten.bmm and tf32:
-            args = [(x.view(torch.int32) & -(2**13)).view(torch.float32) for x in args]
-        return function(*args, **(kwargs or {}))
-
-
-@pytest.fixture
-def tf32():
-    torch.set_float32_matmul_precision("high")
-    with TensorFloat32():
-        yield
-    assert torch.get_float32_matmul_precision() == "high"
-    torch.set_float32_matmul_precision("highest")
 
 
 def take(route, monkeypatch):
     for setting in SETTINGS[route]:
         monkeypatch.setattr(*setting)
-    monkeypatch.setattr(powers, "DENSE_NUMBERS", 200_000)  # So that there are several stacks.
 
 
 @pytest.mark.parametrize("alpha", [0.001, 0.01, 0.2, 1.0])
 @pytest.mark.parametrize(
     ("route", "symmetric"),
-    [("sparse", False), ("sparse", True), ("dense", False), ("iterative", True)],
+    [("polynomial", False), ("polynomial", True), ("iterative", True)],
 )
-def test_outputs_and_gradients_with_tf32_on(route, symmetric, alpha, monkeypatch, tf32):
+def test_outputs_and_gradients(route, symmetric, alpha, monkeypatch):
     take(route, monkeypatch)
     graphs = list((UNDIRECTED if symmetric else GRAPHS).values())
     edge_index, batch = batch_of(*graphs)
@@ -67,24 +43,6 @@ def test_outputs_and_gradients_with_tf32_on(route, symmetric, alpha, monkeypatch
         assert dense.relative_error(z[own], expected[own], dim=0, order=torch.inf) < 1e-3
     for ours, theirs in zip(inputs, exact):
         assert dense.relative_error(ours.grad, theirs.grad) < 1e-3
-
-
-def test_tf32_costs_no_extra_pass(monkeypatch, tf32):
-    take("dense", monkeypatch)
-    (edge_index, nodes), log = mesh(8), SolveLog()
-    weight = dense.random_weights(mesh(8), 1).float()[:, 0]
-    ppr(torch.randn(nodes, 4), edge_index, weight, 0.1, backend="portable", log=log)
-    assert log.forward.steps.max() == design(0.1, 1e-5 / 40, False, True).applications
-
-
-@needs("torch", "2.9")
-def test_the_newer_switches_for_tf32_are_put_back():
-    switch = torch.backends.cuda.matmul
-    before, switch.fp32_precision = switch.fp32_precision, "tf32"
-    with powers.full_precision():
-        assert not switch.allow_tf32
-    after, switch.fp32_precision = switch.fp32_precision, before
-    assert after == "tf32"
 
 
 @pytest.mark.parametrize("symmetric", [False, True])
@@ -115,7 +73,7 @@ def test_edges_in_several_chunks(attention, monkeypatch):
 
 
 def test_molecules_take_two_steps_a_product(monkeypatch):
-    take("sparse", monkeypatch)
+    take("polynomial", monkeypatch)
     (edge_index, nodes), squares = GRAPHS["untidy"], []
     monkeypatch.setattr(powers, "WALKS_PER_EDGE", 9)
     monkeypatch.setattr(

@@ -10,9 +10,13 @@ from pathlib import Path
 
 import pytest
 import torch
+from support.graphs import mesh, star
 
 import graphgps_ext
-from graphgps_ext.kernels import backends, trial
+from graphgps_ext.check import child
+from graphgps_ext.kernels import backends, shared_graph, trial
+from graphgps_ext.kernels.backends import Choice
+from graphgps_ext.kernels.survey import Facts
 from graphgps_ext.kernels.trial import Outcome, Terms
 from graphgps_ext.runner.training.backend_choice import joint_choice
 
@@ -94,23 +98,6 @@ def test_a_wrong_solve_after_a_passed_trial_is_caught_even_at_exit(plant, memory
     assert json.loads(record.read_text())["kind"] == "wrong"
 
 
-AROUND_A_HUB = """
-import torch
-from graphgps_ext import ALSConv
-
-edges = torch.stack([torch.arange(1, 41), torch.zeros(40, dtype=torch.long)])
-ALSConv(2, 2, alpha=0.5, backend="triton")(torch.randn(41, 2), edges)
-"""
-
-
-@pytest.mark.slow
-def test_a_wrong_solve_in_tiles_is_caught(plant):
-    folder = plant("sweeps.py", "result = solution *", "result = 1.001 * solution *")
-    command = sys.executable, "-c", AROUND_A_HUB
-    ended = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    assert ended.returncode == 1 and "failed its independent check" in ended.stderr
-
-
 @pytest.fixture
 def trials(monkeypatch):
     """The outcomes still to come, in place of child processes."""
@@ -134,7 +121,7 @@ def test_what_calls_for_a_new_trial(trials, monkeypatch):
     assert trial.outcome_for(CPU).kind == "crashed"
     monkeypatch.setattr(torch, "__version__", "9.0")
     assert trial.outcome_for(CPU).kind == trial.outcome_for(CPU).kind == "busy"
-    monkeypatch.setattr(trial, "BUSY_SECONDS", -1)
+    monkeypatch.setitem(trial.LIFETIMES, "busy", -1)
     assert trial.outcome_for(CPU).passed
 
 
@@ -145,16 +132,70 @@ def test_without_a_place_to_remember_it_there_is_no_trial(trials, memory):
 
 
 @pytest.mark.parametrize("kind", ["passed", "slower", "wrong", "crashed", "hung"])
-def test_auto_follows_the_trial_and_says_once_why_not(kind, trials, monkeypatch, capsys, request):
-    trials.append(Outcome(kind, "of this"))
+def test_outcomes_that_may_be_bad_luck_last_a_day(kind, trials, monkeypatch):
+    trials += [Outcome(kind, "first"), Outcome("passed", "second")]
+    trial.outcome_for(CPU)
+    monkeypatch.setattr(time, "time", lambda now=time.time(): now + 25 * 3600)  # noqa: B008
+    assert (trial.outcome_for(CPU).reason == "first") == (kind in ("passed", "wrong"))
+
+
+def test_a_record_without_kinds_of_batch_is_read(memory):
+    memory.mkdir()
+    record = {"format_version": 1, "time": 0, "kind": "passed", "reason": "it was fast"}
+    trial.record_path(CPU).write_text(json.dumps(record))
+    assert trial.outcome_for(CPU) == Outcome("passed", "it was fast")
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    """A machine on which nothing stands in the way of a trial."""
     monkeypatch.setattr(trial, "circumstances", lambda _: {})
+    monkeypatch.setattr(trial, "withdrawn", set())
     monkeypatch.setattr(backends, "has", lambda *_: True)
-    backends.automatic.cache_clear()
-    request.addfinalizer(backends.automatic.cache_clear)
+    monkeypatch.setenv("CC", sys.executable)
+    backends.first_choice.cache_clear()
+    yield
+    backends.first_choice.cache_clear()
+
+
+@pytest.mark.parametrize("kind", ["passed", "slower", "wrong", "crashed", "hung"])
+def test_auto_follows_the_trial_and_says_once_why_not(kind, trials, gpu, capsys):
+    trials.append(Outcome(kind, "of this"))
     names = {backends.automatic(GPU) for _ in range(2)}
     lines = capsys.readouterr().err.splitlines()
     assert names == {"triton" if kind == "passed" else "portable"}
-    assert ["of this" in line for line in lines] == [True] * (kind != "passed")
+    assert ["of this" in x and "ext check" in x for x in lines] == [True] * (kind != "passed")
+
+
+def test_auto_follows_the_trial_for_each_kind_of_batch(monkeypatch):
+    times = {"small graphs": [1, 2], "large graphs": [1, 2], "hubs": [3, 2]}
+    outcome = child.judge_speed(times, allowed_slowdown=1)
+    monkeypatch.setattr(backends, "first_choice", lambda _: Choice("triton", "", outcome.slower_on))
+    chosen = [shared_graph(*graph).backend.name for graph in (mesh(3), mesh(30), star(50))]
+    assert outcome.passed and chosen == ["triton", "triton", "portable"]
+    assert shared_graph(*star(50), backend="triton").backend.name == "triton"
+    assert list(times) == [Facts(*facts).kind for facts in ((0, 0, 9), (0, 0, 900), (1, 0, 9))]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere Triton brings a compiler")
+def test_the_lack_of_a_compiler_is_named_and_not_remembered(gpu, memory, monkeypatch):
+    monkeypatch.delenv("CC")
+    monkeypatch.setenv("PATH", "")
+    assert "C compiler" in backends.choose(GPU).reason and not memory.exists()
+
+
+def test_a_wrong_solve_turns_auto_away_at_once(trials, gpu):
+    trials.append(Outcome("passed", ""))
+    assert backends.automatic(GPU) == "triton"
+    with backends.fixing_auto(GPU, "triton"):
+        trial.withdraw(GPU, "it was wrong")
+        assert backends.automatic(GPU) == "portable"
+    assert backends.automatic(GPU) == "portable"
+
+
+def test_the_choice_of_a_run_holds_for_its_own_device():
+    with backends.fixing_auto(GPU, "triton"):
+        assert [backends.automatic(device) for device in (GPU, CPU)] == ["triton", "cpu"]
 
 
 def test_a_run_uses_triton_only_in_all_its_processes_and_from_its_start():

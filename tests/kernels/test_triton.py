@@ -18,8 +18,8 @@ ARCHITECTURES = 75, 80, 90
 # A training step uses these in two forms, and all other kernels in one.
 TWO_FORMS = "product", "step_gradients", "score_gradients"
 ONE_FORM = (
-    *("count_work", "scores", "softmax", "softmax_gradient", "message_sums", "message_gradients"),
-    *("solve_small", "solve_tiles", "residual_sums", "judge"),
+    *("scores", "softmax", "softmax_gradient", "message_sums", "message_gradients"),
+    *("solve_small", "judge"),
 )
 
 

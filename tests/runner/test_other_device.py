@@ -26,7 +26,7 @@ json.dump(steps, open("reads.json", "w"))
 # The structure's checks and the plain solver wait, and so do PyG's pooling and padding.
 MAY_WAIT = {"indices.py", "hops.py", "routes.py", "powers.py", "solve.py", "iteration.py"}
 MAY_WAIT |= {"gps.py", "heads.py", "links.py"}
-MAY_WAIT |= {"sampler.py", "shells.py"}  # ALS+ finds its shells on the CPU.
+MAY_WAIT |= {"preparation.py"}  # ALS+ compares the edges with those that the host has seen.
 
 
 @pytest.mark.parametrize(

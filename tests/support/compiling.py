@@ -22,7 +22,6 @@ from graphgps_ext import ALSConv
 from graphgps_ext.kernels import shared_graph
 from graphgps_ext.kernels.functional import message_sums
 from graphgps_ext.kernels.triton import TRITON
-from graphgps_ext.kernels.triton.survey import Facts
 
 
 def compile_layer(capability, edge_index, batch):
@@ -47,7 +46,6 @@ def compile_layer(capability, edge_index, batch):
     with (
         mock.patch("graphgps_ext.kernels.backends.select_backend", return_value=TRITON),
         mock.patch("graphgps_ext.kernels.deferred.post"),
-        mock.patch("graphgps_ext.kernels.triton.solve.Facts", lambda *_: Facts(0, 0, 0, 1000)),
     ):
         x, edge_attr = torch.ones(len(batch), 4), torch.ones(edge_index.size(1), 2)
         conv(x, edge_index, edge_attr, batch).sum().backward()

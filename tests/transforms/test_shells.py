@@ -1,12 +1,10 @@
 """The shells of ALS+, and the bound on distances, against NetworkX."""
 
 import networkx as nx
-import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from support.graphs import (
-    batch_of,
     graphs_with_hubs,
     mesh,
     multigraphs,
@@ -15,11 +13,10 @@ from support.graphs import (
     star,
 )
 from support.shells import dense_shell_means
-from support.targets import DEVICES
 
 from graphgps_ext.kernels import shared_graph
 from graphgps_ext.nn.shells import shell_means
-from graphgps_ext.transforms.samplers import GraphSampler, sorted_shells
+from graphgps_ext.transforms.samplers import GraphSampler
 
 ANY_GRAPH = multigraphs() | graphs_with_hubs() | st.sampled_from([mesh(6), preferential()])
 
@@ -34,28 +31,7 @@ def test_means_are_over_whole_shells_or_over_a_step_from_the_one_before(graph, m
 def test_nodes_are_taken_in_parts(monkeypatch):
     whole = GraphSampler(*star(300), None).shells(3)
     monkeypatch.setattr("graphgps_ext.transforms.samplers.sampler.NODES_AT_ONCE", 7)
-    assert (GraphSampler(*star(300), None).shells(3) == whole).all()
-
-
-def assert_sorting_agrees(graph, max_hops, device):
-    found = sorted_shells(graph[0].to(device), graph[1], max_hops).cpu()
-    expected = torch.from_numpy(GraphSampler(*graph, None).shells(max_hops)).T
-    for end in 0, 1:  # Sums then take their terms in the same order.
-        ours, theirs = (x[:, x[end].sort(stable=True).indices] for x in (found, expected))
-        assert torch.equal(ours, theirs)
-
-
-@pytest.mark.parametrize("device", DEVICES)
-@given(graph=ANY_GRAPH, max_hops=st.integers(1, 4))
-def test_sorting_finds_the_same_shells(device, graph, max_hops):
-    assert_sorting_agrees(graph, max_hops, device)
-
-
-@pytest.mark.parametrize("device", DEVICES)
-def test_sorting_stops_at_the_same_hubs(device):
-    parts = [(torch.randint(300, (2, edges)), 300) for edges in (500, 900, 2500)]
-    edge_index, batch = batch_of(mesh(3), star(129), star(130), *parts)
-    assert_sorting_agrees((edge_index, len(batch)), 4, device)
+    torch.testing.assert_close(GraphSampler(*star(300), None).shells(3), whole)
 
 
 @given(graph=ANY_GRAPH)

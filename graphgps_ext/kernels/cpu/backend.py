@@ -1,6 +1,7 @@
 """Hands tensors to the compiled loops, and allocates what they fill."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,20 +9,25 @@ import torch
 from torch import Tensor
 
 from graphgps_ext.kernels.cpu import attention, messages, products
-from graphgps_ext.kernels.cpu.elimination import solve_directly
+from graphgps_ext.kernels.cpu.elimination import solve_by_elimination
 from graphgps_ext.kernels.cpu.interrupts import interruptibly
 from graphgps_ext.kernels.cpu.lanes import LANES
 from graphgps_ext.kernels.cpu.memory import arrays, empty_like
 from graphgps_ext.kernels.cpu.solve import solve
 from graphgps_ext.kernels.cpu.threads import run_threads, thread_count
+from graphgps_ext.kernels.factors import factorise, has_alpha_per_head
 from graphgps_ext.kernels.interface import Backend, ScoreTerms
 from graphgps_ext.kernels.jit import Function
+from graphgps_ext.kernels.portable.solve import solve as solve_with
 from graphgps_ext.kernels.rescue import merged, only, solve_or_rescue
 from graphgps_ext.kernels.structure import Rows, Structure
 from graphgps_ext.kernels.system import Plan, Report, SolveStats, System
 
 # Waking a thread costs about as much as this many numbers read.
 WORK_PER_THREAD = 200_000
+LARGEST_FACTORED_ALPHA = 0.015  # Above it, iterating takes less time than planning an elimination.
+# Products forward and backward at an alpha of 1, and their edges × channels in a second.
+KRYLOV_PRODUCTS, PRODUCT_RATE = 20, 2e9
 
 
 class CpuBackend(Backend):
@@ -95,12 +101,35 @@ class CpuBackend(Backend):
     def solve(
         self, graph: Structure, system: System, v: Tensor, plan: Plan, report: Report
     ) -> tuple[Tensor, SolveStats]:
-        if not plan.direct or (solved := solve_directly(graph, system, v, plan)) is None:
+        if not (plan.direct or (plan.any_method and has_small_shared_alpha(system))):
             return solve_or_rescue(attempt, graph, system, v, plan, report)
+        if (solved := solve_by_elimination(graph, system, v, plan)) is None:
+            return solve_large(graph, system, v, plan, report)
         if not (left := ~solved[1].converged).any():
             return solved
-        rest = solve_or_rescue(attempt, graph, system, only(left, graph, v), plan, report)
+        if (left & solved[1].residual.isinf()).any():
+            rest = solve_large(graph, system, only(left, graph, v), plan, report)
+        else:
+            rest = solve_or_rescue(attempt, graph, system, only(left, graph, v), plan, report)
         return merged(left, graph, rest, solved)
+
+
+def has_small_shared_alpha(system: System) -> bool:
+    is_small = bool((system.alpha < LARGEST_FACTORED_ALPHA).any())
+    return is_small and has_alpha_per_head(system.alpha)
+
+
+def solve_large(
+    graph: Structure, system: System, v: Tensor, plan: Plan, report: Report
+) -> tuple[Tensor, SolveStats]:
+    """By a library's factors if the graphs fill in little, and otherwise by iteration."""
+    seconds = math.inf
+    if not plan.direct:
+        products = KRYLOV_PRODUCTS / math.sqrt(system.alpha.min())
+        seconds = products * graph.num_edges * system.alpha.numel() / PRODUCT_RATE
+    if (factors := factorise(graph, system, seconds, batched=False)) is None:
+        return solve_or_rescue(attempt, graph, system, v, plan, report)
+    return solve_with(graph, system, v, replace(plan, may_report_late=False), report, factors)
 
 
 def attempt(

@@ -11,7 +11,6 @@ from torch.nn.functional import leaky_relu
 from graphgps_ext.kernels.interface import NEGATIVE_SLOPE, Backend, ScoreTerms
 from graphgps_ext.kernels.portable.matrix import HeadMatrices, over_edges, widest_float
 from graphgps_ext.kernels.portable.solve import solve
-from graphgps_ext.kernels.rescue import solve_or_rescue
 from graphgps_ext.kernels.structure import Rows, Structure
 from graphgps_ext.kernels.system import Plan, Report, SolveStats, System
 
@@ -82,7 +81,7 @@ class PortableBackend(Backend):
     def solve(
         self, graph: Structure, system: System, v: Tensor, plan: Plan, report: Report
     ) -> tuple[Tensor, SolveStats]:
-        return solve_or_rescue(solve, graph, system, v, plan, report)
+        return solve(graph, system, v, plan, report)
 
 
 def gathered(

@@ -15,7 +15,7 @@ enlarge the residual, whatever A is. Roots of 0 give power iteration, whose rate
 import math
 from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -25,12 +25,7 @@ from torch import Tensor
 LARGEST_GAMMA = 0.4
 
 
-class Powers(Protocol):
-    """Aᵖ, where p starts at 1."""
-
-    def apply(self, x: Tensor, times: int) -> Tensor: ...
-
-    def double(self) -> None: ...
+Power = Callable[[Tensor, int], Tensor]  # from x and p to Aᵖ x
 
 
 class Polynomial(NamedTuple):
@@ -49,35 +44,21 @@ class Polynomial(NamedTuple):
     def products(self) -> int:
         return self.degree * self.stride - 1
 
-    @property
-    def applications(self) -> int:
-        """Of a power of A, if those are at hand."""
-        return self.doublings + self.degree * self.repeats - 1
-
-    @property
-    def updates(self) -> int:
-        return self.doublings + self.repeats + 2 * self.degree
-
-    def solver(self, damping: Tensor, dtype: torch.dtype) -> Callable[[Powers, Tensor], Tensor]:
+    def solve(self, power: Power, damping: Tensor, r: Tensor) -> Tensor:
         """`damping` is β in a wide type, since its powers magnify its rounding."""
         exponents, roots = constants(self, damping.dtype, damping.device)
         dampings = damping**exponents
-        lengths = torch.addcmul(exponents[0], roots, dampings[-1], value=-1).reciprocal_().to(dtype)
-        *doubled, repeated, gamma = dampings.to(dtype)
-
-        def solve(powers: Powers, r: Tensor) -> Tensor:
-            for factor in doubled:
-                r = r.addcmul(factor, powers.apply(r, 1))
-                powers.double()
-            w = r
-            for _ in range(self.repeats - 1):
-                w = r.addcmul(repeated, powers.apply(w, 1))
-            y = w * lengths[0]
-            for length in lengths[1:]:
-                y.lerp_(w.addcmul(gamma, powers.apply(y, self.repeats)), length)
-            return y
-
-        return solve
+        lengths = torch.addcmul(exponents[0], roots, dampings[-1], value=-1).reciprocal_()
+        (*doubled, repeated, gamma), lengths = dampings.to(r.dtype), lengths.to(r.dtype)
+        for doubling, factor in enumerate(doubled):
+            r = r.addcmul(factor, power(r, 1 << doubling))
+        w = r
+        for _ in range(self.repeats - 1):
+            w = r.addcmul(repeated, power(w, 1 << self.doublings))
+        y = w * lengths[0]
+        for length in lengths[1:]:
+            y.lerp_(w.addcmul(gamma, power(y, self.stride)), length)
+        return y
 
 
 def design(alpha: float, reduction: float, symmetric: bool, chebyshev: bool) -> Polynomial:

@@ -8,6 +8,7 @@ from torch import Tensor
 from graphgps_ext.kernels.cache import derived
 from graphgps_ext.kernels.portable.matrix import HeadMatrices, bags, by_head, by_node, widest_float
 from graphgps_ext.kernels.structure import Structure
+from graphgps_ext.kernels.survey import Facts
 from graphgps_ext.kernels.system import Norm, System
 
 
@@ -27,7 +28,16 @@ class Systems:
         return Systems(self.graph, replace(self.system, weight=weight, alpha=alpha))
 
     def multiply(self, x: Tensor) -> Tensor:
-        return x.addcmul(self.damping.to(x.dtype), self.matrices @ x, value=-1)
+        return x.addcmul(self.damping.to(x.dtype), self.power(x, 1), value=-1)
+
+    def power(self, x: Tensor, exponent: int) -> Tensor:
+        """Apply A so many times. Torch walks a hub's row edge by edge, and Triton does not."""
+        if not Facts(*self.graph.facts).has_hubs:
+            return self.matrices.power(x, exponent)
+        weight = self.system.weight.to(x.dtype).contiguous()
+        for _ in range(exponent):
+            x = self.graph.builder.product(self.graph, weight, x, self.system.transposed)
+        return x
 
     def spread(self, values: Tensor) -> Tensor:
         """Give each node its graph's value, in the memory order that products read."""

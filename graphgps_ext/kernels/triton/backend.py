@@ -9,11 +9,12 @@ from torch import Tensor
 from graphgps_ext.kernels.interface import Backend, ScoreTerms
 from graphgps_ext.kernels.portable import PORTABLE
 from graphgps_ext.kernels.structure import Rows, Structure
+from graphgps_ext.kernels.survey import survey
 from graphgps_ext.kernels.system import Plan, Report, SolveStats, System
 from graphgps_ext.kernels.triton import messages, products, softmax
+from graphgps_ext.kernels.triton.blocks import hubs_of
 from graphgps_ext.kernels.triton.launch import launch
 from graphgps_ext.kernels.triton.solve import solve
-from graphgps_ext.kernels.triton.survey import hubs_of, survey
 
 WIDEST, TILE = 32, 1024
 # With fewer lanes than threads, Triton moves no indices through shared memory.

@@ -6,20 +6,38 @@ So no lane walks a long row while the others wait, and no sum needs an atomic.
 No mask in these kernels has a scalar condition as an operand: Triton's interpreter would give it
 the type of the numbers that were compared, and then refuse it.
 
-A sweep that overwrites what it has loaded puts a barrier in between. Triton may give the load and
+A kernel that overwrites what it has loaded puts a barrier in between. Triton may give the load and
 the store of one entry to different warps, or have several warps load it.
 """
 
 from typing import TypeAlias
 
+import torch
 import triton
 import triton.language as tl
+from torch import Tensor
+
+from graphgps_ext.kernels import survey
+from graphgps_ext.kernels.cache import derived
+from graphgps_ext.kernels.structure import Structure
 
 # For annotations: a pointer, number, tile or tuple inside a kernel.
 Value: TypeAlias = tl.tensor
 
-LONGEST_PLAIN_ROW = tl.constexpr(32)
-UNROLL = tl.constexpr(2)
+LONGEST_PLAIN_ROW = tl.constexpr(survey.LONGEST_PLAIN_ROW)
+
+
+def hubs_of(graph: Structure, transposed: bool) -> Tensor:
+    """The rows that get a block each, in order."""
+    offsets, count = graph.rows(transposed).offsets, survey.Facts(*graph.facts)[transposed]
+
+    def find() -> Tensor:
+        if not count:
+            return offsets.new_empty(0, dtype=torch.long)
+        is_plain = (offsets.diff() <= survey.LONGEST_PLAIN_ROW).view(torch.uint8)
+        return is_plain.sort(stable=True).indices[:count]
+
+    return derived([offsets], hubs_of, find)
 
 
 @triton.jit

@@ -15,7 +15,7 @@ def launch(kernel: Any, grid: tuple[int, ...], *operands: Any, **options: Any) -
     """On the current stream of the first operand's device, which need not be the current one."""
     if max(grid[1:], default=0) > LONGEST_LATER_AXIS:
         raise InputError(
-            f"The 'triton' back end takes at most {LONGEST_LATER_AXIS:,} heads, or groups of 8 "
+            f"The 'triton' back end takes at most {LONGEST_LATER_AXIS:,} heads, or groups of 16 "
             "channels. Use backend 'portable'."
         )
     if not all(grid):

@@ -1,28 +1,21 @@
-"""The solver for small graphs. A program holds one system in its registers, from start to end.
+"""The solver for small graphs. A program holds one system in its registers, from start to end."""
 
-A small alpha needs hundreds of steps, one after the other. In a tile each of them waits for memory
-several times, and here only for the program's own warps.
-"""
-
+import torch
 import triton
 import triton.language as tl
 
+from graphgps_ext.kernels import system as rules
 from graphgps_ext.kernels.triton.blocks import Value
-from graphgps_ext.kernels.triton.sweeps import MAX_NORM, ONE_NORM, TWO_NORM, combined
-from graphgps_ext.kernels.triton.tiles import (
-    AIM,
-    BICGSTAB,
-    KRYLOV_PASSES,
-    POWER,
-    SETBACK_LIMIT,
-    coefficient,
-    is_small,
-    residual_target,
-    size_floor,
-)
 
+POWER, _, BICGSTAB = (tl.constexpr(int(method)) for method in rules.Method)
+MAX_NORM, ONE_NORM, TWO_NORM = (tl.constexpr(int(norm)) for norm in rules.Norm)
+KRYLOV_PASSES, AIM = tl.constexpr(rules.KRYLOV_PASSES), tl.constexpr(rules.AIM)
+SETBACK_LIMIT = tl.constexpr(rules.SETBACK_LIMIT)
+LARGEST_COEFFICIENT = tl.constexpr(rules.LARGEST_COEFFICIENT)
+RESOLUTION = tl.constexpr(rules.resolution(torch.float64))
+# Each form of these that Triton specialised on would cost seconds of compiling.
 NUMBERS = (
-    *("graphs", "heads", "channels", "all_hubs", "most_small"),
+    *("graphs", "heads", "channels"),
     *("for_alpha_gradient", "max_iter", "has_mode", "method", "norm"),
 )
 
@@ -31,6 +24,12 @@ NUMBERS = (
 #   matrix: `edges`; the columns and weights [HELD × NODES] of each row's first edges; where the
 #           rows start, their lengths, and the longest
 #   gauge:  the norm, and the number of nodes
+
+
+@triton.jit
+def coefficient(active: Value, numerator: Value, denominator: Value) -> Value:
+    ratio = numerator / denominator
+    return tl.where(active & (tl.abs(ratio) <= LARGEST_COEFFICIENT), ratio, 0)
 
 
 @triton.jit
@@ -81,7 +80,10 @@ def measure(gauge: Value, r: Value, dual: Value, y: Value) -> Value:
     """r · dual, r's norm and y's size."""
     norm, count = gauge
     rho, total = two_sums(r * dual, tl.where(norm == ONE_NORM, tl.abs(y), y * y))
-    extent = combined(tl.where(norm == TWO_NORM, r * r, tl.abs(r)), norm == MAX_NORM)
+    if norm == MAX_NORM:
+        extent = tl.max(tl.abs(r), 0)
+    else:
+        extent = tl.sum(tl.where(norm == TWO_NORM, r * r, tl.abs(r)), 0)
     mean_square = tl.where(norm == MAX_NORM, total / count.to(total.dtype), total)
     # A maximum would drop a NaN.
     r_norm = tl.where(norm == TWO_NORM, tl.sqrt(extent), extent) + 0 * rho
@@ -148,7 +150,7 @@ def solve_system(
         x += gain.to(tl.float64)
         r = (b - times(matrix, 1 - alpha.to(tl.float64), x)).to(alpha.dtype)
         _, r_norm, x_size = measure(gauge, r, r, x.to(alpha.dtype))
-        x_size = tl.maximum(x_size, size_floor(target))
+        x_size = tl.maximum(x_size, RESOLUTION / target)
         residual, steps = r_norm / x_size, steps + spent
         pending = (residual > target) & (max_iter > steps) & ((now != POWER) | (previous > r_norm))
         y, previous, passes = r, r_norm, passes + 1
@@ -162,10 +164,10 @@ def solve_system(
 
 @triton.jit(do_not_specialize=NUMBERS)
 def solve_small(
-    offsets: Value, neighbours: Value, numbers: Value, weight: Value, first_hubs: Value,
+    offsets: Value, neighbours: Value, numbers: Value, weight: Value, is_small: Value,
     starts: Value, v: Value, eigenvector: Value, alphas: Value,
     z: Value, steps_out: Value, residual_out: Value, converged_out: Value,
-    graphs: Value, heads: Value, channels: Value, all_hubs: Value, most_small: Value,
+    graphs: Value, heads: Value, channels: Value,
     tol: Value, for_alpha_gradient: Value, max_iter: Value,
     has_mode: Value, method: Value, norm: Value,
     FEW: tl.constexpr, NODES: tl.constexpr, HELD: tl.constexpr,
@@ -174,12 +176,13 @@ def solve_small(
     graph, column = tl.program_id(0) % graphs, tl.program_id(0) // graphs
     first = tl.load(starts + graph)
     count = (tl.load(starts + graph + 1) - first).to(tl.int32)
-    if is_small(graph, count, first_hubs, all_hubs, most_small):
+    if tl.load(is_small + graph):
         head, width, alpha = column // channels, heads * channels, tl.load(alphas + column)
         place, system = first * width + column, graph.to(tl.int64) * width + column
         edges = neighbours, numbers, weight + head, heads, first.to(tl.int32)
         given = v + place, width, alpha, eigenvector + first * heads + head, has_mode
-        plan = residual_target(alpha, tol, for_alpha_gradient), max_iter, method, norm
+        target = tl.where(for_alpha_gradient != 0, alpha, 1) * alpha * tol
+        plan = tl.maximum(target, RESOLUTION), max_iter, method, norm
         results = z + place, steps_out + system, residual_out + system, converged_out + system
         if FEW and count <= FEW:
             solve_system(offsets + first, edges, count, given, plan, results, FEW, HELD)

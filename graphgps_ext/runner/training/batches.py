@@ -12,6 +12,7 @@ from torch_geometric.data import Batch, Data
 
 from graphgps_ext.cores import usable_cores
 from graphgps_ext.datasets.precomputed import updated
+from graphgps_ext.graphgym.batch_transforms import with_batch_transforms
 from graphgps_ext.pipeline.loading import Masks, Prepared
 from graphgps_ext.pipeline.parts import Parts
 from graphgps_ext.pipeline.settings import Hardware, Settings
@@ -36,7 +37,7 @@ class Loader:
         self.loader = DataLoader(
             graphs,
             batch_sampler=self.plan,
-            collate_fn=join,
+            collate_fn=with_batch_transforms(join),
             num_workers=workers,
             persistent_workers=workers > 0,
             worker_init_fn=self.shield,

@@ -67,9 +67,11 @@ class Tally:
         classes = out.size(-1)
 
         def add_counts(predicted: Tensor, truth: Tensor) -> None:
-            counts = classification.multiclass_stat_scores(
-                predicted, truth, classes, average=None, validate_args=False
-            )
+            # torchmetrics would need rows × classes² numbers to count deterministically.
+            found = truth[predicted == truth], predicted, truth
+            hits, calls, sizes = (part.bincount(minlength=classes) for part in found)
+            others = len(truth) - calls - sizes + hits
+            counts = torch.stack([hits, calls - hits, others, sizes - hits, sizes], dim=1)
             self.parts.append((counts[None],))
 
         if self.kind == "multiclass":

@@ -53,16 +53,18 @@ class GraphSampler:
         steps = np.empty((min(count, self.num_nodes**2), 2), np.int64)
         return steps[: list_all(self.search(), self.farthest, hop, steps)]
 
-    def shells(self, max_hops: int) -> ndarray:
-        """As `list_shells` numbers them."""
-        most = 2 * len(self.neighbours) + NODES_AT_ONCE * MOST_EDGES * (max_hops - 1)
-        pairs, paths = np.empty((most, 2), np.int64), np.zeros(self.num_nodes, np.uint8)
-        search, parts = self.search(), [pairs[:0]]
+    def shells(self, max_hops: int) -> tuple[ndarray, ndarray]:
+        """Return the sizes [N, kinds] and the members of all shells, as `list_shells` has them."""
+        most = 2 * len(self.neighbours) + NODES_AT_ONCE * MOST_EDGES * (max_hops - 1) + 1
+        members, paths = np.empty(most, np.int32), np.zeros(self.num_nodes, np.uint8)
+        sizes = np.zeros((self.num_nodes, 2 * max_hops - 1), np.int32)
+        search, parts = self.search(), [members[:0]]
         for first in range(0, self.num_nodes, NODES_AT_ONCE):
-            nodes = first, min(first + NODES_AT_ONCE, self.num_nodes)
-            count = list_shells(search, nodes, max_hops, paths, pairs)
-            parts.append(pairs[:count].copy())
-        return np.concatenate(parts)
+            own = sizes[first : first + NODES_AT_ONCE]
+            parts.append(
+                members[: list_shells(search, first, max_hops, paths, own, members)].copy()
+            )
+        return sizes, np.concatenate(parts)
 
     def merged(self, steps: ndarray) -> ndarray:
         """The distinct pairs [2, P] among `steps`, sorted, each with its lower node first."""

@@ -12,17 +12,19 @@ NODES_AT_ONCE = 4096  # Their buffer must fit the worst case.
 
 @kernel
 def list_shells(
-    search: Search, nodes: tuple[int, int], max_hops: int, paths: ndarray, pairs: ndarray
+    search: Search, first: int, max_hops: int, paths: ndarray, sizes: ndarray, members: ndarray
 ) -> int:
-    """Fill `pairs` with (member, node), each as node × kinds + kind, and return their number.
+    """List the shells of the nodes from `first` on, kind by kind, and return the members' number.
 
     Kind 0 is distance 1. Distance k has kind 2k - 3 for one shortest path, and 2k - 2 for several.
     A shell that is too large is a node's last. In its place, kind 2k - 3 has the members of the
     shell before it, with the number of nodes added to each. That stands for their neighbours.
-    `nodes` is a range. `paths` is all 0, and counts shortest paths up to 2.
+
+    `sizes` is [nodes, kinds], and a member is listed as node × kinds + kind. `paths` counts
+    shortest paths up to 2. It and `sizes` come as zeros.
     """
-    queue, kinds, count = search.queue, 2 * max_hops - 1, 0
-    for node in range(nodes[0], nodes[1]):
+    queue, kinds, count = search.queue, sizes.shape[1], 0
+    for node in range(first, first + len(sizes)):
         queue[0], paths[node], search.reached[node] = node, 1, True
         start, stop = 0, 1
         for hop in range(1, max_hops + 1):
@@ -30,12 +32,13 @@ def list_shells(
             if is_listed:
                 start, stop = stop, grow_whole(search, paths, start, stop)
             shift = 0 if is_listed else len(paths)
-            for member in queue[start:stop]:
-                search.reached[member] = True
-                kind = max(2 * hop - 3 + (is_listed and paths[member] > 1), 0)
-                pairs[count, 0] = (member + shift) * kinds + kind
-                pairs[count, 1] = node * kinds + kind
-                count += 1
+            for several in range(1 + (is_listed and hop > 1)):
+                kind, before = max(2 * hop - 3, 0) + several, count
+                for member in queue[start:stop]:
+                    search.reached[member] = True
+                    members[count] = (member + shift) * kinds + kind
+                    count += (paths[member] == 1 + several) | (not is_listed)
+                sizes[node - first, kind] = count - before
             if not is_listed:
                 break
         for member in queue[:stop]:
