@@ -64,7 +64,7 @@ def peaks_in_use(arguments: Namespace) -> list[int]:
 def compare(arguments: Namespace) -> Table:
     """Forward and backward on 50 COCO graphs.
 
-    Targets on a CPU: for ALS, 0.85 and 0.5 of GATv2Conv; for ALS+, 1.5 times the time of ALS.
+    Targets on a CPU: for ALS, 0.85 and 0.5 of GATv2Conv; for ALS+, 0.8 of its time.
     """
     steps = training_steps(arguments)
     *quick, slow = steps.values()

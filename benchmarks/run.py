@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import hoga
+import large_networks
 import layers
 import limits
 import pagerank
@@ -20,6 +21,8 @@ SECTIONS = {
     "ppr": pagerank.against_power_iteration,
     "threads": pagerank.threads,
     "layers": layers.compare,
+    "roads": large_networks.roads,
+    "planar": large_networks.planar,
     "hoga": hoga.compare,
     "sampling": sampling.measure,
     "memory": paper.memory,

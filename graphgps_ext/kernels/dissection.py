@@ -56,7 +56,6 @@ class Cost(NamedTuple):
 
 
 class Dissection(NamedTuple):
-    order: ndarray  # the nodes, as they are eliminated
     cost: Cost  # without padding
     padded_cost: Cost
     fronts: Fronts | None  # None if they would be too large
@@ -84,12 +83,9 @@ class Members(NamedTuple):
 def dissect(source: Tensor, target: Tensor, graph_of_node: Tensor) -> Dissection:
     """Plan on the host, for at least one node. The fronts are on the device of the arguments."""
     sources, targets, graphs = (x.cpu().numpy() for x in (source, target, graph_of_node))
-    is_proper = sources != targets
-    adjacency = pattern(sources[is_proper], targets[is_proper], (len(graphs), len(graphs)))
-    adjacency = adjacency + adjacency.T
+    adjacency = adjacency_of(sources, targets, len(graphs))
     groups = merge_in_rounds(adjacency, graphs)
     waits = waiting_rounds(adjacency, groups)
-    order = np.lexsort((groups[waits, np.arange(len(graphs))], waits))
 
     # A mesh needs larger groups than a molecule before most of their nodes are inner ones.
     first = ROUNDS_PER_LEVEL + (adjacency.nnz > 3 * len(graphs))
@@ -103,7 +99,13 @@ def dissect(source: Tensor, target: Tensor, graph_of_node: Tensor) -> Dissection
     fronts = None
     if padded.numbers <= MOST_NUMBERS:
         fronts = lay_out(levels, level_of, sources, targets, source.device)
-    return Dissection(order, Cost.of(*sizes), padded, fronts)
+    return Dissection(Cost.of(*sizes), padded, fronts)
+
+
+def adjacency_of(source: ndarray, target: ndarray, nodes: int) -> csr_matrix:
+    """Return it symmetric, and without loops."""
+    one_way = pattern(source[source != target], target[source != target], (nodes, nodes))
+    return one_way + one_way.T
 
 
 def pattern(rows: ndarray, columns: ndarray, shape: tuple[int, int]) -> csr_matrix:

@@ -42,8 +42,9 @@ class Mean(NamedTuple):
         def tensor(array: np.ndarray) -> Tensor:
             return torch.from_numpy(array).to(device)
 
-        lists = (Lists(tensor(m.indices), tensor(m.indptr[:-1])) for m in (matrix, matrix.tocsc()))
-        return cls(*lists, tensor(np.diff(matrix.indptr)[:, None]))
+        both_ways = matrix, matrix.tocsc()
+        lists, transposed = (Lists(tensor(m.indices), tensor(m.indptr[:-1])) for m in both_ways)
+        return cls(lists, transposed, tensor(np.diff(matrix.indptr)[:, None]))
 
     def __call__(self, x: Tensor) -> Tensor:
         if not in_func_transform():

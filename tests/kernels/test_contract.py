@@ -1,6 +1,5 @@
 """What every back end must do, against dense references."""
 
-
 import pytest
 import torch
 from hypothesis import given

@@ -7,11 +7,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from support import dense
-from support.graphs import GRAPHS, batch_of, both_ways, directed_path, mesh, multigraphs
+from support.graphs import GRAPHS, batch_of, both_ways, directed_path, mesh, multigraphs, star
 
 from graphgps_ext import ALSPlusConv, ConvergenceWarning, SolveLog, ppr
-from graphgps_ext.kernels import deferred, factors
+from graphgps_ext.kernels import deferred, factors, shared_graph
 from graphgps_ext.kernels.cpu import elimination, ordering
+from graphgps_ext.kernels.fronts import FrontFactors
+from graphgps_ext.kernels.sparse_factors import SparseFactors, order_by_least_degree
 
 
 @pytest.fixture(params=["elimination", "sparse factors", "fronts"])
@@ -84,9 +86,9 @@ def test_a_value_that_is_not_finite_stays_in_its_graph(backend):
 
 @pytest.mark.parametrize("transposed", [False, True])
 def test_a_training_step_hears_of_a_bad_solve_late(transposed, monkeypatch):
-    solve = factors.FrontFactors.solve
+    solve = FrontFactors.solve
     monkeypatch.setattr(
-        factors.FrontFactors, "solve", lambda *a: solve(*a) * (1.01 if a[2] == transposed else 1)
+        FrontFactors, "solve", lambda *a: solve(*a) * (1.01 if a[2] == transposed else 1)
     )
     monkeypatch.setattr(deferred, "has_arrived", lambda _: False)
     edge_index, nodes = mesh(5)
@@ -102,3 +104,12 @@ def test_the_papers_switches_do_not_change_the_answer_at_a_small_alpha(option):
     z = ppr(v, edge_index, weight, 1e-4, **{option: False})
     expected = dense.ppr(v.double(), edge_index, weight.double(), torch.tensor(1e-4).double())
     assert dense.relative_error(z, expected, dim=0) < 1e-3
+
+
+@pytest.mark.parametrize("graph", [mesh(12), star(2000)], ids=["mesh", "star"])
+def test_the_size_of_sparse_factors_is_predicted(graph):
+    structure = shared_graph(*graph)
+    order = order_by_least_degree(structure)
+    entries = torch.full((1, structure.num_edges), -1e-4, dtype=torch.float64)
+    (found,) = SparseFactors(structure, order.places, entries).factors
+    assert order.cost.numbers == found.L.nnz + found.U.nnz - graph[1] < 30 * graph[1]

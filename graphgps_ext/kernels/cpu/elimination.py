@@ -129,7 +129,7 @@ def eliminate(
 
 
 @inlined
-def opposite(slot: int) -> int:
+def opposite(slot: int) -> np.uint32:
     return np.uint32(slot ^ 1)
 
 

@@ -10,7 +10,7 @@ from graphgps_ext.kernels.cpu.products import RowArrays
 from graphgps_ext.kernels.jit import helper, inlined, kernel
 from graphgps_ext.kernels.structure import Structure
 
-MOST_NODES = 2**18  # The plan lists every update, so larger graphs are left to a library.
+MOST_NODES = 2**16  # The plan lists every update, so larger graphs are left to a library.
 # For each node and edge of a graph, of which 8 for a node count. Past these, others are as quick.
 MOST_PAIRS, MOST_UPDATES = 4, 48
 GONE = 2**30  # the degree of an eliminated node
@@ -60,8 +60,9 @@ def plan_elimination(graph: Structure) -> Ordering:
         first_update=np.empty(graph.num_graphs, np.int64),
         updates=np.empty(MOST_UPDATES * total, np.uint32),
     )
-    *scratch, left = (np.empty(n, np.int32) for n in (2 * slots, slots, slots, *[nodes.max()] * 3))
-    order_graphs(offsets, sizes, incoming, ordering, Pairs(*scratch, np.empty(2, int)), left)
+    lengths = 2 * slots, slots, slots, nodes.max(), nodes.max(), 2
+    pairs, left = Pairs(*(np.empty(n, np.int32) for n in lengths)), np.empty(nodes.max(), np.int32)
+    order_graphs(offsets, sizes, incoming, ordering, pairs, left)
     return ordering
 
 
