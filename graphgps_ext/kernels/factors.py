@@ -7,7 +7,8 @@ with the same alpha share a matrix, and the backward pass uses the same factors.
 from __future__ import annotations
 
 import math
-from typing import Protocol
+from collections.abc import Callable
+from typing import Optional, Protocol
 
 import numpy as np
 from torch import Tensor
@@ -33,6 +34,9 @@ class Factors(Protocol):
         """Solve each matrix for its part of b [matrices, N, channels]."""
 
 
+Method = Callable[[Structure, System, float], Optional[Factors]]
+
+
 def has_alpha_per_head(alpha: Tensor) -> bool:
     if alpha.size(1) == 1 or alpha.stride(1) == 0:  # This needs no wait for the device.
         return True
@@ -55,22 +59,16 @@ def matrix_entries(system: System) -> Tensor:
     return (weight * (alpha.detach().double() - 1)[:, :, None]).flatten(0, 1)
 
 
-def factorise(graph: Structure, system: System, seconds: float, batched: bool) -> Factors | None:
-    """Return factors if they fit in memory and should take less than `seconds`.
-
-    `batched` prefers dense fronts, which suit a GPU, to sparse factors on the host.
-    """
-
-    def choose() -> Factors | None:
-        if is_tangled(graph) or not graph.num_nodes * system.alpha.numel() or system.weight.is_mps:
-            return None
-        fronts = by_fronts(graph, system, seconds) if batched else None
-        return fronts or by_library(graph, system, seconds)
-
-    return derived([system.weight, system.alpha, graph.source], (factorise, batched), choose)
+def factorise(method: Method, graph: Structure, system: System, seconds: float) -> Factors | None:
+    """Return the method's factors if they fit in memory and should take less than `seconds`."""
+    if is_tangled(graph) or not graph.num_nodes * system.alpha.numel() or system.weight.is_mps:
+        return None
+    kept_with = [system.weight, system.alpha, graph.source]  # The backward pass has them too.
+    return derived(kept_with, method, lambda: method(graph, system, seconds))
 
 
 def by_fronts(graph: Structure, system: System, seconds: float) -> Factors | None:
+    """Factorise dense blocks in batches, which suits a GPU."""
     from graphgps_ext.kernels.fronts import FrontFactors  # It loads Numba.
 
     (_, cost, fronts), heads, matrices = graph.dissection, len(system.alpha), count_matrices(system)
@@ -82,10 +80,15 @@ def by_fronts(graph: Structure, system: System, seconds: float) -> Factors | Non
 
 
 def by_library(graph: Structure, system: System, seconds: float) -> Factors | None:
+    """Factorise sparse matrices on the host, one for each head."""
     from graphgps_ext.kernels import sparse_factors as library  # It loads Numba.
 
+    size, heads = graph.num_nodes + graph.num_edges, len(system.alpha)
+    if not has_alpha_per_head(system.alpha) or heads * size * SECONDS_PER_NUMBER >= seconds:
+        return None
+
     def find_order() -> library.SparseOrder | None:
-        unit = math.sqrt(graph.node_counts.max()) * (graph.num_nodes + graph.num_edges)
+        unit = math.sqrt(graph.node_counts.max()) * size
         if graph.dissection.cost.flops > ROUGH_FLOPS * unit:  # Even ordering it would take long.
             return None
         order = library.order_by_least_degree(graph)
@@ -93,7 +96,7 @@ def by_library(graph: Structure, system: System, seconds: float) -> Factors | No
 
     if (order := derived([graph.source], by_library, find_order)) is None:
         return None
-    numbers, flops = (count_matrices(system) * part for part in order.cost)
+    numbers, flops = (heads * part for part in order.cost)
     needed = numbers * SECONDS_PER_NUMBER + flops / HOST_FLOPS
     if needed < seconds and numbers <= library.MOST_NUMBERS and system.weight.isfinite().all():
         return library.SparseFactors(graph, order.places, matrix_entries(system))

@@ -116,7 +116,8 @@ def test_a_long_path_at_the_smallest_alpha(target, directed):
 
 
 @pytest.mark.filterwarnings("ignore::graphgps_ext.ConvergenceWarning")
-def test_out_of_steps_it_is_plain_power_iteration():
+def test_out_of_steps_it_is_plain_power_iteration(monkeypatch):
+    monkeypatch.setattr("graphgps_ext.kernels.cpu.backend.LARGEST_FACTORED_ALPHA", 0)
     edge_index, nodes = shuffled(directed_path(1000))
     problem = torch.randn(nodes, 2), edge_index, torch.ones(999), 1e-4
     power = ppr(*problem, max_iter=100, solver="power", eigen_init=False)

@@ -85,3 +85,14 @@ def test_ranks_and_smoothness_of_a_worked_example():
         "emb_norm": 7 / 5,
     }
     assert {name: tally.scores()[name] for name in expected} == pytest.approx(expected)
+
+
+def test_many_classes_are_counted_in_little_memory_also_deterministically():
+    logits, labels = torch.randn(2000, 81), torch.randint(81, (2000,))
+    torch.use_deterministic_algorithms(True)
+    try:
+        with torch.autograd.profiler.profile(profile_memory=True) as profile:
+            scores("multiclass", logits, labels)
+    finally:
+        torch.use_deterministic_algorithms(False)
+    assert max(event.cpu_memory_usage for event in profile.function_events) < 100_000

@@ -15,7 +15,7 @@ from graphgps_ext.kernels.cpu.lanes import LANES
 from graphgps_ext.kernels.cpu.memory import arrays, empty_like
 from graphgps_ext.kernels.cpu.solve import solve
 from graphgps_ext.kernels.cpu.threads import run_threads, thread_count
-from graphgps_ext.kernels.factors import factorise, has_alpha_per_head
+from graphgps_ext.kernels.factors import by_library, factorise, has_alpha_per_head
 from graphgps_ext.kernels.interface import Backend, ScoreTerms
 from graphgps_ext.kernels.jit import Function
 from graphgps_ext.kernels.portable.solve import solve as solve_with
@@ -107,10 +107,7 @@ class CpuBackend(Backend):
             return solve_large(graph, system, v, plan, report)
         if not (left := ~solved[1].converged).any():
             return solved
-        if (left & solved[1].residual.isinf()).any():
-            rest = solve_large(graph, system, only(left, graph, v), plan, report)
-        else:
-            rest = solve_or_rescue(attempt, graph, system, only(left, graph, v), plan, report)
+        rest = solve_large(graph, system, only(left, graph, v), plan, report)
         return merged(left, graph, rest, solved)
 
 
@@ -127,7 +124,7 @@ def solve_large(
     if not plan.direct:
         products = KRYLOV_PRODUCTS / math.sqrt(system.alpha.min())
         seconds = products * graph.num_edges * system.alpha.numel() / PRODUCT_RATE
-    if (factors := factorise(graph, system, seconds, batched=False)) is None:
+    if (factors := factorise(by_library, graph, system, seconds)) is None:
         return solve_or_rescue(attempt, graph, system, v, plan, report)
     return solve_with(graph, system, v, replace(plan, may_report_late=False), report, factors)
 

@@ -6,6 +6,7 @@ molecules elimination adds almost no entries, and costs as much as a few sparse 
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -28,12 +29,13 @@ from graphgps_ext.kernels.cpu.memory import arrays, empty_like, empty_vectors
 from graphgps_ext.kernels.cpu.ordering import Ordering, plan_elimination
 from graphgps_ext.kernels.cpu.products import RowArrays
 from graphgps_ext.kernels.cpu.spans import Span, load_span, plan_spans, spread_heads, store_span
-from graphgps_ext.kernels.factors import matrix_entries
+from graphgps_ext.kernels.factors import count_matrices, has_alpha_per_head, matrix_entries
 from graphgps_ext.kernels.jit import claim, helper, inlined, kernel
 from graphgps_ext.kernels.structure import Structure
 from graphgps_ext.kernels.system import Norm, Plan, SolveStats, System
 
 MAX_NORM, ONE_NORM = int(Norm.MAX), int(Norm.ONE)
+MOST_NUMBERS = 2**27  # in all the matrices together: 1 GB
 
 
 class Matrices(NamedTuple):
@@ -63,10 +65,13 @@ def solve_by_elimination(
 ) -> tuple[Tensor, SolveStats] | None:
     """Graphs that are too costly count as not converged. None if all are."""
     ordering = derived([graph.source], plan_elimination, lambda: plan_elimination(graph))
-    if not (ordering.is_planned.any() and v.numel()):
+    numbers = count_matrices(system) * (graph.num_edges + 2 * ordering.columns[-1])
+    if not (ordering.is_planned.any() and v.numel() and numbers <= MOST_NUMBERS):
         return None
+    build = partial(eliminated, graph, system, ordering)
     kept_with = [system.weight, system.alpha, graph.source]  # The backward pass has them too.
-    matrices = derived(kept_with, Matrices, lambda: eliminated(graph, system, ordering))
+    # A matrix for each channel would take more memory than the rest of a layer.
+    matrices = derived(kept_with, Matrices, build) if has_alpha_per_head(system.alpha) else build()
     offsets, alpha = arrays(graph.graph_offsets), system.alpha.double()[None]
     z, residual = empty_like(v), alpha.new_full((graph.num_graphs, *v.shape[1:]), np.inf)
     shape = matrices.entries.shape[1], alpha.numel() // matrices.entries.shape[1]

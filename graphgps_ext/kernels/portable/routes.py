@@ -10,7 +10,13 @@ import torch
 from torch import Tensor
 
 from graphgps_ext.kernels.cache import derived
-from graphgps_ext.kernels.factors import Factors, factorise, has_alpha_per_head
+from graphgps_ext.kernels.factors import (
+    Factors,
+    by_fronts,
+    by_library,
+    factorise,
+    has_alpha_per_head,
+)
 from graphgps_ext.kernels.portable.polynomial import Polynomial, design
 from graphgps_ext.kernels.portable.powers import apply_power, sparse_square
 from graphgps_ext.kernels.portable.systems import Systems
@@ -74,13 +80,14 @@ class Router:
 
     def worthwhile_factors(self) -> Factors | None:
         graph, system = self.systems.graph, self.systems.system
-        if self.plan.direct:
-            return factorise(graph, system, math.inf, batched=True)
+        if self.plan.direct and (fronts := factorise(by_fronts, graph, system, math.inf)):
+            return fronts
         if not (0 < self.alpha < LARGEST_FACTORED_ALPHA and has_alpha_per_head(system.alpha)):
             return None
         products = 2 * self.polynomial(first=True).steps  # forward and backward
         seconds = products * max(LAUNCH_SECONDS, self.work / PRODUCT_RATE)
-        return factorise(graph, system, seconds, batched=True)
+        fronts = factorise(by_fronts, graph, system, seconds)
+        return fronts or factorise(by_library, graph, system, seconds)
 
     @property
     def work(self) -> int:

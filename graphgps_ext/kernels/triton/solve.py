@@ -8,6 +8,7 @@ from torch import Tensor
 
 from graphgps_ext.kernels import deferred
 from graphgps_ext.kernels.cache import derived
+from graphgps_ext.kernels.factors import has_alpha_per_head
 from graphgps_ext.kernels.portable import PORTABLE
 from graphgps_ext.kernels.rescue import only, solve_or_rescue
 from graphgps_ext.kernels.structure import Structure
@@ -26,7 +27,7 @@ def solve(
     graph: Structure, system: System, v: Tensor, plan: Plan, report: Report
 ) -> tuple[Tensor, SolveStats]:
     is_one_large = graph.num_graphs == 1 and Facts(*graph.facts).kind != "small graphs"
-    if plan.direct or not plan.ada_term or is_one_large:
+    if is_one_large or not plan.ada_term or (plan.direct and has_alpha_per_head(system.alpha)):
         return PORTABLE.solve(graph, system, v, plan, report)
     if plan.may_report_late:
         return attempt(graph, system, v, plan, report)
