@@ -95,4 +95,4 @@ def test_many_classes_are_counted_in_little_memory_also_deterministically():
             scores("multiclass", logits, labels)
     finally:
         torch.use_deterministic_algorithms(False)
-    assert max(event.cpu_memory_usage for event in profile.function_events) < 100_000
+    assert max(event.cpu_memory_usage for event in profile.function_events) < 4 * logits.numel()
