@@ -111,6 +111,7 @@ def counting_launches(count: Count) -> Iterator[None]:
 def count_work(work: Callable[[], object]) -> Count:
     """The second call counts, as in training."""
     for count in Count(), Count():
-        with counting_launches(count), counting_reads(count), Counting(count):
+        verdicts = mock.patch("graphgps_ext.kernels.deferred.read", id)  # They are read late.
+        with verdicts, counting_launches(count), counting_reads(count), Counting(count):
             work()
     return count

@@ -7,21 +7,25 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from unittest import mock
 
 # Lets that back end take CPU tensors. Triton reads it when torch first imports it.
 os.environ["TRITON_INTERPRET"] = "1"
 
 import torch
-from common import Table, coco_graphs, print_table
+from common import Table, coco_graphs, duration, print_table
 from counting import Count, count_work
 from torch.nn import Module
 from torch_geometric.data import Batch
 from torch_geometric.datasets import LRGBDataset
 from torch_geometric.nn import GATv2Conv
+from torch_geometric.utils import softmax
 
-from graphgps_ext import ALSConv, ALSPlusConv, HoGAConv, KHopSample
+from graphgps_ext import ALSConv, ALSPlusConv, HoGAConv, KHopSample, SolveLog
+from graphgps_ext.check.measuring import median_seconds
+from graphgps_ext.kernels import shared_graph
 from graphgps_ext.nn.preparation import offer, prepare
+from graphgps_ext.pagerank.implicit import solve_pagerank
+from graphgps_ext.pagerank.settings import SolverSettings
 
 WIDTH, HEADS = 95, 5
 SAMPLE = "khop_edge_index", "khop_hop", "khop_sample"
@@ -63,8 +67,7 @@ def count_step(build: Callable[[], Module], batch: Batch, seed: int) -> Count:
         out = layer(x, graphs.edge_index, edge_attr=edge_attr, **more)
         torch.autograd.grad(out, (x, edge_attr, *layer.parameters()), grad)
 
-    with mock.patch("graphgps_ext.kernels.deferred.read", id):  # That is the host's work.
-        return count_work(step)
+    return count_work(step)
 
 
 def costs(batch: Batch, arguments: argparse.Namespace) -> Table:
@@ -87,6 +90,24 @@ def costs(batch: Batch, arguments: argparse.Namespace) -> Table:
             print(dict(count.names.most_common()))
 
 
+def solver_costs(batch: Batch) -> Table:
+    """The solve alone, forward and backward, for 2 heads of 4 channels and a structure at hand."""
+    choices = [("portable", name) for name in ("auto", "power", "bicgstab", "direct")]
+    yield "α", *(f"{backend}, `{solver}`" for backend, solver in choices), "triton, `auto`"
+    weight = softmax(torch.randn(batch.num_edges, 2), batch.edge_index[1]).requires_grad_()
+    v = torch.randn(batch.num_nodes, 2, 4, requires_grad=True)
+
+    def solve(alpha: float, backend: str, solver: str) -> None:
+        graph = shared_graph(batch.edge_index, len(v), batch.batch, backend=backend)
+        alphas, settings = torch.full((2, 1), alpha).expand(2, 4), SolverSettings(solver=solver)
+        z = solve_pagerank(graph, v, weight, alphas, None, settings, SolveLog())
+        torch.autograd.grad(z, (v, weight), v.detach())
+
+    for alpha in 0.5, 0.05, 0.005:
+        steps = (partial(solve, alpha, *choice) for choice in [*choices, ("triton", "auto")])
+        yield str(alpha), *(f"{count_work(step).seconds * 1e3:.1f} ms" for step in steps)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("datasets"), help="as dataset.dir")
@@ -98,4 +119,11 @@ if __name__ == "__main__":
     peptides = LRGBDataset(str(arguments.data / "LRGBDataset"), "Peptides-func")
     for title, graphs in ("COCO", coco_graphs(arguments)[:50]), ("Peptides", peptides[:200]):
         print(f"\n## {len(graphs)} {title} graphs\n")
-        print_table(costs(Batch.from_data_list(list(map(KHopSample(), graphs))), arguments))
+        batch = Batch.from_data_list(list(map(KHopSample(), graphs)))
+        print_table(costs(batch, arguments))
+        (seconds,) = median_seconds(
+            5, partial(prepare, batch.edge_index, len(batch.x), batch.batch, 3)
+        )
+        print(f"\nThe host prepares this batch for ALS+ in {duration(seconds)}, as measured.")
+    print("\n## The solvers on those peptides\n")
+    print_table(solver_costs(batch))

@@ -32,11 +32,12 @@ class Problem:
         self.weight = softmax(scores, data.edge_index[1], num_nodes=data.num_nodes)
         self.v, self.grad = torch.randn(2, data.num_nodes, heads, channels, device=device)
 
-    def ours(self, rebuild: bool = True) -> tuple[Tensor, Tensor]:
+    def ours(self, rebuild: bool = True, alpha: float = ALPHA, **options) -> tuple[Tensor, Tensor]:
         """A new edge tensor makes the call build the sparse structure again."""
         v, weight = self.v.detach().requires_grad_(), self.weight.detach().requires_grad_()
         edges = self.edge_index.clone() if rebuild else self.edge_index
-        z = ppr(v, edges, weight, ALPHA, batch=self.batch, backend=self.backend, log=self.log)
+        options |= {"batch": self.batch, "backend": self.backend, "log": self.log}
+        z = ppr(v, edges, weight, alpha, **options)
         return z, torch.autograd.grad(z, (v, weight), self.grad)[0]
 
     def by_csr(self) -> Callable[[], list[Tensor]]:
@@ -122,3 +123,14 @@ def threads(arguments: Namespace) -> Table:
             ratios = f"{one / two:.2f}×", f"{2 * one / both:.2f}×"
             yield f"{name}, {heads} × {channels}", duration(one), duration(two), *ratios
     torch.set_num_threads(before)
+
+
+def solvers(arguments: Namespace) -> Table:
+    """Each solver, forward and backward with the structure, for 2 heads of 16 channels."""
+    graphs = {"COCO": coco_batch(arguments), "Tolokers": single_graph(arguments, "Tolokers")}
+    names = "auto", "power", "bicgstab", "direct"
+    yield "Graph", "α", *(f"`{name}`" for name in names)
+    for (title, graph), alpha in itertools.product(graphs.items(), (0.7, 0.05, 0.003)):
+        problem = Problem(graph, 2, 16, arguments.backend)
+        steps = (partial(problem.ours, alpha=alpha, solver=name) for name in names)
+        yield title, str(alpha), *map(duration, median_seconds(arguments.rounds // 3 or 1, *steps))

@@ -19,6 +19,7 @@ from common import print_table
 
 SECTIONS = {
     "ppr": pagerank.against_power_iteration,
+    "solvers": pagerank.solvers,
     "threads": pagerank.threads,
     "layers": layers.compare,
     "roads": large_networks.roads,
