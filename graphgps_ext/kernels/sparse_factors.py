@@ -37,7 +37,9 @@ def order_by_least_degree(graph: Structure) -> SparseOrder:
     order = np.argsort(found + nodes * is_hub)
     ordered, counts = adjacency[order][:, order], np.zeros(nodes)
     count_fill(ordered.indptr, ordered.indices, *np.full((2, nodes), -1), counts)
-    return SparseOrder(np.argsort(order), Cost(2 * counts.sum() + nodes, 2 * counts @ counts))
+    return SparseOrder(
+        np.argsort(order), Cost(2 * counts.sum() + nodes, 2 * float(counts @ counts))
+    )
 
 
 @kernel
