@@ -107,7 +107,8 @@ def run_child(task: str, limit: float, **arguments: Any) -> Any:
                 child.wait(5)
         if status == 0:
             result = json.loads(answer.read_text())
-            return Outcome(*result) if isinstance(result, list) else result
+            is_outcome = isinstance(result, list)
+            return Outcome(result[0], result[1], tuple(result[2])) if is_outcome else result
         lines = log.read_text(errors="replace").strip().splitlines()
         errors = [line for line in lines if "error" in line.split(":")[0].lower()]
         last_words = (errors or lines or ["no message"])[-1]
