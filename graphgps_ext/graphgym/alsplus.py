@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import sys
 from functools import partial
 from inspect import signature
 from typing import Any, Union
 
+import torch
 from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.graphgym.config import cfg
 
+from graphgps_ext.cores import usable_cores
 from graphgps_ext.errors import blaming, check_choice
 from graphgps_ext.graphgym.als import check_solver, solver_diagnostics
 from graphgps_ext.graphgym.registry import Transform, selected_layers
@@ -24,6 +27,7 @@ KEYWORDS = {
     for name, parameter in signature(ALSPlusConv).parameters.items()
     if name not in ("in_channels", "out_channels", "edge_dim", "ffn", "dropout", "depth")
 }
+WORKERS = 4
 # GraphGym's norms discard the sizes of the features, or mix those of a batch's graphs.
 NO_NORMS = {
     **dict.fromkeys(("gnn.l2norm", "gnn.head_l2norm", "gnn.batchnorm"), False),
@@ -50,10 +54,23 @@ def call(conv: Conv, x: Tensor, batch: Data) -> Tensor:
     return conv(x, batch.edge_index, edge_attr, batch.batch, **edge_weights(batch))
 
 
+def runs_on_cpu() -> bool:
+    """Older hosts name the device in `device`."""
+    return "cpu" in (cfg.get("accelerator"), cfg.get("device"))
+
+
+def defaults() -> dict[str, Any]:
+    if cfg.gnn.alsplus.version == 1:
+        return {}
+    # Without workers, a GPU would wait for each batch. Spawning them would need a script's guard.
+    wants_workers = sys.platform == "linux" and not runs_on_cpu() and torch.cuda.device_count()
+    return NO_NORMS | ({"num_workers": min(WORKERS, usable_cores() - 1)} if wants_workers else {})
+
+
 def per_batch() -> Transform | None:
     """The `cpu` back end prepares a batch as it goes."""
-    options, on_cpu = cfg.gnn.alsplus, "cpu" in (cfg.get("accelerator"), cfg.get("device"))
-    if options.version == 1 or (on_cpu and options.backend in ("auto", "cpu")):
+    options = cfg.gnn.alsplus
+    if options.version == 1 or (runs_on_cpu() and options.backend in ("auto", "cpu")):
         return None
     return partial(with_preparation, options.max_hops)
 
@@ -70,7 +87,7 @@ LAYER: dict[str, Any] = {
     "per_batch": per_batch,
     "weighted": True,
     "options": {"alsplus": KEYWORDS | {"edge_features": True, "version": 2}},
-    "defaults": lambda: NO_NORMS if cfg.gnn.alsplus.version != 1 else {},
+    "defaults": defaults,
     "diagnostics": solver_diagnostics(
         (ALSPlusConv, ALSPlusConvV1), lambda conv: [conv.alpha] if hasattr(conv, "alpha") else []
     ),

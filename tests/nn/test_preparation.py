@@ -1,6 +1,7 @@
 """The work on a batch that a loader does for ALS+."""
 
 import pickle
+import sys
 from unittest import mock
 
 import pytest
@@ -48,3 +49,16 @@ def test_it_is_used_unless_the_model_changes_the_edges(in_host, is_rewired, laye
 def test_the_cpu_back_end_needs_none(settings_with):
     settings_with("gnn.layer_type alsplus")
     assert "alsplus_prepared" not in next(iter(loader.get_loader(GRAPHS, "full_batch", 2)))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere workers are spawned")
+@pytest.mark.parametrize(
+    ("overrides", "workers"),
+    [("accelerator auto", 4), ("accelerator cpu", 0), ("accelerator auto num_workers 0", 0)],
+)
+def test_a_gpu_gets_workers_unless_the_config_sets_them(overrides, workers, config, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(alsplus, "usable_cores", lambda: 8)
+    config.setdefault("accelerator", "auto")
+    config.merge_from_list(["gnn.layer_type", "alsplus", *overrides.split()])
+    assert config.num_workers == workers
