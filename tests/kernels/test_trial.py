@@ -16,7 +16,8 @@ import graphgps_ext
 from graphgps_ext.check import child
 from graphgps_ext.kernels import backends, shared_graph, trial
 from graphgps_ext.kernels.backends import Choice
-from graphgps_ext.kernels.survey import Facts
+from graphgps_ext.kernels.portable import PortableBackend
+from graphgps_ext.kernels.survey import Facts, survey
 from graphgps_ext.kernels.trial import Outcome, Terms
 from graphgps_ext.runner.training.backend_choice import joint_choice
 
@@ -167,7 +168,12 @@ def test_auto_follows_the_trial_and_says_once_why_not(kind, trials, gpu, capsys)
     assert ["of this" in x and "ext check" in x for x in lines] == [True] * (kind != "passed")
 
 
+class StandIn(PortableBackend):
+    name, survey = "triton", staticmethod(survey)
+
+
 def test_auto_follows_the_trial_for_each_kind_of_batch(monkeypatch):
+    monkeypatch.setattr(backends, "triton_backend", StandIn)
     times = {"small graphs": [1, 2], "large graphs": [1, 2], "hubs": [3, 2]}
     outcome = child.judge_speed(times, allowed_slowdown=1)
     monkeypatch.setattr(backends, "first_choice", lambda _: Choice("triton", "", outcome.slower_on))
