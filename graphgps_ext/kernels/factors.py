@@ -45,7 +45,7 @@ def has_alpha_per_head(alpha: Tensor) -> bool:
 
 def is_tangled(graph: Structure) -> bool:
     """Tell whether a batch has too many edges to be worth a dissection."""
-    return graph.num_edges > max(MOST_MEAN_DEGREE * graph.num_nodes, 2**20)
+    return graph.num_edges > max(MOST_MEAN_DEGREE * graph.num_nodes, 2**15)
 
 
 def count_matrices(system: System) -> int:
