@@ -31,12 +31,14 @@ def solve_and_compare(graphs, alpha, channels, symmetric=False, **options):
     operands = torch.randn(len(batch), len(alpha), channels), weight, alpha
     (v, weight, alpha), exact = ([dense.exact(x) for x in operands] for _ in range(2))
     log, grad = SolveLog(), torch.randn(v.shape).double()
-    options = {"solver": "direct", "tol": 1e-7} | options
+    # At the default of 1e-11, the fronts' inverses can need a step of refinement.
+    tol = 1e-7 if options.get("backend") == "portable" else None
+    options = {"solver": "direct", "tol": tol} | options
     z = ppr(v, edge_index, weight, alpha, batch=batch, symmetric=symmetric, log=log, **options)
     expected = dense.ppr(exact[0], edge_index, exact[1], exact[2].expand(-1, channels))
     ours = z, *torch.autograd.grad(z, (v, weight, alpha), grad)
     theirs = expected, *torch.autograd.grad(expected, exact, grad)
-    torch.testing.assert_close(ours, theirs, atol=1e-5, rtol=1e-5)
+    torch.testing.assert_close(ours, theirs, atol=1e-6, rtol=1e-6)
     return (log.forward.steps + log.backward.steps).flatten(1).amax(1).tolist()
 
 
