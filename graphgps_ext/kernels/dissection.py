@@ -20,7 +20,7 @@ from graphgps_ext.kernels.jit import kernel
 
 ROUNDS_PER_LEVEL = 3
 HUB_STEP = 16  # Of an edge's two ends, the one waits whose degree is higher by about this much.
-MOST_NUMBERS = 2**28  # in the fronts of all the matrices together: 2 GB
+MOST_NUMBERS = 2**28  # in the fronts of one matrix: 2 GB
 
 
 class Level(NamedTuple):

@@ -23,6 +23,8 @@ NUMBERS_PER_ENTRY, FRONT_NUMBERS = 96, (2**25, 2**28)
 # A graph fills in little up to this factor, and a dissection's rough estimate up to the other.
 PLANAR_FLOPS, ROUGH_FLOPS = 30, 3000
 MOST_MEAN_DEGREE = 32
+# Above this alpha, iterating takes less time than the host needs to plan a factorisation.
+LARGEST_FACTORED_ALPHA = 0.015
 GPU_FLOPS, SECONDS_PER_LEVEL = 2e12, 2e-4
 HOST_FLOPS, SECONDS_PER_NUMBER = 4e9, 1e-7
 
@@ -34,7 +36,7 @@ class Factors(Protocol):
         """Solve each matrix for its part of b [matrices, N, channels]."""
 
 
-Method = Callable[[Structure, System, float], Optional[Factors]]
+Factoriser = Callable[[Structure, System, float], Optional[Factors]]
 
 
 def has_alpha_per_head(alpha: Tensor) -> bool:
@@ -59,12 +61,20 @@ def matrix_entries(system: System) -> Tensor:
     return (weight * (alpha.detach().double() - 1)[:, :, None]).flatten(0, 1)
 
 
-def factorise(method: Method, graph: Structure, system: System, seconds: float) -> Factors | None:
+def shared_with_backward(graph: Structure, system: System) -> list[Tensor]:
+    """Return the tensors by which the backward pass finds the factors of the forward pass."""
+    return [system.weight, system.alpha, graph.source]
+
+
+def factorise(
+    method: Factoriser, graph: Structure, system: System, seconds: float
+) -> Factors | None:
     """Return the method's factors if they fit in memory and should take less than `seconds`."""
     if is_tangled(graph) or not graph.num_nodes * system.alpha.numel() or system.weight.is_mps:
         return None
-    kept_with = [system.weight, system.alpha, graph.source]  # The backward pass has them too.
-    return derived(kept_with, method, lambda: method(graph, system, seconds))
+    return derived(
+        shared_with_backward(graph, system), method, lambda: method(graph, system, seconds)
+    )
 
 
 def by_fronts(graph: Structure, system: System, seconds: float) -> Factors | None:

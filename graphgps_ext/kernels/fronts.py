@@ -33,9 +33,14 @@ class FrontFactors:
                 passed_on.append((places, rest.view(self.matrices, -1)))
 
     def solve(self, b: Tensor, transposed: bool) -> Tensor:
-        (levels, slots, _), channels = self.fronts, b.size(2)
-        sizes = [level.fronts * level.inner for level in levels]
-        x = b.new_zeros(self.matrices, sum(sizes), channels).index_add_(1, slots, b)
+        sizes = [level.fronts * level.inner for level in self.fronts.levels]
+        x = b.new_zeros(self.matrices, sum(sizes), b.size(2)).index_add_(1, self.fronts.slots, b)
+        self.substitute(x, sizes, transposed)
+        return x.index_select(1, self.fronts.slots)
+
+    def substitute(self, x: Tensor, sizes: list[int], transposed: bool) -> None:
+        """Turn the right-hand side `x`, which is in slots, into the solution."""
+        levels, channels = self.fronts.levels, x.size(2)
         steps, shape = [], (self.matrices, -1, channels)
         for level, part, (inverse, lower, upper) in zip(levels, x.split(sizes, 1), self.blocks):
             if transposed:
@@ -50,4 +55,3 @@ class FrontFactors:
                 outer = x.index_select(1, level.outer_slots).view(len(own), level.outer, channels)
                 own.baddbmm_(upper, outer, alpha=-1)
             part.copy_(own.view_as(part))
-        return x.index_select(1, slots)

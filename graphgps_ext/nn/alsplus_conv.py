@@ -20,6 +20,7 @@ from graphgps_ext.nn.attention import edge_features
 from graphgps_ext.nn.bound import bound
 from graphgps_ext.nn.dropout import dropout
 from graphgps_ext.nn.flow import Flow
+from graphgps_ext.nn.gated_linear import gated_linear
 from graphgps_ext.nn.messages import summed_messages
 from graphgps_ext.nn.preparation import shared_graphs
 from graphgps_ext.nn.pyg_layer import (
@@ -135,7 +136,7 @@ class ALSPlusConv(PyGLayer):
         self.sender = Linear(width, width)
         self.message_scale = Parameter(torch.empty(width))
         self.ffn_in = Linear(width, 2 * width) if ffn else None
-        self.ffn_out = Linear(width, width) if ffn else None
+        self.ffn_out: Any = Linear(width, width) if ffn else None
         self.norm = None if (kind := OUTPUT_NORMS[norm]) is None else kind(width)
         self.reset_parameters()
 
@@ -187,10 +188,11 @@ class ALSPlusConv(PyGLayer):
         narrow, wide = given.x.dtype, working_dtype(given.x)
         normed = self.bound(given.x.to(wide)).to(narrow)
 
-        field, shares = self.field(given, normed, plain, looped)
+        # The messages come first, so their gradient for each edge exists only after the solve's.
         factors = self.edge_factors(given, plain)
         messages = summed_messages(plain, project(self.sender, normed), given.edge_attr, factors)
-        out = self.far_update(self.gated(field, given.x)) + messages * self.message_scale
+        field, shares = self.field(given, normed, plain, looped)
+        out = torch.addcmul(self.far_update(field, given.x), messages, self.message_scale.to(wide))
         out = dropout(out, self.dropout, self.training)
         out = out + given.x if self.has_root else out
         out = out if given.sources is None else out[given.sources :]
@@ -236,23 +238,23 @@ class ALSPlusConv(PyGLayer):
         z = self.flows(looped, values, shares if mask is None else shares * mask, scale, self.log)
         return torch.cat([z, *shells], dim=1), shares
 
-    def gated(self, field: Tensor, x: Tensor) -> Tensor:
-        if self.gate is None:
-            return field
-        gate = project(self.gate, self.bound(x.to(field.dtype), GATE_LIMIT).to(x.dtype))
-        return field * (1 + gate.to(field.dtype))
-
-    def far_update(self, field: Tensor) -> Tensor:
+    def far_update(self, field: Tensor, x: Tensor) -> Tensor:
         """Return U, bounded by b. Otherwise an unusual graph can make a deep stack run away."""
+        weight = self.output.weight.to(field.dtype)
         if self.log_limit is None:
-            return wide_product(self.output, field)
+            return gated_linear(self.gates(field, x), field, weight)
         limit = (LIMIT_RATE * self.log_limit.to(field.dtype)).exp()
-        return limit * self.bound(wide_product(self.output, field, divisor=limit))
+        return limit * self.bound(gated_linear(self.gates(field, x), field, weight / limit))
+
+    def gates(self, field: Tensor, x: Tensor) -> Tensor:
+        if self.gate is None:
+            return torch.ones_like(field)
+        gate = project(self.gate, self.bound(x.to(field.dtype), GATE_LIMIT).to(x.dtype))
+        return 1 + gate.to(field.dtype)
 
     def feed_forward(self, x: Tensor, narrow: torch.dtype) -> Tensor:
         gates, values = project(self.ffn_in, self.bound(x).to(narrow)).chunk(2, dim=1)
-        gates = functional.gelu(gates.contiguous())  # A CPU is far slower on strided rows.
-        out = project(self.ffn_out, gates * values)
+        out = gated_linear(gates, values, self.ffn_out.weight, self.ffn_out.bias, gelu=True)
         return dropout(out, self.dropout, self.training)
 
     def finished(self, out: Tensor, narrow: torch.dtype) -> Tensor:

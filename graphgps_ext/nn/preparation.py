@@ -25,18 +25,20 @@ Graphs = tuple[SparseGraph, SparseGraph]  # as given, and with one loop at each 
 
 
 @dataclass(frozen=True)
-class Prepared:
+class BatchStructure:
     """The graphs and shells of a batch, with what they were made from."""
 
-    indices: Tensor  # as `joined` returns them
+    indices: Tensor  # as `flat_indices` returns them
     sizes: tuple[int, int, int]  # the nodes, the edges and `max_hops`
     packed: Packed
 
-    def pin_memory(self) -> Prepared:
+    def pin_memory(self) -> BatchStructure:
         return replace(self, packed=self.packed.pin_memory())
 
 
-def prepare(edge_index: Tensor, num_nodes: int, batch: Tensor | None, max_hops: int) -> Prepared:
+def prepare(
+    edge_index: Tensor, num_nodes: int, batch: Tensor | None, max_hops: int
+) -> BatchStructure:
     """Do all the work, from tensors on the host."""
     kernels = select_backend("cpu", edge_index.device)
     plain = SparseGraph(edge_index, num_nodes, kernels, batch)
@@ -46,16 +48,18 @@ def prepare(edge_index: Tensor, num_nodes: int, batch: Tensor | None, max_hops: 
     if num_nodes and not is_tangled(looped):
         _ = looped.dissection
     packed = Packed((plain, looped, find_shells(plain, max_hops) if max_hops else None))
-    return Prepared(joined(edge_index, batch), (num_nodes, edge_index.size(1), max_hops), packed)
+    return BatchStructure(
+        flat_indices(edge_index, batch), (num_nodes, edge_index.size(1), max_hops), packed
+    )
 
 
-def joined(edge_index: Tensor, batch: Tensor | None) -> Tensor:
+def flat_indices(edge_index: Tensor, batch: Tensor | None) -> Tensor:
     """Join them, so that one wait brings both to the host."""
     return torch.cat([edge_index.flatten(), *([] if batch is None else [batch.flatten()])])
 
 
 @uncompiled
-def offer(edge_index: Tensor, prepared: Prepared | None) -> Prepared | None:
+def offer(edge_index: Tensor, prepared: BatchStructure | None) -> BatchStructure | None:
     """Remember a loader's work for these edges, and return what was first offered for them."""
     return derived([edge_index], offer, lambda: prepared)
 
@@ -81,14 +85,18 @@ def shared_graphs(
         return with_fastest_backend(pair[0], backend), with_fastest_backend(pair[1], backend)
 
     given = [edge_index] if batch is None else [edge_index, batch]
-    return derived_from_input(given, (Prepared, num_nodes, max_hops, backend, kernels.name), build)
+    return derived_from_input(
+        given, (BatchStructure, num_nodes, max_hops, backend, kernels.name), build
+    )
 
 
-def on_host(edge_index: Tensor, num_nodes: int, batch: Tensor | None, max_hops: int) -> Prepared:
+def on_host(
+    edge_index: Tensor, num_nodes: int, batch: Tensor | None, max_hops: int
+) -> BatchStructure:
     """Use a loader's work, unless the model has since changed the edges."""
     check_edge_shape(edge_index, num_nodes)
     batch = usable_batch(batch, num_nodes)
-    indices, offered = joined(edge_index, batch).cpu(), offer(edge_index, None)
+    indices, offered = flat_indices(edge_index, batch).cpu(), offer(edge_index, None)
     sizes = num_nodes, edge_index.size(1), max_hops
     if offered and offered.sizes == sizes and np.array_equal(offered.indices, indices):
         return offered

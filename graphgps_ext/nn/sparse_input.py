@@ -72,14 +72,10 @@ def without_autocast(x: Tensor) -> torch.autocast:
     return torch.autocast("cuda" if x.is_cuda else "cpu", enabled=False)  # Others may have none.
 
 
-def wide_product(linear: Any, x: Tensor, divisor: Tensor | None = None) -> Tensor:
-    """Apply a linear layer in float32 or better, whatever its own type and autocast say.
-
-    A `divisor` divides its weights.
-    """
+def wide_product(linear: Any, x: Tensor) -> Tensor:
+    """Apply a linear layer in float32 or better, whatever its own type and autocast say."""
     dtype = working_dtype(x)
     weight = weight_for(linear, x).to(dtype)
-    weight = weight if divisor is None else weight / divisor
     bias = None if linear.bias is None else linear.bias.to(dtype)
     with without_autocast(x):
         return project(lambda rows: functional.linear(rows, weight, bias), x.to(dtype))

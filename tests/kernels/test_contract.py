@@ -8,6 +8,7 @@ from support import dense
 from support.graphs import batch_of, directed_path, mesh, multigraphs, star
 from support.targets import INTERPRETED
 from torch.testing import assert_close
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from graphgps_ext import ALSPlusConv, ppr
 from graphgps_ext.kernels import deferred, shared_graph
@@ -268,3 +269,21 @@ def test_alsplus_gives_the_result_of_the_cpu(target, solver):
         target,
         torch.float32,
     )
+
+
+def test_scratch_memory_follows_each_graphs_own_size(target):
+    """A hub's graph has many lone nodes beside it, as when no `batch` is given."""
+    edge_index, batch = batch_of(star(300), *[directed_path(1)] * 30)
+    weight, sizes = dense.random_weights((edge_index, len(batch)), 1).float(), []
+    inputs = torch.randn(len(batch), 1, 1), edge_index, weight, batch
+    *inputs, batch = (x.to(target.device) for x in inputs)
+
+    class Sizes(TorchDispatchMode):
+        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+            out = function(*args, **kwargs or {})
+            sizes.append(out.numel() if isinstance(out, torch.Tensor) else 0)
+            return out
+
+    with Sizes():
+        ppr(*inputs, 0.7, batch=batch, backend=target.backend)
+    assert max(sizes) < 5 * (len(batch) + edge_index.size(1)) < 300 * 30

@@ -15,7 +15,12 @@ from graphgps_ext.kernels.cpu.lanes import LANES
 from graphgps_ext.kernels.cpu.memory import arrays, empty_like
 from graphgps_ext.kernels.cpu.solve import solve
 from graphgps_ext.kernels.cpu.threads import run_threads, thread_count
-from graphgps_ext.kernels.factors import by_library, factorise, has_alpha_per_head
+from graphgps_ext.kernels.factors import (
+    LARGEST_FACTORED_ALPHA,
+    by_library,
+    factorise,
+    has_alpha_per_head,
+)
 from graphgps_ext.kernels.interface import Backend, ScoreTerms
 from graphgps_ext.kernels.jit import Function
 from graphgps_ext.kernels.portable.solve import solve as solve_with
@@ -25,7 +30,6 @@ from graphgps_ext.kernels.system import Plan, Report, SolveStats, System
 
 # Waking a thread costs about as much as this many numbers read.
 WORK_PER_THREAD = 200_000
-LARGEST_FACTORED_ALPHA = 0.015  # Above it, iterating takes less time than planning an elimination.
 # Products forward and backward at an alpha of 1, and their edges × channels in a second.
 KRYLOV_PRODUCTS, PRODUCT_RATE = 20, 2e9
 

@@ -29,7 +29,12 @@ from graphgps_ext.kernels.cpu.memory import arrays, empty_like, empty_vectors
 from graphgps_ext.kernels.cpu.ordering import Ordering, plan_elimination
 from graphgps_ext.kernels.cpu.products import RowArrays
 from graphgps_ext.kernels.cpu.spans import Span, load_span, plan_spans, spread_heads, store_span
-from graphgps_ext.kernels.factors import count_matrices, has_alpha_per_head, matrix_entries
+from graphgps_ext.kernels.factors import (
+    count_matrices,
+    has_alpha_per_head,
+    matrix_entries,
+    shared_with_backward,
+)
 from graphgps_ext.kernels.jit import claim, helper, inlined, kernel
 from graphgps_ext.kernels.structure import Structure
 from graphgps_ext.kernels.system import Norm, Plan, SolveStats, System
@@ -46,7 +51,7 @@ class Matrices(NamedTuple):
     inverse_pivots: ndarray  # [N]
 
 
-class Job(NamedTuple):
+class SubstitutionJob(NamedTuple):
     """Each matrix counts as a head."""
 
     graph_offsets: ndarray
@@ -68,16 +73,15 @@ def solve_by_elimination(
     numbers = count_matrices(system) * (graph.num_edges + 2 * ordering.columns[-1])
     if not (ordering.is_planned.any() and v.numel() and numbers <= MOST_NUMBERS):
         return None
-    build = partial(eliminated, graph, system, ordering)
-    kept_with = [system.weight, system.alpha, graph.source]  # The backward pass has them too.
+    build, key = partial(eliminated, graph, system, ordering), shared_with_backward(graph, system)
     # A matrix for each channel would take more memory than the rest of a layer.
-    matrices = derived(kept_with, Matrices, build) if has_alpha_per_head(system.alpha) else build()
+    matrices = derived(key, Matrices, build) if has_alpha_per_head(system.alpha) else build()
     offsets, alpha = arrays(graph.graph_offsets), system.alpha.double()[None]
     z, residual = empty_like(v), alpha.new_full((graph.num_graphs, *v.shape[1:]), np.inf)
     shape = matrices.entries.shape[1], alpha.numel() // matrices.entries.shape[1]
     tensors = (array.reshape(len(array), *shape) for array in arrays((v, alpha, z, residual)))
     spans, rows = plan_spans(*shape, share=True), arrays(graph.rows(system.transposed))
-    job = Job(offsets, spans, rows, int(system.transposed), int(system.norm), *tensors)
+    job = SubstitutionJob(offsets, spans, rows, int(system.transposed), int(system.norm), *tensors)
     nodes = int(np.diff(offsets)[ordering.is_planned].max())
 
     def work(counter: ndarray) -> None:
@@ -140,7 +144,7 @@ def opposite(slot: int) -> np.uint32:
 
 @kernel
 def substitute(
-    counter: ndarray, ordering: Ordering, matrices: Matrices, job: Job, scratch: ndarray
+    counter: ndarray, ordering: Ordering, matrices: Matrices, job: SubstitutionJob, scratch: ndarray
 ) -> None:
     spans, x, task = job.spans, lanes_pointer(scratch), claim(counter)
     while task < len(job.residual) * len(spans):
@@ -179,7 +183,7 @@ def sweep_down_and_up(
 
 @helper
 def store_and_check(
-    entries: ndarray, job: Job, span: Span, first: int, stop: int, x: Pointer
+    entries: ndarray, job: SubstitutionJob, span: Span, first: int, stop: int, x: Pointer
 ) -> Lanes:
     """The true residual over the solution's size, as `Norm` lays down."""
     offsets, neighbours, edges = job.rows

@@ -80,7 +80,7 @@ def order_graphs(
         first, stop, end = np.int64(offsets[graph]), np.int64(offsets[graph + 1]), -1
         if plan.is_planned[graph]:
             read_graph(incoming, first, stop, size, plan, pairs)
-            end = eliminate(first, stop, size, updates, plan, pairs, left)
+            end = plan_graph(first, stop, size, updates, plan, pairs, left)
         plan.is_planned[graph], plan.first_update[graph] = end >= 0, updates
         updates = max(updates, end)
         if end < 0:
@@ -125,7 +125,7 @@ def read_graph(
 
 
 @helper
-def eliminate(
+def plan_graph(
     first: int, stop: int, size: int, update: int, plan: Ordering, pairs: Pairs, left: ndarray
 ) -> int:
     """By least degree, in sweeps. Returns the end of its updates, or -1 if it costs too much."""

@@ -35,12 +35,13 @@ class PortableBackend(Backend):
 
     def scores(self, graph: Structure, terms: ScoreTerms) -> Tensor:
         out = terms.query.new_empty(graph.num_edges, terms.query.size(1))
-        for chunk, query, key, edge in gathered(graph, terms):
+        for chunk, query, key, edge in gathered(graph, terms, least_chunks=2):
             if terms.vector is None:
                 parts = query.mul_(key) if edge is None else query.mul_(key).mul_(edge)
             else:
                 parts = leaky_relu(mix(query, key, edge), NEGATIVE_SLOPE, True).mul_(terms.vector)
             torch.sum(parts, -1, out=out[chunk])
+            del query, key, parts  # before the next chunk is gathered
         return out
 
     def score_gradients(self, graph: Structure, terms: ScoreTerms, grad: Tensor) -> ScoreTerms:
@@ -85,10 +86,11 @@ class PortableBackend(Backend):
 
 
 def gathered(
-    graph: Structure, terms: ScoreTerms
+    graph: Structure, terms: ScoreTerms, least_chunks: int = 1
 ) -> Iterator[tuple[slice, Tensor, Tensor, Tensor | None]]:
-    """At least one chunk of edges, with fresh copies of its queries and keys, and its terms."""
-    size = max(1, CHUNK_NUMBERS // max(1, terms.query.shape[1:].numel()))
+    """Yield chunks of edges, with fresh copies of their queries and keys, and their terms."""
+    size = CHUNK_NUMBERS // max(1, terms.query.shape[1:].numel())
+    size = max(1, min(size, -(-graph.num_edges // least_chunks)))
     for start in range(0, max(graph.num_edges, 1), size):
         chunk = slice(start, start + size)
         yield (

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from graphgps_ext.kernels.cache import derived
 from graphgps_ext.kernels.factors import (
+    LARGEST_FACTORED_ALPHA,
     Factors,
     by_fronts,
     by_library,
@@ -26,8 +27,6 @@ LAUNCH_SECONDS, LAUNCHES_TO_SQUARE = 1e-5, 20
 PRODUCT_RATE = 1e11  # edges × channels in a second
 # A product over more edges × channels outlasts the launches of a Krylov step, which needs fewer.
 LARGEST_PRODUCT = 2e8
-# Above this alpha, iterating takes less time than the host needs to plan a factorisation.
-LARGEST_FACTORED_ALPHA = 0.015
 # The share of max_iter that a first pass may take, since it need not bring progress.
 FIRST_SHARE = 1 / 4
 # A first pass aims this far below the target, since a second costs more than another step. The

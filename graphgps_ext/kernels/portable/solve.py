@@ -72,8 +72,7 @@ def solve(
         stats = SolveStats(steps, estimate.residual, estimate.residual <= problem.target)
         deferred.post(partial(report_late, report, stats), stats.converged)
         return problem.result(estimate.z, v.dtype), stats
-    routers = [router]  # Further attempts have systems of their own.
-    return solve_or_rescue(partial(attempt, routers), graph, system, v, plan, report)
+    return solve_or_rescue(partial(attempt, router), graph, system, v, plan, report)
 
 
 def report_late(report: Report, stats: SolveStats, converged: Tensor) -> None:
@@ -82,10 +81,10 @@ def report_late(report: Report, stats: SolveStats, converged: Tensor) -> None:
 
 
 def attempt(
-    routers: list[Router], graph: Structure, system: System, v: Tensor, plan: Plan, report: Report
+    first: Router, graph: Structure, system: System, v: Tensor, plan: Plan, report: Report
 ) -> tuple[Tensor, SolveStats]:
     """Mostly one pass does it, and the host waits once to hear that."""
-    router = routers.pop() if routers else Router(Systems(graph, system), plan)
+    router = first if plan is first.plan else Router(Systems(graph, system), plan)
     problem, estimate, steps = first_pass(router, v)
     z, stats = estimate.z, SolveStats(steps, estimate.residual, estimate.residual <= problem.target)
     if not stats.converged.all():
