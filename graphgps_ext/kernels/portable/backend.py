@@ -35,7 +35,8 @@ class PortableBackend(Backend):
 
     def scores(self, graph: Structure, terms: ScoreTerms) -> Tensor:
         out = terms.query.new_empty(graph.num_edges, terms.query.size(1))
-        for chunk, query, key, edge in gathered(graph, terms, least_chunks=2):
+        halves = terms.query.dtype == torch.float64  # so that it takes the memory of float32
+        for chunk, query, key, edge in gathered(graph, terms, least_chunks=1 + halves):
             if terms.vector is None:
                 parts = query.mul_(key) if edge is None else query.mul_(key).mul_(edge)
             else:
