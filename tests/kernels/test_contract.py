@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from support import dense
 from support.graphs import batch_of, directed_path, mesh, multigraphs, star
 from support.targets import INTERPRETED
+from support.versions import needs
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -271,6 +272,7 @@ def test_alsplus_gives_the_result_of_the_cpu(target, solver):
     )
 
 
+@needs("torch", "2.0")
 def test_scratch_memory_follows_each_graphs_own_size(target):
     """A hub's graph has many lone nodes beside it, as when no `batch` is given."""
     edge_index, batch = batch_of(star(300), *[directed_path(1)] * 30)
@@ -281,9 +283,9 @@ def test_scratch_memory_follows_each_graphs_own_size(target):
     class Sizes(TorchDispatchMode):
         def __torch_dispatch__(self, function, types, args=(), kwargs=None):
             out = function(*args, **kwargs or {})
-            sizes.append(out.numel() if isinstance(out, torch.Tensor) else 0)
+            sizes.append(out.untyped_storage().nbytes() if isinstance(out, torch.Tensor) else 0)
             return out
 
     with Sizes():
         ppr(*inputs, 0.7, batch=batch, backend=target.backend)
-    assert max(sizes) < 5 * (len(batch) + edge_index.size(1)) < 300 * 30
+    assert max(sizes) < 32 * (len(batch) + edge_index.size(1)) < 4 * 300 * 30
