@@ -16,11 +16,11 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import torch
+from graphgps_ext.pipeline.configure import check_and_complete, configure_with
 from tabulate import tabulate
 
 from graphgps_ext.comparison import Request, inspect
 from graphgps_ext.comparison.inference import data_settings
-from graphgps_ext.pipeline.configure import check_and_complete, configure_with
 from graphgps_ext.pipeline.loading import load_source
 from graphgps_ext.pipeline.sources import remembering
 

@@ -75,7 +75,7 @@ def check_dropout(**rates: float) -> None:
 
 
 @contextmanager
-def naming_sizes() -> Iterator[None]:
+def explain_out_of_memory() -> Iterator[None]:
     """Each of torch's allocators reports a lack of memory in its own way."""
     try:
         yield

@@ -1,5 +1,6 @@
 import os
 import socket
+from contextlib import ExitStack
 
 import pytest
 import torch
@@ -7,11 +8,10 @@ from hypothesis import HealthCheck, settings
 from support.targets import INTERPRETED, TARGETS
 from torch_geometric.graphgym.config import cfg, set_cfg
 
-from graphgps_ext.compat import has
-from graphgps_ext.config_files import merge_overrides
+from graphgps_ext.common.compat import has
 from graphgps_ext.kernels import deferred
-from graphgps_ext.pipeline.configure import reset_config
-from graphgps_ext.pipeline.settings import current_settings
+from graphgps_ext.pipeline.lending import lent
+from graphgps_ext.pipeline.resolving import read_config
 
 # These import what older libraries lack.
 collect_ignore = [] if has("torch", "2.2") else ["nn/test_higher_derivatives.py"]
@@ -89,12 +89,14 @@ def config():
 
 
 @pytest.fixture
-def settings_with():
-    """The settings of our commands, with some overrides."""
+def lent_config():
+    """Make the config of our commands with some overrides, and lend it until the test ends."""
+    with ExitStack() as stack:
 
-    def build(overrides=""):
-        reset_config()
-        merge_overrides(cfg, ["accelerator", "cpu", *overrides.split()])
-        return current_settings()
+        def make(overrides=""):
+            stack.close()
+            config = read_config({"accelerator": "cpu"}, overrides.split())
+            stack.enter_context(lent(config))
+            return config
 
-    return build
+        yield make

@@ -72,13 +72,13 @@ def test_ctrl_c_saves_a_run_and_then_reaches_the_caller(ctrl_c, monkeypatch, tmp
 
 @pytest.mark.parametrize("disguise", [KeyboardInterrupt, ImportError, ValueError])
 def test_ctrl_c_while_data_loads(ctrl_c, monkeypatch, capsys, disguise):
-    def interrupted():
+    def interrupted(*_):
         try:
             ctrl_c()
         except KeyboardInterrupt:
             raise disguise from None
 
-    monkeypatch.setattr(loading, "find_graphs", interrupted)
+    monkeypatch.setattr(loading, "read_graphs", interrupted)
     with pytest.raises(SystemExit, match="130"):
         command("train --cfg mine.yaml")
     assert capsys.readouterr().err == "graphgps-ext: stopped by Ctrl-C.\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from graphgps_ext.config_files import find_config, merge_config
+from graphgps_ext.common.config_files import find_config, merge_config
 from graphgps_ext.errors import InputError
 
 

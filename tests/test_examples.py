@@ -12,7 +12,7 @@ from support.real_networks import write_real
 from support.user_data import molecule_table
 
 from graphgps_ext.cli import build_parser, main
-from graphgps_ext.config_files import find_config
+from graphgps_ext.common.config_files import find_config
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -8,10 +8,11 @@ import pytest
 from support.commands import command, wait_until
 from support.isolated import run_python
 
-from graphgps_ext import compat, locking
+from graphgps_ext.common import compat
 from graphgps_ext.errors import InputError
+from graphgps_ext.machine import locking
 from graphgps_ext.results.folders import ExperimentFolder
-from graphgps_ext.results.locks import locked, whole
+from graphgps_ext.results.locks import lock_experiment, locked
 
 
 def test_no_posix_name_is_needed(tmp_path):
@@ -48,14 +49,14 @@ def test_a_marker_that_a_killed_job_left_without_flock(tmp_path, monkeypatch, ca
         (markers / "all").unlink()
 
     threading.Thread(target=delete_when_told).start()
-    with whole(folder):
+    with lock_experiment(folder):
         assert "another-node" not in (markers / "all").read_text()
 
 
 @pytest.mark.parametrize(("given", "threads"), [("", 3), ("num_threads 2", 2)])
-def test_omp_num_threads_is_the_default(settings_with, monkeypatch, given, threads):
+def test_omp_num_threads_is_the_default(lent_config, monkeypatch, given, threads):
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
-    assert settings_with(given).hardware.num_threads == threads
+    assert lent_config(given).num_threads == threads
 
 
 @pytest.mark.parametrize(("policy", "spins"), [(None, "2000"), ("ACTIVE", None)])

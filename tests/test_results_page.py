@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from graphgps_ext.config_files import find_config, find_space
-from graphgps_ext.pipeline.configure import check_and_complete, configure, current_config
+from graphgps_ext.common.config_files import find_config, find_space
+from graphgps_ext.pipeline.resolving import resolve
 
 
 @pytest.fixture
@@ -28,8 +28,7 @@ def test_the_plan_is_valid_and_covers_every_recorded_run(script):
         if isinstance(entry, plan.Search):
             find_space(entry.space)
             entry = entry.base
-        configure(find_config(entry.config), entry.overrides.split())
-        check_and_complete()
+        resolve(find_config(entry.config), entry.overrides.split())
         names.add(entry.name)
     assert {*script("records").read_runs().index.unique("experiment")} <= names
 
@@ -41,7 +40,5 @@ def test_the_shipped_configs_won_their_searches(script, plan):
         sign, final = -1 if task in ("glora", "roads") else 1, grid.shipped
         scores = {one.name: sign * val for one in grid.candidates for val in runs_of(one).val}
         assert final.name == min(scores, key=scores.get, default=final.name)
-        configure(find_config(final.config), [])
-        shipped = current_config()
-        configure(find_config(final.config), final.overrides.split())
-        assert current_config() == shipped
+        file = find_config(final.config)
+        assert resolve(file, final.overrides.split()) == resolve(file)

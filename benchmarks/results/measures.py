@@ -9,19 +9,19 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 import torch
 from experiments import Experiment
+from graphgps_ext.pipeline.configure import Run, check_and_complete, configure
+from graphgps_ext.runner.starting import load
 from long_range_plan import FINAL, TASKS, WIDTHS
 from real_plan import LONG_POWER_RUNS
 from records import HERE, KEY
 from torch_geometric.data import Batch
 
 from graphgps_ext.check.measuring import Work, median_seconds, peak_bytes
-from graphgps_ext.config_files import find_config
+from graphgps_ext.common.config_files import find_config
 from graphgps_ext.datasets import load_benchmark
 from graphgps_ext.datasets.real_networks.dc_reference import dc_errors
-from graphgps_ext.pipeline.configure import Run, check_and_complete, configure
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.runner import predict
-from graphgps_ext.runner.starting import load
 
 COSTS, TRANSFERS = HERE / "costs.csv", HERE / "transfers.csv"
 DC_ERRORS = HERE / "dc-power-flow.csv"

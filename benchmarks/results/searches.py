@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import yaml
 from experiments import Experiment
 
-from graphgps_ext.config_files import find_config
+from graphgps_ext.common.config_files import find_config
 
 SEEDS = 3
 RATES = 0.003, 0.01

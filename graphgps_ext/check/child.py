@@ -13,7 +13,7 @@ from graphgps_ext.check import problems
 from graphgps_ext.check.measuring import median_seconds, peak_bytes
 from graphgps_ext.check.problems import LRGB_LAYER, errors, layers, training_step
 from graphgps_ext.check.reference import dense_forward
-from graphgps_ext.compat import has
+from graphgps_ext.common.compat import has
 from graphgps_ext.errors import InputError, WrongResultError
 from graphgps_ext.kernels.trial import Outcome
 from graphgps_ext.pagerank import ConvergenceWarning

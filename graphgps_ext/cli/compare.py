@@ -5,6 +5,9 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from graphgps_ext.cli.adding import add_command
+from graphgps_ext.common.conventions import FOR_MODELS, FOR_TRAINING
+
 
 def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="PATH", help="a file, a folder, or the name of a data set")
@@ -27,8 +30,17 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     add("--set", nargs="+", action="extend", default=[], metavar="KEY VALUE", help="config keys")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_data_arguments(parser)
+def add_commands(commands: Any) -> None:
+    summary, usage = "show how your graphs are read, without training", "PATH [--label COLUMN ...]"
+    add_data_arguments(
+        add_command(commands, "inspect", run, summary, f"{usage} [options]", FOR_MODELS)
+    )
+
+    summary = "find out whether long range helps on your graphs, without a config"
+    usage += " [--minutes N] [--out DIR] [options]"
+    add_data_arguments(
+        parser := add_command(commands, "compare", run, summary, usage, FOR_TRAINING)
+    )
     add = parser.add_argument
     add("--minutes", type=float, default=8.0, metavar="N", help="for all the runs (default: 8)")
     add("--out", type=Path, metavar="DIR", help="default: results/NAME-compare")
@@ -38,8 +50,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, overrides: list[str]) -> None:
+    from graphgps_ext.common.config_files import as_settings
     from graphgps_ext.comparison import Request, compare, inspect
-    from graphgps_ext.config_files import as_settings
 
     flags = {f.name: getattr(arguments, f.name) for f in fields(Request) if f.name in arguments}
     request = Request(**flags, settings=as_settings([*arguments.set, *overrides]))

@@ -3,7 +3,10 @@
 import argparse
 import re
 from pathlib import Path
+from typing import Any
 
+from graphgps_ext.cli.adding import add_command, add_max_requeues
+from graphgps_ext.common.conventions import FOR_TRAINING
 from graphgps_ext.errors import InputError
 
 DESCRIPTION = (
@@ -16,7 +19,13 @@ COMMON_SBATCH = ("partition", "account", "time", "qos", "mem", "cpus-per-task", 
 MOST_SEEDS = 1000
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_commands(commands: Any) -> None:
+    summary, usage = (
+        "run several configs and seeds, here or through SLURM",
+        "[options] [key value ...]",
+    )
+    parser = add_command(commands, "lrgb", run, summary, usage, FOR_TRAINING, DESCRIPTION)
+    add_max_requeues(parser)
     what = parser.add_argument_group("what to run")
     what.add_argument("--datasets", type=names, help=f"default: {','.join(PAPER_DATASETS)}")
     what.add_argument("--models", type=names, help=f"default: {','.join(PAPER_MODELS)}")
@@ -60,7 +69,10 @@ def gpus(text: str) -> str:
 
 
 def run(arguments: argparse.Namespace, extra: list[str]) -> None:
-    from graphgps_ext import suite
+    from graphgps_ext.hosts.launch import find_main
+    from graphgps_ext.runner.execution.slurm_jobs import Resources
+    from graphgps_ext.suite.choosing import choose_configs, named_configs
+    from graphgps_ext.suite.stages import STAGES, Suite, run_suite
 
     given = vars(arguments).items()
     options = [f"{name}={value}" for name, value in given if name.startswith("--") and value]
@@ -75,20 +87,15 @@ def run(arguments: argparse.Namespace, extra: list[str]) -> None:
             overrides = ["accelerator", "cuda", "devices", count, *overrides]
 
     if arguments.cfg:
-        configs = suite.named_configs(arguments.cfg)
+        configs = named_configs(arguments.cfg)
     else:
         datasets, models = arguments.datasets or PAPER_DATASETS, arguments.models or PAPER_MODELS
-        configs = suite.choose_configs(datasets, models)
-    host = arguments.host and suite.Host(arguments.host)
-    plan = suite.Suite(configs, arguments.seeds, overrides, host, arguments.max_requeues)
-    stages = [arguments.only] if arguments.only else suite.STAGES
-    if "run" in stages and not arguments.dry_run:
-        plan.check_data()
-    if arguments.slurm:
-        resources = suite.Resources(options, arguments.cpu_partition, arguments.wait)
-        suite.submit(plan, stages, resources, arguments.dry_run)
-    else:
-        suite.run_here(plan, stages, arguments.dry_run)
+        configs = choose_configs(datasets, models)
+    host = arguments.host and find_main(arguments.host)
+    suite = Suite(configs, arguments.seeds, overrides, host, arguments.max_requeues)
+    resources = Resources(options, arguments.cpu_partition, arguments.wait)
+    stages = [arguments.only] if arguments.only else STAGES
+    run_suite(suite, stages, resources if arguments.slurm else None, arguments.dry_run)
 
 
 def check_combination(
@@ -113,7 +120,7 @@ def check_combination(
 
 
 def check_option_values(extra: list[str]) -> None:
-    """Whether an unknown option takes the next word cannot be told."""
+    """Refuse an unknown option before another word, which may or may not be its value."""
     for option, following in zip(extra, [*extra[1:], "--"]):
         is_short = re.match("-[a-zA-Z]", option)
         if is_short or (re.fullmatch("--[^=]+", option) and not following.startswith("--")):

@@ -2,14 +2,18 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
+from graphgps_ext.cli.adding import add_command
+from graphgps_ext.common.conventions import FOR_MODELS
 from graphgps_ext.errors import check_at_least, needing_extra
 
 PICTURE = "a .png, .pdf or .svg file"
 
 
-def add_report_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
+def add_commands(commands: Any) -> None:
+    summary = "compare results in a table, and draw their curves"
+    add = add_command(commands, "report", run_report, summary).add_argument
     add("folders", type=Path, nargs="+", metavar="DIR", help="results, at any depth")
     add("--format", choices=("terminal", "markdown", "latex", "csv"), default="terminal")
     add("--metric", help="the score to show (default: the one that chose the best epoch)")
@@ -17,6 +21,14 @@ def add_report_arguments(parser: argparse.ArgumentParser) -> None:
     add("--runs", action="store_true", help="a row for each run")
     add("--percent", action="store_true", help="multiply scores by 100")
     add("--curves", type=Path, metavar="FILE", help=f"draw learning curves into {PICTURE}")
+    add("--overwrite", action="store_true", help="replace an earlier picture")
+
+    summary = "draw influence against distance, and the learned alphas"
+    usage = "--run RUN [--run RUN ...] [options] [key value ...]"
+    add = add_command(commands, "reach", run_reach, summary, usage, FOR_MODELS).add_argument
+    add("--run", type=Path, action="append", required=True, help="a finished run; may be repeated")
+    add("--out", type=Path, default=Path("reach.png"), metavar="FILE", help=PICTURE)
+    add("--nodes", type=int, default=32, metavar="N", help="average N test nodes (default: 32)")
     add("--overwrite", action="store_true", help="replace an earlier picture")
 
 
@@ -34,14 +46,6 @@ def run_report(arguments: argparse.Namespace, _: list[str]) -> None:
         overwrite=arguments.overwrite,
     )
     print(table)
-
-
-def add_reach_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--run", type=Path, action="append", required=True, help="a finished run; may be repeated")
-    add("--out", type=Path, default=Path("reach.png"), metavar="FILE", help=PICTURE)
-    add("--nodes", type=int, default=32, metavar="N", help="average N test nodes (default: 32)")
-    add("--overwrite", action="store_true", help="replace an earlier picture")
 
 
 def run_reach(arguments: argparse.Namespace, overrides: list[str]) -> None:

@@ -2,12 +2,18 @@
 
 import argparse
 import math
+from typing import Any
 
+from graphgps_ext.cli.adding import CONFIG, add_command
+from graphgps_ext.common.conventions import FOR_TRAINING
 from graphgps_ext.errors import needing_extra
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
+def add_commands(commands: Any) -> None:
+    summary = "search config keys for the best validation score"
+    usage = "--cfg CFG [--space SPACE] [--trials N] [options] [key value ...]"
+    add = add_command(commands, "tune", run, summary, usage, FOR_TRAINING).add_argument
+    add("--cfg", required=True, help=CONFIG)
     add("--space", help="a file or a shipped name (default: spaces/als-paper or spaces/any-model)")
     add("--trials", type=int, default=50, metavar="N", help="for all jobs together (default: 50)")
     add("--repeat", type=int, default=1, metavar="N", help="average N seeds in each trial")

@@ -6,14 +6,19 @@ import math
 import tempfile
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from graphgps_ext.config_files import config_text
-from graphgps_ext.conventions import SPLITS
+from graphgps_ext.common.conventions import SPLITS
+from graphgps_ext.errors import explain_out_of_memory
+from graphgps_ext.pipeline.preparation import prepare_run
 from graphgps_ext.results.folders import RunFolder
-from graphgps_ext.runner import prepare, train
+from graphgps_ext.runner.execution.run_many import run_many
+from graphgps_ext.runner.execution.this_process import ThisProcess
+from graphgps_ext.runner.plans import Plan
+from graphgps_ext.runner.pretrained_runs import split_for
 
 USED_SHARE = 0.9  # of the time, since a rehearsal is short
 EVALUATION_SHARE = 0.2
@@ -23,38 +28,37 @@ EPOCH_SECONDS = 0.015  # for its scores and rows
 REHEARSED_EPOCHS, REHEARSED_BATCHES = 4, 3
 
 
-class Cost(NamedTuple):
-    """In seconds."""
+class RunCost(NamedTuple):
+    """The seconds that a run takes to start, for each step, and for each evaluation."""
 
     start: float
     step: float
     evaluation: float
 
 
-def rehearse(task: tuple[dict[str, Any], int]) -> Cost:
-    settings, batches = task
-    short: dict[str, Any] = {
-        "optim.max_epoch": REHEARSED_EPOCHS,
-        "train.eval_period": REHEARSED_EPOCHS,
-    }
+def rehearse(plan: Plan) -> RunCost:
+    """Time a few epochs of a run, in a folder that is thrown away."""
+    epochs = dict.fromkeys(("optim.max_epoch", "train.eval_period"), REHEARSED_EPOCHS)
     with tempfile.TemporaryDirectory() as folder:
-        short |= {"train.batches_per_epoch": batches, "out_dir": folder, "wandb.use": False}
-        (config := Path(folder, "rehearsal.yaml")).write_bytes(config_text(settings | short, ""))
-        prepare(str(config))
-        clock = time.monotonic()
-        train(str(config))
-        whole, run = time.monotonic() - clock, RunFolder(Path(folder, "rehearsal/0"))
+        run, batches = RunFolder(Path(folder, "rehearsal/0")), plan.config.train.batches_per_epoch
+        plan = replace(plan, config=plan.config | epochs | {"wandb.use": False}, folder=run)
+        assert plan.dataset is not None
+        prepare_run(plan.config, plan.dataset, split_for(plan.config, plan.dataset)).inputs()
+        clock = time.monotonic()  # The encodings are in the cache now, as for all later runs.
+        with explain_out_of_memory():
+            run_many([plan], ThisProcess("silent"))
+        whole = time.monotonic() - clock
         seconds = {split: [row["time_epoch"] for row in run.rows(split)] for split in SPLITS}
     # The first epoch also compiles kernels.
     step, evaluation = (
         median(seconds["train"][1:]) / batches,
         seconds["val"][-1] + seconds["test"][-1],
     )
-    return Cost(whole - sum(map(sum, seconds.values())), step, evaluation)
+    return RunCost(whole - sum(map(sum, seconds.values())), step, evaluation)
 
 
-def schedule(costs: Sequence[Cost], seconds: float, batches_per_pass: int) -> dict[str, int]:
-    """For runs of these costs that may take `seconds` together."""
+def schedule(costs: Sequence[RunCost], seconds: float, batches_per_pass: int) -> dict[str, int]:
+    """Choose the length of training for runs of these costs, which may take `seconds` together."""
     step, evaluation = sum(cost.step for cost in costs), sum(cost.evaluation for cost in costs)
     starts = len(costs) * median(cost.start for cost in costs)  # The first also imports.
     left = USED_SHARE * seconds - starts

@@ -5,21 +5,20 @@ from __future__ import annotations
 import json
 import math
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from graphgps_ext.common.config_files import config_text
 from graphgps_ext.comparison.budget import REHEARSED_BATCHES, TooLittleTime, rehearse, schedule
 from graphgps_ext.comparison.design import Design
 from graphgps_ext.comparison.request import Request
 from graphgps_ext.comparison.standings import Standings
-from graphgps_ext.config_files import config_text
-from graphgps_ext.cores import allowed_threads
-from graphgps_ext.errors import InputError, StorageError, check_at_least
-from graphgps_ext.files import replace_file
-from graphgps_ext.pipeline.sources import remembering
+from graphgps_ext.errors import InputError, check_at_least
+from graphgps_ext.machine.cores import allowed_threads
+from graphgps_ext.machine.files import replace_file
+from graphgps_ext.pipeline.resolving import resolve
 from graphgps_ext.report.reading import read_experiment
 from graphgps_ext.results.changes import describe_changes
 from graphgps_ext.results.comparisons import ComparisonFolder
@@ -27,10 +26,9 @@ from graphgps_ext.results.folders import ExperimentFolder
 from graphgps_ext.results.locks import locked
 from graphgps_ext.results.ownership import EarlierResults
 from graphgps_ext.results.safe_csv import csv_text
-from graphgps_ext.runner import train
-from graphgps_ext.suite import Suite
-from graphgps_ext.suite.plan import Job
-from graphgps_ext.suite.pool import Pool
+from graphgps_ext.runner.execution.pool import Pool
+from graphgps_ext.runner.execution.run_many import run_many
+from graphgps_ext.runner.plans import Plan, by_experiment, plan_runs, resolve_experiment
 
 MOST_JOBS = 8
 FEWEST_SEEDS = 3  # are run even if time is up
@@ -46,7 +44,7 @@ DATA_KEYS = [
 ]
 
 
-class Outcome(NamedTuple):
+class ComparisonResult(NamedTuple):
     folder: ComparisonFolder
     standings: Standings
     verdict: str
@@ -54,26 +52,25 @@ class Outcome(NamedTuple):
 
 def compare(
     request: Request, out: Path | None = None, jobs: int | None = None, started: float | None = None
-) -> Outcome:
-    """`started` is the reading of `time.monotonic` from which the minutes count."""
+) -> ComparisonResult:
+    """Make a comparison. The minutes count from `started`, a reading of `time.monotonic`."""
     deadline = (started or time.monotonic()) + 60 * request.minutes - CLOSING_SECONDS
     jobs = (1 if request.has_gpu else min(allowed_threads(), MOST_JOBS)) if jobs is None else jobs
     check_at_least(1, **{"--jobs": jobs})
     name = Path(request.data).resolve().name.split(".")[0]
     folder = ComparisonFolder((out or Path("results", f"{name}-compare")).expanduser().absolute())
-    pool = Pool(jobs, {})
-    with remembering(pool.memory):
-        design = described(request, str(folder.path / "cache"), folder.record.get("kept"))
+    design = described(request, str(folder.path / "cache"), folder.record.get("kept"))
+    if request.given is not None:
+        request.given.store()
     with locked(ExperimentFolder(folder.path), "comparison"):
-        contest = Contest(design, folder, pool, deadline)
+        contest = Contest(design, folder, Pool(jobs), deadline)
         contest.plan()
         return contest.conclude(contest.run())
 
 
 def inspect(request: Request) -> None:
     """Print how `compare` would read the data, or refuse it as that would."""
-    with remembering({}):
-        described(request, "")
+    described(request, "")
 
 
 def described(request: Request, cache: str, kept: dict[str, Any] | None = None) -> Design:
@@ -93,11 +90,11 @@ class Contest:
         self.threads = {"num_threads": design.request.settings.get("num_threads", share)}
 
     def terms(self) -> dict[str, Any]:
-        """What a comparison that goes on must share with its start."""
-        asked = asdict(self.design.request)
+        """Return what a comparison that goes on must share with its start."""
+        asked = vars(self.design.request)
         terms = {f"--{key}": asked[key] for key in ("minutes", "seeds", "parameters")}
         terms |= {key: value for key, value in self.design.shared.items() if key in DATA_KEYS}
-        terms |= asked["settings"] | {"the data": self.design.fingerprint}
+        terms |= asked["settings"] | {"the data": self.design.dataset.fingerprint}
         return json.loads(json.dumps(terms))
 
     def plan(self) -> None:
@@ -123,10 +120,11 @@ class Contest:
             length = {"optim.max_epoch": epochs, "train.batches_per_epoch": per_pass}
             return length | {"optim.num_warmup_epochs": epochs // 20}
         print("Timing the models. The first time, this also compiles kernels.", flush=True)
-        batches = min(REHEARSED_BATCHES, per_pass)
-        configs = map(self.design.settings, reversed(self.design.models))
-        tasks = [(self.threads | settings, batches) for settings in configs]
-        costs = sorted(self.pool.map(rehearse, tasks), key=lambda cost: cost.step)
+        short, plans = {"train.batches_per_epoch": min(REHEARSED_BATCHES, per_pass)}, []
+        for name in reversed(self.design.models):
+            config = resolve(self.threads | self.design.settings(name) | short)
+            plans += plan_runs(self.folder.config(name), [config], dataset=self.design.dataset)
+        costs = sorted(self.pool.map(rehearse, plans), key=lambda cost: cost.step)
         costs.append(costs[-2])  # for the winner's short-range copy
         # More processes than models would leave all waiting for the slowest run.
         share = min(self.pool.jobs, len(costs) / 2) / request.seeds
@@ -163,45 +161,45 @@ class Contest:
         return self.standings([*models, control], seeds)
 
     def train(self, models: Sequence[str], seeds: Sequence[int], deadline: float) -> list[int]:
-        """Seed by seed, so that all models have the same ones if time runs out. Returns those."""
-        for name in models:
-            if not self.folder.config(name).exists():
-                self.write_config(name)
-        place = [
-            "out_dir",
-            str(self.folder.path),
-            "dataset.cache_dir",
-            str(self.folder.path / "cache"),
-        ]
-        for key in "dir", "version":
-            place += [f"dataset.{key}", str(self.design.first.settings.config.dataset[key])]
-        overrides = [*place, "num_threads", str(self.threads["num_threads"])]
+        """Train seed by seed, so that all models have the same seeds if time runs out.
+
+        Return those seeds.
+        """
+        plans = [plan for name in reversed(models) for plan in self.plans(name, seeds)]
+        clock, begun, late = time.monotonic(), set[int](), math.inf
+
+        def may_start(plan: Plan) -> bool:
+            nonlocal late
+            seed, now = plan.config.seed, time.monotonic()
+            is_optional = begun and seed not in begun and seed >= FEWEST_SEEDS
+            if is_optional and now + (now - clock) / len(begun) > deadline:
+                late = seed
+            begun.add(seed)
+            return seed < late
+
         try:
-            suite = Suite([self.folder.config(name) for name in models], seeds, overrides)
+            run_many(sorted(plans, key=lambda plan: plan.config.seed), self.pool, may_start)
         except EarlierResults as error:
             raise InputError(
                 f"{error.objection}. The models are no longer trained alike. Choose another --out."
             ) from None
-        remaining = suite.remaining()
-        begun: list[int] = []
-        clock = time.monotonic()
+        for first, *_ in by_experiment(plans):
+            if any(run.finished for run in first.experiment.runs()):
+                first.experiment.aggregate(first.config.round)
+        if late < math.inf:
+            print(f"Time is up after {late} seeds. The same command runs the others.")
+        return [seed for seed in seeds if seed < late]
 
-        def tasks() -> Iterator[tuple[Job, list[str]]]:
-            rounds = 0
-            for seed in seeds:
-                jobs, now = [job for job in remaining if job.seed == seed], time.monotonic()
-                is_late = rounds and now + (now - clock) / rounds > deadline
-                if jobs and is_late and len(begun) >= FEWEST_SEEDS:
-                    return
-                begun.append(seed)
-                rounds += bool(jobs)
-                yield from ((job, overrides) for job in reversed(jobs))
-
-        for done, line in enumerate(self.pool.map(run_job, tasks()), 1):
-            print(f"[{done}/{len(remaining)}] {line}", flush=True)
-        if len(begun) < len(seeds):
-            print(f"Time is up after {len(begun)} seeds. The same command runs the others.")
-        return begun
+    def plans(self, name: str, seeds: Sequence[int]) -> list[Plan]:
+        """Plan a model's runs from its config in the folder, which may have moved since."""
+        if not (file := self.folder.config(name)).exists():
+            self.write_config(name)
+        here = {key: self.design.first.config[key] for key in ("dataset.dir", "dataset.version")}
+        here |= {"out_dir": self.folder.path, "dataset.cache_dir": self.folder.path / "cache"}
+        overrides = [str(word) for pair in (here | self.threads).items() for word in pair]
+        config = resolve_experiment(file, ["train.auto_resume", "True", *overrides])
+        configs = (config | {"seed": seed} for seed in seeds)
+        return plan_runs(file, configs, dataset=self.design.dataset)
 
     def standings(self, models: Sequence[str], seeds: Sequence[int]) -> Standings:
         started = [name for name in models if (self.folder.path / name / "config.yaml").exists()]
@@ -209,7 +207,7 @@ class Contest:
         counts, is_fixed = self.design.counts, self.design.has_fixed_split
         return Standings(experiments, seeds, 0 if is_fixed else counts["test"] / counts["train"])
 
-    def conclude(self, standings: Standings) -> Outcome:
+    def conclude(self, standings: Standings) -> ComparisonResult:
         folder, verdict = self.folder, standings.verdict(self.steps)
         best = standings.best_run.folder.title
         replace_file(folder.table, csv_text(standings.rows()).encode())
@@ -227,17 +225,4 @@ class Contest:
         else:
             print("There is no plot, since it needs the extra 'plots'.")
         print(f"Wrote {folder.path}. `predict` on that folder uses {best}, the best on validation.")
-        return Outcome(folder, standings, verdict)
-
-
-def run_job(task: tuple[Job, list[str]]) -> str:
-    """One model's failure, such as a loss that diverges, does not end the others."""
-    job, overrides = task
-    try:
-        train(str(job.config), [*overrides, "seed", str(job.seed)])
-    except StorageError:
-        raise
-    except InputError as error:
-        return f"{job.folder.title} failed: {error}"
-    metric = job.folder.facts["metric_best"]
-    return f"{job.folder.title}: val {metric} {job.folder.best('val')[metric]:.4g}"
+        return ComparisonResult(folder, standings, verdict)

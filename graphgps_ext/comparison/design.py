@@ -9,21 +9,19 @@ from typing import Any
 import numpy as np
 import torch
 
+from graphgps_ext.common.conventions import SPLITS
 from graphgps_ext.comparison.contenders import CONTENDERS, contender
 from graphgps_ext.comparison.inference import data_settings
 from graphgps_ext.comparison.request import Request
-from graphgps_ext.config_files import flatten
-from graphgps_ext.conventions import SPLITS
 from graphgps_ext.errors import InputError
-from graphgps_ext.pipeline.configure import (
-    Run,
-    check_and_complete,
-    configure_with,
-    current_config,
-)
-from graphgps_ext.pipeline.preparation import build_model
+from graphgps_ext.pipeline.building import build, count_parameters
+from graphgps_ext.pipeline.loading import load
+from graphgps_ext.pipeline.model_inputs import with_direction
+from graphgps_ext.pipeline.preparation import prepare_run, with_metric
+from graphgps_ext.pipeline.resolving import resolve
 from graphgps_ext.pipeline.splitting import SplitRule
-from graphgps_ext.runner.starting import load
+from graphgps_ext.runner.plans import repeated
+from graphgps_ext.runner.pretrained_runs import split_for
 
 LAYERS, PARAMETERS, PARAMETERS_PER_COLUMN = 4, 20_000, 64
 NARROWEST = 8
@@ -68,15 +66,17 @@ RWSE = {
 
 
 class Design:
-    """Making one reads the data, and checks all of its splits."""
+    """The models for a request. Making one reads the data, and checks all of its splits."""
 
     def __init__(self, request: Request, cache: str, kept: dict[str, Any] | None = None) -> None:
-        self.request, self.runs = request, [Run(str(n), n, 0) for n in range(request.seeds)]
-        self.shared = data_settings(request, cache, kept) | COMMON | (kept or {})
-        self.apply(self.shared | request.settings | {"gnn.layer_type": "linear"})
-        source = load(self.runs).source
-        graphs, self.fingerprint = source.graphs, source.fingerprint
-        self.shared["metric_best"] = current_config().metric_best
+        settings, parsed = data_settings(request, cache, kept)
+        self.request, self.shared = request, settings | COMMON | (kept or {})
+        config = resolve(self.shared | request.settings | {"gnn.layer_type": "linear"})
+        self.dataset = load(config, parsed=parsed)
+        del parsed
+        split, *_ = (split_for(one, self.dataset) for one in repeated(config, request.seeds))
+        graphs = self.dataset.graphs
+        self.shared["metric_best"] = with_metric(config, self.dataset).metric_best
         self.sizes = torch.tensor([(graph.num_nodes, graph.num_edges) for graph in graphs])
         if (size := int(self.sizes.sum())) > MOST_NODES_AND_EDGES:
             raise InputError(
@@ -89,11 +89,13 @@ class Design:
         if len(graphs) > 1:
             self.choose_batches(len(graphs))
         else:
-            self.choose_parts(size * (2 if current_config().dataset.to_undirected else 1))
+            self.choose_parts(
+                size * (2 if with_direction(config, graphs).dataset.to_undirected else 1)
+            )
 
-        self.apply(self.unsized("alsplus") | {"gnn.dim_inner": 2 * NARROWEST})
-        self.first = load(self.runs[:1]).outline(self.runs[0])
-        share = self.first.settings.config.share
+        config = resolve(self.unsized("alsplus") | {"gnn.dim_inner": 2 * NARROWEST})
+        self.first = prepare_run(config, self.dataset, split)
+        share = self.first.config.share
         self.share = {f"share.{key}": value for key, value in share.items()}
         columns = share.dim_in + share.dim_out
         self.parameters = request.parameters or max(PARAMETERS, PARAMETERS_PER_COLUMN * columns)
@@ -101,13 +103,8 @@ class Design:
 
     @property
     def has_fixed_split(self) -> bool:
-        rule = SplitRule.of(dict(flatten(config := self.first.settings.config)))
+        rule = SplitRule.of(config := self.first.config)
         return not rule.is_drawn or config.dataset.split_seed is not None
-
-    @staticmethod
-    def apply(settings: dict[str, Any]) -> None:
-        configure_with(settings)
-        check_and_complete()
 
     def choose_batches(self, graphs: int) -> None:
         by_nodes = round(NODES_PER_BATCH * graphs / int(self.sizes[:, 0].sum()))
@@ -132,7 +129,7 @@ class Design:
 
     @property
     def batches_per_pass(self) -> int:
-        size = self.first.settings.batch_size
+        size = self.first.config.train.batch_size
         if len(self.sizes) > 1:
             return math.ceil(self.counts["train"] / size)
         return math.ceil(self.parts["train.train_parts"] / size) if self.is_cut else 1
@@ -156,7 +153,7 @@ class Design:
         return settings
 
     def settings(self, name: str) -> dict[str, Any]:
-        """At the width whose parameters are nearest to the budget."""
+        """Return a model's settings, at the width whose parameters are nearest to the budget."""
         settings = self.unsized(name)
         keys = ["gnn.dim_inner", *["gt.dim_hidden"] * ("gt.layer_type" in settings)]
         if "gnn.dim_inner" in settings:
@@ -164,8 +161,8 @@ class Design:
         step = math.lcm(*(int(settings.get(key, 1)) for key in ("gt.n_heads", "gnn.als.heads")))
 
         def count(width: int) -> int:
-            self.apply(settings | self.share | dict.fromkeys(keys, width))
-            return sum(parameter.numel() for parameter in build_model().parameters())
+            config = resolve(settings | dict.fromkeys(keys, width)) | self.share
+            return count_parameters(build(config))
 
         width = nearest_width(count, self.parameters, step)
         return settings | dict.fromkeys(keys, width)

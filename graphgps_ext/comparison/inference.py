@@ -6,19 +6,20 @@ import os
 from pathlib import Path
 from typing import Any
 
+from graphgps_ext.common.config import Config
+from graphgps_ext.common.conventions import SPLITS
 from graphgps_ext.comparison.label_choice import choose_labels
 from graphgps_ext.comparison.request import SPLIT_MODES, TASKS, Request
-from graphgps_ext.conventions import SPLITS
 from graphgps_ext.datasets.catalogue import ENTRIES
 from graphgps_ext.datasets.pyg_classes import find_class
 from graphgps_ext.datasets.real_networks import real_benchmark
 from graphgps_ext.datasets.splits import part_name
 from graphgps_ext.datasets.user_files import as_graphs
 from graphgps_ext.datasets.user_files.meaning.edges import with_stated_directions
-from graphgps_ext.datasets.user_files.parsing.parsed import Molecules, Objects, Tables
+from graphgps_ext.datasets.user_files.parsing.parsed import Molecules, Objects, Parsed, Tables
 from graphgps_ext.errors import InputError, suggestion
-from graphgps_ext.pipeline.configure import configure_with
-from graphgps_ext.pipeline.sources import find_graphs, parsed_files, table_columns
+from graphgps_ext.pipeline.resolving import read_config
+from graphgps_ext.pipeline.sources import parse_files, read_graphs, table_columns
 
 HEADS: dict[str, dict[str, Any]] = {
     "graph": {"gnn.head": "mlp_graph", "gnn.layers_post_mp": 2},
@@ -29,8 +30,11 @@ HEADS: dict[str, dict[str, Any]] = {
 
 def data_settings(
     request: Request, cache: str = "", kept: dict[str, Any] | None = None
-) -> dict[str, Any]:
-    """The keys that say where the data is, what is predicted, and how it is split."""
+) -> tuple[dict[str, Any], Parsed | None]:
+    """Work out the keys that say where the data is, what is predicted, and how it is split.
+
+    They are returned with the content of the files, which had to be parsed for that.
+    """
     settings: dict[str, Any] = locate(request) | {
         "dataset.preprocess": True,
         "dataset.cache_dir": cache,
@@ -40,18 +44,20 @@ def data_settings(
     real = real_benchmark(settings["dataset.format"])
     usual_task = real.task if real else "graph"
     task = {"dataset.task": "link_pred" if request.task == "link" else usual_task}  # Loaders ask.
-    configure_with(task | settings | named | request.settings)
-    opened: Any = parsed_files() if settings["dataset.format"] == "files" else find_graphs()
+    task["dataset.task_type"] = "classification"
+    config = read_config(task | settings | named | request.settings)
+    columns, parsed = table_columns(config), parse_request(request, config)
+    opened: Any = parsed or read_graphs(config)[0]
     if isinstance(opened, Objects):
-        opened = as_graphs(opened, table_columns())
+        opened = as_graphs(opened, columns)
     if request.task == "link":
         settings |= {"dataset.task": "link_pred", "dataset.split": [0.8, 0.1, 0.1]} | HEADS["link"]
     else:
-        labels = choose_labels(opened, request, table_columns())
+        labels = choose_labels(opened, request, columns)
         settings |= {
             "dataset.task": labels.level,
             "dataset.task_type": TASKS[labels.task],
-            "dataset.split_mode": SPLIT_MODES[request.split or usual_split(opened)],
+            "dataset.split_mode": SPLIT_MODES[request.split or usual_split(opened, columns.split)],
             "model.loss_fun": "l1" if labels.task == "regression" else "cross_entropy",
         }
         if labels.names:
@@ -63,17 +69,23 @@ def data_settings(
         if labels.task == "multilabel" and isinstance(opened, Molecules):
             settings["metric_best"] = "auc"  # as in MoleculeNet
         settings |= real.settings if real else {}
-    if (
-        isinstance(opened, Tables)
-        and not with_stated_directions(opened, table_columns()).states_direction
-    ):
+    if isinstance(opened, Tables) and not with_stated_directions(opened, columns).states_direction:
         settings["dataset.to_undirected"] = not request.directed
-    return settings
+    return settings, parsed
+
+
+def parse_request(request: Request, config: Config) -> Parsed | None:
+    """Parse the request's files or objects. Return None if it names a data set."""
+    if request.given is not None:
+        nodes = Path(request.nodes).expanduser() if request.nodes else None
+        return request.given.parse(table_columns(config), nodes)
+    return parse_files(config) if config.dataset.format == "files" else None
 
 
 def locate(request: Request) -> dict[str, Any]:
+    """Return the keys that say where the data is."""
     path = Path(request.data).expanduser()
-    if path.exists():
+    if request.given or path.exists():
         path = path.resolve()
         place = {
             "dataset.format": "Roads" if path.suffix.lower() == ".tntp" else "files",
@@ -102,9 +114,9 @@ def locate(request: Request) -> dict[str, Any]:
     return {"dataset.format": kind, "dataset.name": name or "none", "dataset.dir": folder}
 
 
-def usual_split(opened: Any) -> str:
+def usual_split(opened: Any, name: str) -> str:
+    """Choose a kind of split. `name` is that of the column with the data's own."""
     if isinstance(opened, (Tables, Molecules)):
-        name = table_columns().split
         columns = [sheet[name] for sheet in opened.label_sheets.values() if name in sheet]
         has_own, is_whole = (
             bool(columns),

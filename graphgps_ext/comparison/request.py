@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from graphgps_ext.datasets.user_files.given import GivenData
 from graphgps_ext.errors import InputError, check_between, check_choice
 
 TASKS = {
@@ -42,6 +43,9 @@ class Request:
     seeds: int = 5
     parameters: int | None = None
     settings: dict[str, Any] = field(default_factory=dict)  # dotted keys, for every model
+    given: GivenData | None = field(
+        default=None, repr=False
+    )  # if `data` is where they will be stored
 
     def __post_init__(self) -> None:
         choices = {"task": [*TASKS], "level": ("node", "graph"), "split": [*SPLIT_MODES]}

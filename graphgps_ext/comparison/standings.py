@@ -7,8 +7,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from statistics import fmean
 
+from graphgps_ext.common.conventions import SPLITS
 from graphgps_ext.comparison.contenders import SHORT, contender
-from graphgps_ext.conventions import SPLITS
 from graphgps_ext.errors import InputError
 from graphgps_ext.report.reading import Experiment, FinishedRun
 from graphgps_ext.report.statistics import Mean, resampled_t_test

@@ -18,8 +18,8 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from graphgps_ext.errors import StorageError
-from graphgps_ext.files import drafting
-from graphgps_ext.locking import stale_hint
+from graphgps_ext.machine.files import drafting
+from graphgps_ext.machine.locking import stale_hint
 
 FOLDER = "graphgps_ext_cache"  # beside the data
 MARK = b"graphgps_ext cache 1"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from torch_geometric import datasets
 
-from graphgps_ext.compat import require
+from graphgps_ext.common.compat import require
 from graphgps_ext.datasets import lrgb
 from graphgps_ext.datasets.cache import FOLDER
 from graphgps_ext.datasets.download_errors import with_plain_errors

@@ -1,9 +1,25 @@
 """Finding the features from which alone a label follows."""
 
 import numpy as np
+import torch
 
-FEWEST_ROWS, MOST_ROWS = 20, 2000
+from graphgps_ext.datasets.user_files import UserGraphs
+
+FEWEST_ROWS, MOST_ROWS, MOST_LABELS = 20, 2000, 40
 CHANCE = 1e-4  # that an unrelated column is named
+
+
+def giveaway_columns(graphs: UserGraphs, level: str, are_classes: bool) -> dict[str, list[str]]:
+    """Name the node features that give each label of a "node" or a "graph" away, if any do."""
+    some, is_pooled = graphs.graphs[:: len(graphs) // MOST_ROWS + 1], level != "node"
+    x = torch.cat([g.x.float().mean(0, keepdim=True) if is_pooled else g.x.float() for g in some])
+    y = torch.cat([g.y.reshape(1 if is_pooled else len(g.x), -1) for g in some]).double()
+    y[(y < 0) & are_classes] = torch.nan
+    names, found = np.array(graphs.column_names("x"), object), {}
+    for label, column in zip(graphs.schema.labels or ["y"] * y.size(1), y.T.numpy()[:MOST_LABELS]):
+        if len(places := giveaways(x.numpy(), column, are_classes).nonzero()[0]) and len(names):
+            found[label] = list(names[places])
+    return found
 
 
 def giveaways(features: np.ndarray, labels: np.ndarray, are_classes: bool) -> np.ndarray:

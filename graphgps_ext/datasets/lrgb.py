@@ -8,9 +8,9 @@ from torch.utils.data import ConcatDataset
 from torch_geometric.data import Data, download_url, extract_zip
 from torch_geometric.datasets import LRGBDataset
 
-from graphgps_ext.conventions import SPLITS
+from graphgps_ext.common.conventions import SPLITS
 from graphgps_ext.datasets.download_errors import with_plain_errors
-from graphgps_ext.files import drafting
+from graphgps_ext.machine.files import drafting
 
 SUPERPIXEL_VARIANT, COMPACTNESS = "edge_wt_region_boundary", 30
 # PyG's name for each of the hosts' formats and names.

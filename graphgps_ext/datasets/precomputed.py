@@ -15,7 +15,7 @@ from torch import Tensor
 from torch_geometric.data import Data, Dataset, InMemoryDataset
 from tqdm import tqdm
 
-from graphgps_ext.compat import as_coo
+from graphgps_ext.common.compat import as_coo
 from graphgps_ext.datasets.cache import cached_records
 from graphgps_ext.errors import InputError
 

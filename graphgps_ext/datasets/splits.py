@@ -15,7 +15,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.utils import index_to_mask
 
-from graphgps_ext.conventions import SPLITS
+from graphgps_ext.common.conventions import SPLITS
 from graphgps_ext.errors import InputError
 
 OWN_STREAM = 2026

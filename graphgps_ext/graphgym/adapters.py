@@ -6,9 +6,9 @@ from torch import Tensor
 from torch.nn import BatchNorm1d, Identity, Linear, Module, Sequential
 from torch_geometric.data import Data
 from torch_geometric.graphgym import register
-from torch_geometric.graphgym.config import cfg
 from torch_geometric.graphgym.models.layer import LayerConfig
 
+from graphgps_ext.graphgym.global_config import cfg
 from graphgps_ext.graphgym.precomputation import complete_part
 from graphgps_ext.graphgym.registry import LAYERS
 from graphgps_ext.nn.dropout import Dropout

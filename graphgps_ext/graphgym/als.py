@@ -5,9 +5,9 @@ from typing import Any
 
 from torch import Tensor
 from torch_geometric.data import Data
-from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.errors import InputError, check_at_least, check_choice
+from graphgps_ext.graphgym.global_config import cfg
 from graphgps_ext.graphgym.registry import Classes, Diagnostics
 from graphgps_ext.graphgym.weights import edge_weights
 from graphgps_ext.graphgym.widths import edge_dim, head_width

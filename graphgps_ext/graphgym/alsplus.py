@@ -10,14 +10,14 @@ from typing import Any, Union
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
-from torch_geometric.graphgym.config import cfg
 
-from graphgps_ext.cores import usable_cores
 from graphgps_ext.errors import blaming, check_choice
 from graphgps_ext.graphgym.als import check_solver, solver_diagnostics
+from graphgps_ext.graphgym.global_config import cfg
 from graphgps_ext.graphgym.registry import Transform, selected_layers
 from graphgps_ext.graphgym.weights import edge_weights
 from graphgps_ext.graphgym.widths import edge_dim
+from graphgps_ext.machine.cores import usable_cores
 from graphgps_ext.nn import ALSPlusConv, ALSPlusConvV1
 from graphgps_ext.nn.preparation import offer, prepare
 

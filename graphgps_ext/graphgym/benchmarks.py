@@ -11,14 +11,14 @@ from torch import Tensor
 from torch.nn import Linear, Module
 from torch_geometric.data import Data
 from torch_geometric.graphgym import register
-from torch_geometric.graphgym.config import cfg
 from torch_geometric.graphgym.models.layer import MLP, new_layer_config
 
-from graphgps_ext.conventions import SPLITS
+from graphgps_ext.common.conventions import SPLITS
 from graphgps_ext.datasets.cache import FOLDER
 from graphgps_ext.datasets.long_range import BENCHMARKS, load_generated
 from graphgps_ext.datasets.real_networks import real_benchmark
 from graphgps_ext.errors import InputError
+from graphgps_ext.graphgym.global_config import cfg
 from graphgps_ext.graphgym.precomputation import cache_folders
 
 TASK_HINTS = {

@@ -7,10 +7,10 @@ from typing import Any
 
 from torch import Tensor
 from torch_geometric.data import Data
-from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.datasets.khop_records import KHopRecipe
 from graphgps_ext.errors import blaming, check_at_least, check_choice, check_dropout
+from graphgps_ext.graphgym.global_config import cfg
 from graphgps_ext.graphgym.weights import edge_weights
 from graphgps_ext.graphgym.widths import edge_dim
 from graphgps_ext.kernels import BACKENDS

@@ -7,10 +7,10 @@ from functools import wraps
 from typing import Any
 
 from torch_geometric.graphgym import register
-from torch_geometric.graphgym.config import cfg
 from yacs.config import CfgNode
 
-from graphgps_ext.config_files import assign, flatten
+from graphgps_ext.common.config_files import assign, flatten
+from graphgps_ext.graphgym.global_config import cfg
 from graphgps_ext.graphgym.registry import LAYERS, selections
 
 _given: set[str] = set()  # the keys that a host has merged into `cfg` since `set_cfg`

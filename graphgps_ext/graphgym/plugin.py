@@ -11,7 +11,6 @@ from torch import Tensor
 from torch.nn import Module
 from torch_geometric.data import Data
 from torch_geometric.graphgym import register
-from torch_geometric.graphgym.config import cfg
 from yacs.config import CfgNode
 
 from graphgps_ext.errors import InputError
@@ -24,8 +23,9 @@ from graphgps_ext.graphgym.benchmarks import (
     last_node,
     load_our_benchmark,
 )
+from graphgps_ext.graphgym.global_config import cfg
 from graphgps_ext.graphgym.layer_defaults import follow_merges
-from graphgps_ext.graphgym.precomputation import load_precomputed, stands_aside
+from graphgps_ext.graphgym.precomputation import is_precomputation_skipped, load_precomputed
 from graphgps_ext.graphgym.registry import (
     LAYERS,
     Diagnostics,
@@ -119,7 +119,7 @@ def load(format_name: str, name: str, _: str) -> Any:
     for spelling in cfg.gnn.layer_type, cfg.get("gt", {}).get("layer_type"):
         if layer := registered_name(spelling):
             register.layer_dict[spelling] = register.layer_dict[layer]
-    if not stands_aside():
+    if not is_precomputation_skipped():
         check_tracking()
         if (graphs := load_precomputed()) is not None:
             return graphs

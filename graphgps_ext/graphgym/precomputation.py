@@ -13,34 +13,34 @@ from typing import Any
 import torch
 from platformdirs import user_cache_path
 from torch_geometric.data import Data
-from torch_geometric.graphgym.config import cfg
 from torch_geometric.graphgym.loader import load_dataset
 
 from graphgps_ext.datasets.cache import FOLDER
 from graphgps_ext.datasets.precomputed import Recipe, added_by, precompute, precompute_in_memory
+from graphgps_ext.graphgym.global_config import cfg
 from graphgps_ext.graphgym.registry import selected_transforms
 
-_standing_aside = ContextVar("standing_aside", default=False)
+_is_skipped = ContextVar("skip_precomputation", default=False)
 
 
 @contextmanager
-def standing_aside() -> Iterator[None]:
-    token = _standing_aside.set(True)
+def skip_precomputation() -> Iterator[None]:
+    token = _is_skipped.set(True)
     try:
         yield
     finally:
-        _standing_aside.reset(token)
+        _is_skipped.reset(token)
 
 
-def stands_aside() -> bool:
-    return _standing_aside.get()
+def is_precomputation_skipped() -> bool:
+    return _is_skipped.get()
 
 
 def load_precomputed() -> Sequence[Data] | None:
     """What the other loaders return, completed. None where there is nothing to add."""
     if not selected_transforms():
         return None
-    with standing_aside():
+    with skip_precomputation():
         graphs = load_dataset()
     if len(graphs) == 1 and {cfg.train.sampler, cfg.val.sampler} != {"full_batch"}:
         graphs = copy.copy(graphs)

@@ -9,7 +9,8 @@ from typing import Any, Union
 from torch import Tensor
 from torch.nn import Module
 from torch_geometric.data import Data
-from torch_geometric.graphgym.config import cfg
+
+from graphgps_ext.graphgym.global_config import cfg
 
 Transform = Callable[[Data], Data]
 Classes = Union[type[Module], tuple[type[Module], ...]]

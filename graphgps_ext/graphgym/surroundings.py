@@ -6,11 +6,11 @@ from typing import Any
 
 from torch.nn import Module, Sequential
 from torch_geometric.data import Data
-from torch_geometric.graphgym.config import cfg
 from torch_geometric.graphgym.models.gnn import GNNStackStage
 from torch_geometric.graphgym.models.layer import MLP, GeneralLayer
 
 from graphgps_ext.graphgym.adapters import GraphGymLayer
+from graphgps_ext.graphgym.global_config import cfg
 from graphgps_ext.graphgym.registry import registered_name
 
 

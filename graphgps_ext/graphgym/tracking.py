@@ -5,9 +5,8 @@ import sys
 from functools import cache
 from importlib.util import find_spec
 
-from torch_geometric.graphgym.config import cfg
-
-from graphgps_ext.compat import has
+from graphgps_ext.common.compat import has
+from graphgps_ext.graphgym.global_config import cfg
 
 
 def check_tracking() -> None:
@@ -16,7 +15,7 @@ def check_tracking() -> None:
 
 
 def can_track() -> bool:
-    """Whether to log at all. Without a login, later runs log offline."""
+    """Tell whether to log at all. Without a login, later runs log offline."""
     if find_spec("wandb") is None:
         say_once("wandb is not installed, so nothing is logged to W&B.")
         return False

@@ -2,7 +2,8 @@
 
 from torch import Tensor
 from torch_geometric.data import Data
-from torch_geometric.graphgym.config import cfg
+
+from graphgps_ext.graphgym.global_config import cfg
 
 
 def edge_weights(batch: Data) -> dict[str, Tensor]:

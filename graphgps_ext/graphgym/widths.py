@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from torch_geometric.graphgym.config import cfg
-
 from graphgps_ext.errors import InputError
+from graphgps_ext.graphgym.global_config import cfg
 
 
 def head_width(width: int, heads: int, key: str) -> int:

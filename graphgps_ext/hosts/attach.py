@@ -19,11 +19,11 @@ from typing import Any
 
 from torch.nn import Module
 from torch_geometric.graphgym import register
-from torch_geometric.graphgym.config import cfg
 
-from graphgps_ext.compat import HOOK_SEES_KEYWORDS, forestall_import_deadlock
+from graphgps_ext.common.compat import HOOK_SEES_KEYWORDS, forestall_import_deadlock
 from graphgps_ext.errors import InputError
 from graphgps_ext.graphgym.adapters import LocalModel, ResidualBlock, SpatialBlock
+from graphgps_ext.graphgym.global_config import cfg
 from graphgps_ext.graphgym.registry import registered_name
 
 GLOBAL_MODELS = ("None", "Transformer", "BiasedTransformer", "Performer", "BigBird")

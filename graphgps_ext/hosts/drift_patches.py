@@ -15,7 +15,7 @@ import torch
 from torch.optim.lr_scheduler import ReduceLROnPlateau
 from torch_geometric.data import InMemoryDataset
 
-from graphgps_ext.compat import has
+from graphgps_ext.common.compat import has
 from graphgps_ext.datasets.ogb import keep_ogb_offline
 from graphgps_ext.hosts import scatter
 

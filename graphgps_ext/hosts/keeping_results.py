@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from torch_geometric.graphgym.config import cfg
 from torch_geometric.graphgym.utils import io
 
-from graphgps_ext.config_files import flatten, read_settings
+from graphgps_ext.common.config_files import flatten, read_settings
 from graphgps_ext.errors import StorageError
-from graphgps_ext.files import replace_file
+from graphgps_ext.graphgym.global_config import cfg
 from graphgps_ext.graphgym.registry import selected_layers
+from graphgps_ext.machine.files import replace_file
 from graphgps_ext.results.changes import FREE_KEYS, RUN_KEYS, describe_changes
 from graphgps_ext.results.folders import ExperimentFolder, RunFolder
 
@@ -26,7 +26,7 @@ FREE_IN_A_HOST = FREE_KEYS | {"device", "params", "gnn.hoga.residual"}
 
 def check_experiment(config: Path, repeat: int) -> None:
     """Refuse to let the host replace earlier runs, or mix other settings into them."""
-    folder = ExperimentFolder.of(config, cfg.out_dir, cfg.get("name_tag", ""))
+    folder = ExperimentFolder.of(config, cfg)
     names = {*map(str, cfg.get("run_multiple_splits") or range(cfg.seed, cfg.seed + repeat))}
     started = {run.path.name for run in folder.runs() if run.started}
     if started & names and not cfg.train.auto_resume:

@@ -11,19 +11,19 @@ from typing import Any, NoReturn
 from urllib.error import URLError
 
 from torch_geometric.graphgym import model_builder, register
-from torch_geometric.graphgym.config import assert_cfg, cfg
 from yacs.config import CfgNode
 
-from graphgps_ext.config_files import find_config, given_keys, merge_config
-from graphgps_ext.cores import default_threads
+from graphgps_ext.common.config_files import find_config, given_keys, merge_config
 from graphgps_ext.errors import InputError, blaming, check_choice
 from graphgps_ext.graphgym import register_plugin
 from graphgps_ext.graphgym.adapters import Adapter
+from graphgps_ext.graphgym.global_config import assert_cfg, cfg
 from graphgps_ext.graphgym.layer_defaults import announce_layer_defaults
 from graphgps_ext.graphgym.registry import LAYERS, selected_layers
 from graphgps_ext.hosts.attach import attach_when_configured, is_understood
 from graphgps_ext.hosts.drift_patches import patch_after_import, patch_before_import
 from graphgps_ext.hosts.keeping_results import check_experiment, check_shared_folder, guard_writes
+from graphgps_ext.machine.cores import default_threads
 
 HOST_EXTRA = ("performer_pytorch", "tensorboardX", "distutils", "rdkit", "sklearn")
 SHAPES = (

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from graphgps_ext.compat import has, require, uncompiled
+from graphgps_ext.common.compat import has, require, uncompiled
 from graphgps_ext.errors import InputError, check_choice
 from graphgps_ext.kernels import trial
 from graphgps_ext.kernels.cache import derived_from_input

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from graphgps_ext import compat
-from graphgps_ext.compat import uncompiled
+from graphgps_ext.common import compat
+from graphgps_ext.common.compat import uncompiled
 from graphgps_ext.errors import InputError
 from graphgps_ext.kernels import deferred
 

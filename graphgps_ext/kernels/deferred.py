@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from graphgps_ext import compat
+from graphgps_ext.common import compat
 
 # Past this many the host waits, since a verdict keeps its solve's inputs alive.
 MOST_UNREAD = 32

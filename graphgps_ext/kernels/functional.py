@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from graphgps_ext.compat import in_func_transform, uncompiled
+from graphgps_ext.common.compat import in_func_transform, uncompiled
 from graphgps_ext.kernels import formulas
 from graphgps_ext.kernels.graph import SparseGraph
 from graphgps_ext.kernels.interface import Backend, ScoreTerms

@@ -26,7 +26,7 @@ from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from graphgps_ext.errors import InputError
-from graphgps_ext.files import replace_file
+from graphgps_ext.machine.files import replace_file
 
 FORMAT_VERSION = 1
 FOLDER_VARIABLE = "GRAPHGPS_EXT_TRIALS"

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import BatchNorm1d, LayerNorm, Parameter, functional, init
 from torch_geometric.nn import Linear
 
-from graphgps_ext.compat import uncompiled
+from graphgps_ext.common.compat import uncompiled
 from graphgps_ext.errors import check_at_least, check_between, check_choice, check_dropout
 from graphgps_ext.kernels import BACKENDS, SparseGraph
 from graphgps_ext.kernels.formulas import summed

@@ -10,7 +10,7 @@ from torch.nn import Module, Parameter
 from torch_geometric.nn import Linear
 from torch_geometric.nn.inits import glorot, zeros
 
-from graphgps_ext.compat import uncompiled
+from graphgps_ext.common.compat import uncompiled
 from graphgps_ext.errors import InputError
 from graphgps_ext.kernels import SparseGraph
 from graphgps_ext.kernels.functional import normalise, symmetrise, working_dtype

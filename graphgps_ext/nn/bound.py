@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from graphgps_ext.compat import in_func_transform, uncompiled
+from graphgps_ext.common.compat import in_func_transform, uncompiled
 
 
 @uncompiled

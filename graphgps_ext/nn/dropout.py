@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from graphgps_ext.compat import KNOWN_COALESCED, as_coo
+from graphgps_ext.common.compat import KNOWN_COALESCED, as_coo
 
 
 def dropout(x: Tensor, rate: float, training: bool) -> Tensor:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from graphgps_ext.compat import in_func_transform, uncompiled
+from graphgps_ext.common.compat import in_func_transform, uncompiled
 from graphgps_ext.kernels.functional import is_first_order
 from graphgps_ext.nn.sparse_input import FEWEST_ROWS, project, without_autocast
 

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from graphgps_ext.compat import unwrapped
+from graphgps_ext.common.compat import unwrapped
 from graphgps_ext.errors import InputError, check_between
 from graphgps_ext.kernels.cache import derived_from_input
 from graphgps_ext.kernels.indices import (

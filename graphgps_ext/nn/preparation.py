@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graphgps_ext.compat import uncompiled
+from graphgps_ext.common.compat import uncompiled
 from graphgps_ext.kernels import SparseGraph, select_backend, shared_graph
 from graphgps_ext.kernels.backends import with_fastest_backend
 from graphgps_ext.kernels.cache import derived, derived_from_input

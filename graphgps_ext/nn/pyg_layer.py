@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch_geometric.nn import MessagePassing
 
-from graphgps_ext.compat import as_coo, uncompiled
+from graphgps_ext.common.compat import as_coo, uncompiled
 from graphgps_ext.errors import InputError
 from graphgps_ext.kernels import SparseGraph, deferred
 from graphgps_ext.kernels.cache import derived

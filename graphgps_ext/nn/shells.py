@@ -9,7 +9,7 @@ import torch
 from scipy.sparse import csr_matrix
 from torch import Tensor
 
-from graphgps_ext.compat import in_func_transform, uncompiled, unwrapped
+from graphgps_ext.common.compat import in_func_transform, uncompiled, unwrapped
 from graphgps_ext.errors import InputError
 from graphgps_ext.kernels import SparseGraph
 from graphgps_ext.kernels.cache import derived, derived_from_input
@@ -30,7 +30,7 @@ class Lists(NamedTuple):
     starts: Tensor
 
 
-class Mean(NamedTuple):
+class ListMeans(NamedTuple):
     """The mean of the rows that each list names, or 0 for an empty list."""
 
     lists: Lists
@@ -38,7 +38,7 @@ class Mean(NamedTuple):
     sizes: Tensor  # [lists, 1]
 
     @classmethod
-    def of(cls, matrix: csr_matrix, device: torch.device) -> Mean:
+    def of(cls, matrix: csr_matrix, device: torch.device) -> ListMeans:
         def tensor(array: np.ndarray) -> Tensor:
             return torch.from_numpy(array).to(device)
 
@@ -67,8 +67,8 @@ class _Sums(torch.autograd.Function):
 class Shells(NamedTuple):
     """With a copy of each node for every kind, one sparse product serves all kinds."""
 
-    listed: Mean
-    step: Mean | None  # over the neighbours, if some shells are too large to be listed
+    listed: ListMeans
+    step: ListMeans | None  # over the neighbours, if some shells are too large to be listed
 
 
 @uncompiled
@@ -109,5 +109,7 @@ def find_shells(graph: SparseGraph, max_hops: int, is_present: Tensor | None = N
     offsets = np.append(0, sizes.cumsum())
     shape = sizes.size, sizes.size * (1 + has_stand_ins)
     listed = csr_matrix((np.ones(len(members), bool), members, offsets), shape)
-    step = Mean.of(listed[::kinds, : sizes.size : kinds], graph.device) if has_stand_ins else None
-    return Shells(Mean.of(listed, graph.device), step)
+    step = (
+        ListMeans.of(listed[::kinds, : sizes.size : kinds], graph.device) if has_stand_ins else None
+    )
+    return Shells(ListMeans.of(listed, graph.device), step)

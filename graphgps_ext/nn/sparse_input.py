@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch_geometric.nn.dense.linear import is_uninitialized_parameter
 
-from graphgps_ext.compat import in_func_transform
+from graphgps_ext.common.compat import in_func_transform
 from graphgps_ext.kernels.cache import building, derived
 from graphgps_ext.kernels.functional import working_dtype
 

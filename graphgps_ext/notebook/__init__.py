@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from graphgps_ext.compat import require
-from graphgps_ext.conventions import FOR_MODELS, FOR_TRAINING
+from graphgps_ext.common.compat import require
+from graphgps_ext.common.conventions import FOR_MODELS, FOR_TRAINING
 
 if TYPE_CHECKING:
     from graphgps_ext.notebook.outcomes import Comparison, TrainedRun

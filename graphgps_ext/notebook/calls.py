@@ -1,32 +1,38 @@
-"""The notebook's calls, which pass a request or a config to the code of a command."""
+"""The notebook's calls, which turn their arguments into a request or a plan."""
 
 from __future__ import annotations
 
 import hashlib
-import tempfile
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from graphgps_ext import comparison, runner
+from graphgps_ext import comparison
+from graphgps_ext.common.config_files import config_text, find_config, flatten, read_settings
 from graphgps_ext.comparison.contenders import CONTENDERS
 from graphgps_ext.comparison.design import Design
-from graphgps_ext.comparison.inference import data_settings, locate
-from graphgps_ext.config_files import config_text, find_config, flatten, read_settings
+from graphgps_ext.comparison.inference import data_settings, locate, parse_request
+from graphgps_ext.datasets.user_files.given import given_graphs, given_text, numbered_categories
 from graphgps_ext.errors import InputError, check_choice
-from graphgps_ext.files import replace_file
-from graphgps_ext.notebook.isolation import isolated
-from graphgps_ext.notebook.objects import as_path, numbered_categories
+from graphgps_ext.machine.files import replace_file
+from graphgps_ext.machine.signals import passing_signals_on
 from graphgps_ext.notebook.outcomes import Comparison, TrainedRun
-from graphgps_ext.pipeline.configure import check_and_complete, configure, configure_with, plan_runs
-from graphgps_ext.pipeline.loading import load_source
-from graphgps_ext.pipeline.sources import remembering
+from graphgps_ext.pipeline.loading import load
+from graphgps_ext.pipeline.resolving import resolve
 from graphgps_ext.results.folders import RunFolder
-from graphgps_ext.runner.claiming import experiment_folder
-from graphgps_ext.runner.recording.progress import showing_bars
+from graphgps_ext.results.stored_runs import stored_config
+from graphgps_ext.runner.commands import train_plans
+from graphgps_ext.runner.execution.run_many import unfinished
+from graphgps_ext.runner.execution.this_process import ThisProcess
+from graphgps_ext.runner.plans import plan_runs, repeated, resolve_experiment
 
-OPTIONS = {field.name for field in fields(comparison.Request)} - {"data", "labels", "settings"}
+OPTIONS = {field.name for field in fields(comparison.Request)} - {
+    "data",
+    "labels",
+    "settings",
+    "given",
+}
 UNHURRIED = 1000  # minutes, in which only a graph of millions of edges is cut into parts
 
 
@@ -45,39 +51,29 @@ def train_one(
     out = Path(own.pop("out_dir", "results")).expanduser().absolute()
     # The pretrained network replaces the design's, and only when the run is configured.
     later = {key: own.pop(key) for key in list(own) if key.startswith("pretrained.")}
-    if name is not None and has_version_1_data(out / name):
+    if name is not None and stored_config(RunFolder(out / name)).get("dataset.version") == 1:
         own.setdefault("dataset.version", 1)
     request = as_request(data, own, out, {"minutes": UNHURRIED} | options)
-    with isolated(), remembering({}), showing_bars():
-        if config is None:
-            design = Design(request, str(out / "cache"))
-            settings, content = design.settings(model), design.fingerprint
-        else:
-            path = find_config(str(config))
-            settings = dict(flatten(read_settings(path))) | locate(request) | own
-            model, content = path.stem, fingerprint(settings)
-        settings = {"train.auto_resume": True} | settings | later | {"out_dir": str(out)}
-        settings["train.enable_ckpt"] = True
-        path = out / "configs" / f"{name or f'{model}-{digest(settings, content)}'}.yaml"
-        train_as(path, config_text(settings, "From graphgps_ext.train."))
-        configure(path, [])
-        return TrainedRun(experiment_folder(path).run(plan_runs(1)[0].name).path)
-
-
-def has_version_1_data(experiment: Path) -> bool:
-    stored = RunFolder(experiment).config
-    return bool(stored) and stored.get("dataset.version", 1) == 1
-
-
-def train_as(path: Path, config: bytes) -> None:
-    """Train from a config that is stored in `path`. A refused call leaves an earlier one there."""
-    earlier = path.read_bytes() if path.exists() else config
-    replace_file(path, config)
-    try:
-        runner.train(str(path))
-    except InputError:
-        replace_file(path, earlier)
-        raise
+    if config is None:
+        design = Design(request, str(out / "cache"))
+        settings, dataset = design.settings(model), design.dataset
+    else:
+        file = find_config(str(config))
+        model, settings = file.stem, dict(flatten(read_settings(file))) | locate(request) | own
+        dataset = load(resolved := resolve(settings), parsed=parse_request(request, resolved))
+    settings = {"train.auto_resume": True} | settings | later | {"out_dir": str(out)}
+    settings["train.enable_ckpt"] = True
+    file = out / "configs" / f"{name or f'{model}-{digest(settings, dataset.fingerprint)}'}.yaml"
+    plans = plan_runs(
+        file, repeated(resolve_experiment(file, settings=settings), 1), dataset=dataset
+    )
+    if unfinished(plans) or not file.exists():  # With these files, the commands open the run too.
+        replace_file(file, config_text(settings, "From graphgps_ext.train."))
+    if request.given is not None:
+        request.given.store()
+    with passing_signals_on():
+        train_plans(plans, ThisProcess("bar"))
+    return TrainedRun(plans[0].folder.path)
 
 
 def compare_all(
@@ -88,16 +84,16 @@ def compare_all(
     options: dict[str, Any],
 ) -> Comparison:
     request = as_request(data, plain_settings(given), Path(out or "results"), options)
-    with isolated():
-        if out is None:
-            content = fingerprint(data_settings(request) | request.settings)
-            out = Path("results", f"{Path(request.data).stem}-compare-{digest(request, content)}")
+    if out is None:
+        settings, parsed = data_settings(request)
+        content = load(resolve(settings | request.settings), parsed=parsed).fingerprint
+        out = Path("results", f"{Path(request.data).stem}-compare-{digest(request, content)}")
+    with passing_signals_on():
         return Comparison(comparison.compare(request, Path(out), jobs))
 
 
 def inspect_data(data: Any, given: Mapping[str, Any], options: dict[str, Any]) -> None:
-    with isolated(), tempfile.TemporaryDirectory() as folder:
-        comparison.inspect(as_request(data, plain_settings(given), Path(folder), options))
+    comparison.inspect(as_request(data, plain_settings(given), Path("results"), options))
 
 
 def as_request(
@@ -112,13 +108,15 @@ def as_request(
         raise InputError("`nodes` is a path. Give two DataFrames as a pair: (nodes, edges).")
     if numbered := numbered_categories(data):
         options["categorical"] = [*(options.get("categorical") or ()), *numbered]
-    place = data if isinstance(data, str) else as_path(data, out / "data")
+    if not isinstance(data, (str, Path)):
+        options["given"] = given_text(data, out / "data") or given_graphs(data, out / "data")
+        data = options["given"].path
     labels = [label] if isinstance(label, str) else list(label)
-    return comparison.Request(str(place), labels, settings=settings, **options)
+    return comparison.Request(str(data), labels, settings=settings, **options)
 
 
 def plain_settings(given: Mapping[str, Any]) -> dict[str, Any]:
-    """YAML has no paths, tuples or NumPy numbers."""
+    """Convert paths, tuples and NumPy numbers to the types that YAML has."""
 
     def plain(value: Any) -> Any:
         if isinstance(value, (list, tuple)):
@@ -126,13 +124,6 @@ def plain_settings(given: Mapping[str, Any]) -> dict[str, Any]:
         return str(value) if isinstance(value, Path) else getattr(value, "tolist", lambda: value)()
 
     return {key: plain(value) for key, value in flatten(given)}
-
-
-def fingerprint(settings: dict[str, Any]) -> str:
-    """Read the data that some settings describe, and return its fingerprint."""
-    configure_with(settings)
-    check_and_complete()
-    return load_source().fingerprint
 
 
 def digest(*things: object) -> str:

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from graphgps_ext.conventions import SPLITS
-from graphgps_ext.datasets.user_files import UserGraphs
+from graphgps_ext.common.conventions import SPLITS
+from graphgps_ext.datasets.user_files.given import checked_graphs, given_text
 from graphgps_ext.errors import check_choice
-from graphgps_ext.notebook.isolation import isolated
-from graphgps_ext.notebook.objects import as_graphs, save_as_text
+from graphgps_ext.pipeline.restoring import Wanted
 from graphgps_ext.results.checkpoints import best_checkpoint
 from graphgps_ext.results.comparisons import chosen_run
 from graphgps_ext.results.folders import RunFolder
+from graphgps_ext.results.stored_runs import stored_config
 from graphgps_ext.runner.prediction.predict import predictions
 
 if TYPE_CHECKING:
-    from graphgps_ext.comparison.command import Outcome
+    from graphgps_ext.comparison.command import ComparisonResult
 
 
 class TrainedRun:
@@ -37,7 +36,7 @@ class TrainedRun:
         self._checkpoint = best_checkpoint(self._folder)
         self.metric: str = self._folder.facts["metric_best"]
         self.score: float = self._folder.best("test")[self.metric]
-        self.settings = self._folder.config
+        self.settings = dict(stored_config(self._folder))
 
     @property
     def history(self) -> pd.DataFrame:
@@ -47,7 +46,7 @@ class TrainedRun:
     def predict(
         self, graphs: Any = None, *, split: str = "all", nodes: str | Path | None = None
     ) -> pd.DataFrame:
-        """With the columns of `graphgps-ext predict`.
+        """Return the predictions, with the columns of `graphgps-ext predict`.
 
         Args:
             graphs: Anything that `graphgps_ext.train` takes or, for molecules, a list of SMILES.
@@ -64,21 +63,24 @@ class TrainedRun:
         split: str = "all",
         nodes: str | Path | None = None,
     ) -> pd.DataFrame:
-        """The input of the head, for each "node" or pooled for each "graph". See `predict`."""
+        """Return the input of the head, for each "node" or pooled for each "graph".
+
+        The other arguments are those of `predict`.
+        """
         return self._table(graphs, split, nodes, level)
 
     def _table(self, graphs: Any, split: str, nodes: Any, embeddings: str | None) -> pd.DataFrame:
         check_choice("split", split, (*SPLITS, "all"))
-        with isolated(), tempfile.TemporaryDirectory() as folder:
-            what: str | Path | UserGraphs = split
-            if isinstance(graphs, (str, Path)):
-                what = Path(graphs)
-            elif graphs is not None:
-                smiles = self.settings.get("dataset.columns.smiles", "smiles")
-                what = save_as_text(graphs, Path(folder), smiles) or as_graphs(graphs)
-            table = nodes and Path(nodes)
-            parts = predictions(self._folder, self._checkpoint, what, (), embeddings, table)
-            return pd.concat(parts, ignore_index=True)
+        what: Wanted = split
+        if isinstance(graphs, (str, Path)):
+            what = Path(graphs)
+        elif graphs is not None:
+            smiles = self.settings["dataset.columns.smiles"]
+            what = given_text(graphs, Path(), smiles) or checked_graphs(graphs)
+        parts = predictions(
+            self._folder, self._checkpoint, what, (), embeddings, nodes and Path(nodes)
+        )
+        return pd.concat(parts, ignore_index=True)
 
     def __repr__(self) -> str:
         return f"TrainedRun({self._folder.title}, test {self.metric} {self.score:.4g})"
@@ -95,7 +97,7 @@ class Comparison:
         best: The run that is best on validation.
     """
 
-    def __init__(self, outcome: Outcome) -> None:
+    def __init__(self, outcome: ComparisonResult) -> None:
         folder, self._standings, self.verdict = outcome
         self.path, self.helped = folder.path, self._standings.helped
         self.table = pd.DataFrame(self._standings.rows()).set_index("model")

@@ -7,7 +7,7 @@ from functools import partial
 
 from torch import Tensor
 
-from graphgps_ext.compat import uncompiled
+from graphgps_ext.common.compat import uncompiled
 from graphgps_ext.kernels import deferred, shared_graph
 from graphgps_ext.kernels.functional import working_dtype
 from graphgps_ext.pagerank.checks import SPARE, alpha_per_channel, check_shapes, check_values

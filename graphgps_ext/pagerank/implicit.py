@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Optional
 import torch
 from torch import Tensor
 
-from graphgps_ext.compat import in_func_transform, uncompiled
+from graphgps_ext.common.compat import in_func_transform, uncompiled
 from graphgps_ext.kernels import SparseGraph, deferred, formulas
 from graphgps_ext.kernels.functional import is_first_order
 from graphgps_ext.kernels.system import Plan, System

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import torch
 from torch_geometric.data import Data
-from torch_geometric.graphgym.config import cfg
 
+from graphgps_ext.common.config import Config
 from graphgps_ext.datasets.ogb import keep_ogb_offline
 from graphgps_ext.datasets.user_files import UserGraphs
 from graphgps_ext.errors import InputError
@@ -18,14 +18,14 @@ def feature_widths(graph: Data) -> tuple[int, int]:
     return graph.num_node_features, graph.num_edge_features
 
 
-def reads_raw_values(attribute: str) -> bool:
-    """Whether the encoder of x or edge_attr is made for one data set's codes or units."""
+def reads_raw_values(config: Config, attribute: str) -> bool:
+    """Tell whether the encoder of x or edge_attr is made for one data set's codes or units."""
     part = "node" if attribute == "x" else "edge"
-    name = cfg.dataset[f"{part}_encoder_name"].split("+")[0]
-    return cfg.dataset[f"{part}_encoder"] and name in ("Atom", "Bond", *STATISTICS)
+    name = config[f"dataset.{part}_encoder_name"].split("+")[0]
+    return config[f"dataset.{part}_encoder"] and name in ("Atom", "Bond", *STATISTICS)
 
 
-def check_features(graphs: Sequence[Data]) -> None:
+def check_features(config: Config, graphs: Sequence[Data]) -> None:
     keep_ogb_offline()
     from ogb.utils.features import get_atom_feature_dims, get_bond_feature_dims
 
@@ -34,10 +34,10 @@ def check_features(graphs: Sequence[Data]) -> None:
     widths |= {name: len(mean) for name, (mean, _) in STATISTICS.items()}
     parts = zip(("node", "edge"), ("x", "edge_attr"), feature_widths(graphs[0]))
     for part, attribute, width in parts:
-        if not cfg.dataset[f"{part}_encoder"]:
+        if not config[f"dataset.{part}_encoder"]:
             continue
         key = f"dataset.{part}_encoder_name"
-        encoder = cfg.dataset[f"{part}_encoder_name"].split("+")[0]
+        encoder = config[key].split("+")[0]
         remedy = f"For any numbers, set {key} Linear{part.title()}."
         if not width and encoder != "DummyEdge":
             raise InputError(f"There are no {part} features: set dataset.{part}_encoder False.")

@@ -1,5 +1,7 @@
 """What a config predicts, how that is scored, and labels in one shape."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
-from torch_geometric.graphgym.config import cfg
 
+from graphgps_ext.common.config import Config
 from graphgps_ext.datasets.user_files import UserGraphs
 from graphgps_ext.datasets.user_files.meaning.labels import check_are_classes
 from graphgps_ext.errors import InputError, blaming
@@ -32,9 +34,9 @@ METRICS = {
 }
 
 
-def label_level() -> str:
-    """Whether each `node`, `graph` or `link` has a label."""
-    return LEVELS.get(cfg.gnn.head, cfg.dataset.task)
+def label_level(config: Config) -> str:
+    """Say whether each `node`, `graph` or `link` has a label."""
+    return LEVELS.get(config.gnn.head, config.dataset.task)
 
 
 class Task(NamedTuple):
@@ -42,26 +44,26 @@ class Task(NamedTuple):
     type: str  # dataset.task_type
     kind: str  # the same, with classification told apart as binary, multiclass or link
 
+    @classmethod
+    def of(cls, config: Config) -> Task:
+        level, kind = label_level(config), config.dataset.task_type
+        if kind == "classification":
+            is_ranked = level == "link" and config.dataset.task != "link_pred"
+            kind = "link" if is_ranked else "binary" if config.share.dim_out == 2 else "multiclass"
+        return cls(level, config.dataset.task_type, kind)
+
     def rows(self, labels: Tensor, count: int) -> Tensor:
-        """Classes as int64 [count], with -1 where missing. Others as float [count, T], with NaN."""
+        """Return classes as int64 [count], with -1 for gaps, or else float [count, T] with NaN."""
         if self.type == "classification":
             return labels.reshape(count).nan_to_num(-1).long()
         return labels.reshape(count, -1).float()
-
-
-def current_task() -> Task:
-    level, kind = label_level(), cfg.dataset.task_type
-    if kind == "classification":
-        is_ranked = level == "link" and cfg.dataset.task != "link_pred"
-        kind = "link" if is_ranked else "binary" if cfg.share.dim_out == 2 else "multiclass"
-    return Task(level, cfg.dataset.task_type, kind)
 
 
 def is_known(rows: Tensor) -> Tensor:
     return rows >= 0 if rows.dim() == 1 else ~rows.isnan().all(1)
 
 
-class Survey(NamedTuple):
+class LabelSurvey(NamedTuple):
     """The masks are over the nodes of a single graph, or else over the graphs."""
 
     dim_out: int
@@ -71,12 +73,13 @@ class Survey(NamedTuple):
     classes: Tensor  # all 0, unless each has one
 
 
-def survey_labels(graphs: Sequence[Data]) -> Survey:
+def survey_labels(config: Config, graphs: Sequence[Data]) -> LabelSurvey:
+    """Check every label, and find out how many outputs they need and which rows have one."""
     widths: list[int] = []
     masks, classes = [], []
     for index in range(len(graphs)):
         with blaming(f"Graph {index}"):
-            rows = checked_rows(graphs[index])
+            rows = checked_rows(config, graphs[index])
             if rows.dim() == 1:
                 widths.append(int(rows.max()) + 1 if len(rows) else 0)
             elif widths and rows.size(1) != widths[0]:
@@ -98,15 +101,19 @@ def survey_labels(graphs: Sequence[Data]) -> Survey:
         )
     labelled, has_zero, has_one = torch.cat(masks, dim=1)
     dim_out = max(*widths, 2 if rows.dim() == 1 else 1)
-    return Survey(dim_out, labelled, has_zero, has_one, torch.cat(classes))
+    return LabelSurvey(dim_out, labelled, has_zero, has_one, torch.cat(classes))
 
 
-def check_class_numbers(graphs: UserGraphs) -> None:
+def check_class_numbers(config: Config, graphs: UserGraphs) -> None:
     """Refuse labels in tensors that are taken for classes, and seem to be signs or counts."""
-    if cfg.dataset.task_type == "classification" and cfg.dataset.version > 1 and "y" in graphs[0]:
+    if (
+        config.dataset.task_type == "classification"
+        and config.dataset.version > 1
+        and "y" in graphs[0]
+    ):
         values = torch.cat([graph.y.flatten().float() for graph in graphs]).nan_to_num(-2).unique()
         check_no_signs(values[values != -2].numpy())
-        if not cfg.share.states_task and not graphs.schema.classes:
+        if not config.share.states_task and not graphs.schema.classes:
             check_are_classes(values[values >= 0].numpy(), "y")
 
 
@@ -115,12 +122,12 @@ def check_no_signs(values: np.ndarray) -> None:
         raise InputError("Classes in y are numbered from 0, and -1 is a missing one. Use 0 and 1.")
 
 
-def checked_rows(graph: Data) -> Tensor:
-    level, kind = label_level(), cfg.dataset.task_type
+def checked_rows(config: Config, graph: Data) -> Tensor:
+    level, kind, _ = task = Task.of(config)
     for name in ("edge_label_index", "edge_label") if level == "link" else ("y",):
         if name not in graph:
             raise InputError(
-                f"It has no {name}, which holds the labels for gnn.head {cfg.gnn.head}."
+                f"It has no {name}, which holds the labels for gnn.head {config.gnn.head}."
             )
     labels = graph.edge_label if level == "link" else graph.y
     count = graph.edge_label_index.size(1) if level == "link" else graph.num_nodes
@@ -132,7 +139,7 @@ def checked_rows(graph: Data) -> Tensor:
             f"Its labels have the shape {list(labels.shape)}, which does not fit {kind} of {count} "
             f"{level}{'s' * (count != 1)}. Check dataset.task, dataset.task_type and gnn.head."
         )
-    rows = current_task().rows(labels, count)
+    rows = task.rows(labels, count)
     if kind == "regression":
         wrong, wanted = rows.isinf(), "finite or missing"
     elif kind == "classification_multilabel":

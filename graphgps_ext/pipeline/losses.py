@@ -1,11 +1,15 @@
-"""The losses that GraphGym's `compute_loss` lacks."""
+"""The loss of a batch."""
 
 from __future__ import annotations
+
+from functools import lru_cache
 
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch_geometric.graphgym.config import cfg
+from torch_geometric.graphgym import compute_loss
+
+from graphgps_ext.common.config import Config
 
 # The values of model.loss_fun for each dataset.task_type.
 LOSSES = {
@@ -15,17 +19,32 @@ LOSSES = {
 }
 
 
-def protocol_loss(out: Tensor, labels: Tensor) -> tuple[Tensor, Tensor] | None:
-    if cfg.model.loss_fun == "weighted_cross_entropy":
+def batch_loss(config: Config, out: Tensor, labels: Tensor) -> Tensor:
+    """Return the mean loss over the known labels. The config must be lent to GraphGym."""
+    if config.dataset.task_type != "regression":
+        return compute_loss(out, labels)[0]
+    if spread := config.share.label_spread:
+        out, labels = (v / on_device(tuple(spread), v.device) for v in (out, labels))
+    gaps = labels.isnan()  # Indexing by it would wait for a GPU.
+    loss = compute_loss(out.masked_fill(gaps, 0), labels.masked_fill(gaps, 0))[0]
+    return loss * (1 + gaps.sum() / (~gaps).sum())
+
+
+@lru_cache(8)
+def on_device(numbers: tuple[float, ...], device: torch.device) -> Tensor:
+    return torch.tensor(numbers).to(device)
+
+
+def protocol_loss(config: Config, out: Tensor, labels: Tensor) -> tuple[Tensor, Tensor] | None:
+    """Compute the losses of LRGB's protocol, which GraphGym lacks. Return None for any other."""
+    name = config.model.loss_fun
+    if name == "weighted_cross_entropy":
         return weighted_cross_entropy(out, labels), out
-    if cfg.model.loss_fun == "l1":
+    if name == "l1":
         return functional.l1_loss(out, labels), out
-    if cfg.model.loss_fun == "smoothl1":
+    if name == "smoothl1":
         return functional.smooth_l1_loss(out, labels), out
-    if (cfg.dataset.task_type, cfg.model.loss_fun) == (
-        "classification_multilabel",
-        "cross_entropy",
-    ):
+    if name == "cross_entropy" and config.dataset.task_type == "classification_multilabel":
         known = ~labels.isnan()  # Indexing by it would wait for a GPU.
         total = functional.binary_cross_entropy_with_logits(
             out, labels.nan_to_num(0), known.to(out.dtype), reduction="sum"
@@ -35,7 +54,7 @@ def protocol_loss(out: Tensor, labels: Tensor) -> tuple[Tensor, Tensor] | None:
 
 
 def weighted_cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
-    """A label weighs as much as the share of the batch that has another."""
+    """Weigh each label by the share of the batch that has another class."""
     classes = 2 if logits.dim() == 1 else logits.size(1)
     sizes = labels.new_zeros(classes).scatter_add_(0, labels, torch.ones_like(labels))
     weight = 1 - sizes[labels] / len(labels)

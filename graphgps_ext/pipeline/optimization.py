@@ -2,13 +2,26 @@
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 from torch.nn import Parameter
 from torch.optim import AdamW, Optimizer
 from torch.optim.lr_scheduler import ExponentialLR, LambdaLR
+from torch_geometric.graphgym import create_optimizer, create_scheduler
 
-from graphgps_ext.compat import has
+from graphgps_ext.common.compat import has
+from graphgps_ext.common.config import Config
 from graphgps_ext.errors import needing_extra
+
+
+def optimizer_and_scheduler(
+    config: Config, parameters: Iterable[Parameter]
+) -> tuple[Optimizer, Any]:
+    """Make those that the config names, which must be lent."""
+    # Under loss scaling, Fabric could not clip the gradients of a fused optimiser.
+    options = config.optim | {"fused": config.optim.fused and config.precision != "16-mixed"}
+    optimizer = create_optimizer(parameters, options.as_node)
+    return optimizer, create_scheduler(optimizer, options.as_node)
 
 
 def adam_w(
@@ -23,7 +36,7 @@ def adam_w(
 
 
 def soap(params: Iterable[Parameter], base_lr: float, weight_decay: float) -> Optimizer:
-    """Vyas et al. 2025. It goes on to small errors where Adam stalls."""
+    """Make the optimiser of Vyas et al. (2025), which goes on to small errors where Adam stalls."""
     with needing_extra("soap"):
         from pytorch_optimizer import SOAP
 

@@ -7,45 +7,37 @@ from typing import TYPE_CHECKING
 
 from torch import Tensor
 from torch_geometric.data import Data
-from torch_geometric.graphgym.config import cfg
 
+from graphgps_ext.common.config import Config
 from graphgps_ext.datasets.precomputed import added_by, updated
 from graphgps_ext.errors import InputError
 from graphgps_ext.graphgym.registry import selected_transforms
-from graphgps_ext.pipeline.host_hints import check_built_in
 
 if TYPE_CHECKING:
     from graphgps_ext.datasets.partition import Partition
 
-SAMPLERS = "full_batch", "cluster"
+
+def is_cut(config: Config, graphs: Sequence[Data], stage: str) -> bool:
+    """Tell whether "train" or "val" sees parts. As in GraphGym, a set of graphs is never cut."""
+    return len(graphs) == 1 and config[f"{stage}.sampler"] == "cluster"
 
 
-def is_cut(graphs: Sequence[Data], stage: str) -> bool:
-    """As in GraphGym, a sampler does not apply to a set of several graphs."""
-    return len(graphs) == 1 and cfg[stage].sampler == "cluster"
-
-
-def check_samplers() -> None:
-    check_built_in("train.sampler", cfg.train.sampler, SAMPLERS)
-    check_built_in("val.sampler", cfg.val.sampler, SAMPLERS)
-    if cfg.val.sampler == "cluster" != cfg.train.sampler:
-        raise InputError("val.sampler cluster needs train.sampler cluster.")
-
-
-def check_part_count(graph: Data) -> None:
-    if cfg.train.train_parts > graph.num_nodes:
+def check_part_count(config: Config, graph: Data) -> None:
+    if config.train.train_parts > graph.num_nodes:
         raise InputError(
-            f"train.train_parts is {cfg.train.train_parts:,}, but the graph has only "
+            f"train.train_parts is {config.train.train_parts:,}, but the graph has only "
             f"{graph.num_nodes:,} nodes. Lower it, or set the samplers to full_batch."
         )
 
 
 class Parts:
-    def __init__(self, graph: Data) -> None:
-        check_part_count(graph)
-        self.graph, self.count = copy.copy(graph), cfg.train.train_parts
+    """A graph that is cut. The config must be lent to make this, and to join its parts."""
+
+    def __init__(self, config: Config, graph: Data) -> None:
+        check_part_count(config, graph)
+        self.graph, self.count = copy.copy(graph), config.train.train_parts
         self.transforms = selected_transforms()
-        self.evaluates_parts = cfg.val.sampler == "cluster"
+        self.evaluates_parts = config.val.sampler == "cluster"
 
     @cached_property
     def partition(self) -> "Partition":
@@ -61,7 +53,7 @@ class Parts:
         return parts
 
     def join(self, parts: list[int]) -> Data:
-        """Distances change with the cut, so what the layers need is computed after it."""
+        """Make a graph of some parts. The cut changes distances, so it precomputes only now."""
         graph = self.partition.subgraph(parts)
         for transform in self.transforms:
             graph = updated(graph, added_by(transform, graph))

@@ -11,14 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
-from torch_geometric.graphgym.config import cfg
 
+from graphgps_ext.common.config import Config
 from graphgps_ext.datasets.encoding import Encoding, mean_and_spread
 from graphgps_ext.datasets.link_splits import sorted_distinct
 from graphgps_ext.datasets.precomputed import updated
 from graphgps_ext.datasets.user_files import Schema, UserGraphs
 from graphgps_ext.errors import InputError
-from graphgps_ext.pipeline.extra_columns import column_names
 from graphgps_ext.pipeline.features import reads_raw_values
 from graphgps_ext.pipeline.labels import label_level
 from graphgps_ext.pipeline.sources import table_columns
@@ -27,37 +26,35 @@ from graphgps_ext.transforms import structural
 PARTS = {"x": "Node", "edge_attr": "Edge"}
 
 
-def training_rows(graphs: UserGraphs, is_trained: Tensor, attribute: str) -> Tensor:
+def training_rows(config: Config, graphs: UserGraphs, is_trained: Tensor, attribute: str) -> Tensor:
     """Of a single graph: the training nodes and the edges into them, or all for links."""
     if len(graphs) > 1:
         return torch.cat([graphs[n][attribute] for n in is_trained.nonzero()[:, 0].tolist()])
     (graph,) = graphs
-    if label_level() == "link":
+    if label_level(config) == "link":
         return graph[attribute]
     return graph[attribute][
         is_trained[graph.edge_index[1]] if attribute == "edge_attr" else is_trained
     ]
 
 
-def fitted_schema(graphs: Any, is_trained: Tensor) -> Schema:
+def fitted_schema(config: Config, graphs: Any, is_trained: Tensor) -> Schema:
     """Categories and gaps are always encoded, since no network could read them."""
-    schema, is_on = (
-        replace(getattr(graphs, "schema", Schema()), encodings={}),
-        cfg.dataset.preprocess,
-    )
+    schema = replace(getattr(graphs, "schema", Schema()), encodings={})
+    is_on = config.dataset.preprocess
     if not is_on and getattr(graphs, "is_plain", True):
         return schema
     for attribute in PARTS:
-        if attribute not in graphs[0] or reads_raw_values(attribute):
+        if attribute not in graphs[0] or reads_raw_values(config, attribute):
             continue
-        rows = training_rows(graphs, is_trained, attribute)
-        names = column_names(graphs, attribute)
+        rows = training_rows(config, graphs, is_trained, attribute)
+        names = graphs.column_names(attribute)
         encoding = Encoding.fit(rows, names, graphs.categories.get(attribute, {}), is_on)
         schema.encodings[attribute] = asdict(encoding)
         if attribute == "x":
             alike = are_alike(encoding.apply(rows, graphs.categories.get("x", {})))
             schema.adds_structure = is_on and alike
-        elif is_on and (name := table_columns().weight) in encoding.numeric:
+        elif is_on and (name := table_columns(config).weight) in encoding.numeric:
             column = torch.cat([graph.edge_attr[:, names.index(name)] for graph in graphs])
             schema.weight = None if (column < 0).any() else name
     return schema
@@ -67,10 +64,12 @@ def are_alike(rows: Tensor) -> bool:
     return bool((rows == rows[:1]).all())
 
 
-def label_scales(graphs: Any, is_trained: Tensor) -> tuple[list[float], list[float]]:
-    if cfg.dataset.task_type != "regression" or not cfg.dataset.preprocess:
+def label_scales(
+    config: Config, graphs: Any, is_trained: Tensor
+) -> tuple[list[float], list[float]]:
+    if config.dataset.task_type != "regression" or not config.dataset.preprocess:
         return [], []
-    labels = training_rows(graphs, is_trained, "y").reshape(-1, cfg.share.dim_out)
+    labels = training_rows(config, graphs, is_trained, "y").reshape(-1, config.share.dim_out)
     mean, spread = mean_and_spread(labels.double())
     return mean.tolist(), spread.tolist()
 
@@ -96,11 +95,11 @@ def encoded(graphs: Any, schema: Schema) -> Sequence[Data]:
     return results
 
 
-def with_structure(graphs: Sequence[Data], schema: Schema) -> Sequence[Data]:
+def with_structure(config: Config, graphs: Sequence[Data], schema: Schema) -> Sequence[Data]:
     if not schema.adds_structure:
         return graphs
     ends, nodes = all_edges(graphs)
-    if cfg.dataset.to_undirected:  # Or the degrees would show which end a file lists first.
+    if config.dataset.to_undirected:  # Or the degrees would show which end a file lists first.
         ends = np.array(np.divmod(both_ways(ends, nodes), nodes), np.int32)
     rows = torch.from_numpy(structural.structural_features(ends, nodes))
     parts = rows.split([graph.num_nodes for graph in graphs])
@@ -112,9 +111,8 @@ def all_edges(graphs: Sequence[Data]) -> tuple[np.ndarray, int]:
     if len(graphs) == 1:
         return graphs[0].edge_index.numpy(), graphs[0].num_nodes
     starts = np.cumsum([0, *(graph.num_nodes for graph in graphs)])
-    return np.hstack([g.edge_index.numpy() + start for g, start in zip(graphs, starts)]), int(
-        starts[-1]
-    )
+    shifted = [graph.edge_index.numpy() + start for graph, start in zip(graphs, starts)]
+    return np.hstack(shifted), int(starts[-1])
 
 
 def both_ways(ends: np.ndarray, nodes: int) -> np.ndarray:

@@ -7,18 +7,23 @@ import torch
 
 from graphgps_ext.datasets import splits
 from graphgps_ext.datasets.scaffolds import scaffold
-from graphgps_ext.pipeline.loading import Masks, Source
+from graphgps_ext.pipeline.loading import Dataset, Masks
 
 
 def version_1_split(
-    source: Source, classes: np.ndarray, mode: str, shares: Sequence[float], seed: int, number: int
+    dataset: Dataset,
+    classes: np.ndarray,
+    mode: str,
+    shares: Sequence[float],
+    seed: int,
+    number: int,
 ) -> Masks:
     random, count = np.random.default_rng([seed, number]), len(classes)
     if mode == "stratified":
         return splits.random(classes, shares, seed, number)
     if mode == "random":
         return splits.in_shares(random.permutation(count), shares)
-    keys = [scaffold(smiles, of_parent=False) for smiles in source.labelled_smiles()]
+    keys = [scaffold(smiles, of_parent=False) for smiles in dataset.labelled_smiles()]
     _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
     order = random.permutation(len(sizes))
     order = order[sizes[order] <= max(count * min(shares[1:]) / 2, 1)]

@@ -15,15 +15,17 @@ from torch.nn import Module
 from torch_geometric.data import Batch, Data
 from torch_geometric.utils import index_to_mask, to_scipy_sparse_matrix
 
-from graphgps_ext.datasets.user_files import Schema
+from graphgps_ext.common.config import Config
 from graphgps_ext.errors import InputError
-from graphgps_ext.pipeline.restoring import select, tolerance_overrides
-from graphgps_ext.pipeline.settings import Settings
+from graphgps_ext.graphgym.registry import LAYERS
+from graphgps_ext.pipeline.labels import label_level
+from graphgps_ext.pipeline.lending import lent, torch_threads
+from graphgps_ext.pipeline.restoring import select
 from graphgps_ext.results.checkpoints import best_checkpoint
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.runner.own_data import own_split
 from graphgps_ext.runner.prediction.predict import restore_on_device
-from graphgps_ext.runner.training.diagnostics import Watch
+from graphgps_ext.runner.training.diagnostics import LayerMonitor
 
 FLOOR = 1e-6  # Smaller shares would show the solver's error.
 
@@ -38,40 +40,51 @@ class Reach(NamedTuple):
 
 
 def measure_reach(run: Path, nodes: int, overrides: Sequence[str] = ()) -> Reach:
-    """The mean over `nodes` random nodes of the test split."""
+    """Average the influence on `nodes` random nodes of a finished run's test split."""
     checkpoint = best_checkpoint(folder := RunFolder(run))
-    # The usual tolerance would cut the faint far end off.
-    exact = [*tolerance_overrides(FLOOR / 10), "val.sampler", "full_batch"]
-    model, settings = restore_on_device(checkpoint, [*exact, *overrides])
-    schema = Schema(**checkpoint["graphgps_ext"]["schema"])
-    _, (graphs, _), mask = select("test", schema, partial(own_split, folder))
-    assert mask is not None
-    if settings.task.level == "link" and len(graphs) == 1:
-        mask = index_to_mask(graphs[0].edge_label_index[0, mask])
-    test, random = mask.nonzero().flatten(), np.random.default_rng(0)
-    chosen = random.choice(test.numpy(), nodes, replace=nodes > len(test)).tolist()
-    if len(graphs) == 1:
-        profiles = list(influence_by_hop(model, settings, graphs[0], chosen))
-    else:
-        targets = ((graphs[n], [int(random.integers(graphs[n].num_nodes))]) for n in chosen)
-        profiles = [
-            profile for one in targets for profile in influence_by_hop(model, settings, *one)
-        ]
+    exact = [*tight_tolerances(), "val.sampler", "full_batch"]
+    model, config, _ = trained = restore_on_device(checkpoint, [*exact, *overrides])
+    with torch_threads(config):
+        _, (graphs, _), mask = select(trained, "test", partial(own_split, folder))
+        assert mask is not None
+        if label_level(config) == "link" and len(graphs) == 1:
+            mask = index_to_mask(graphs[0].edge_label_index[0, mask])
+        test, random = mask.nonzero().flatten(), np.random.default_rng(0)
+        chosen = random.choice(test.numpy(), nodes, replace=nodes > len(test)).tolist()
+        with lent(config):
+            targets = [(graphs[0], chosen)]
+            if len(graphs) > 1:
+                targets = [(graphs[n], [int(random.integers(graphs[n].num_nodes))]) for n in chosen]
+            profiles = [row for one in targets for row in influence_by_hop(model, config, *one)]
     if not profiles:
         raise InputError(f"The output of {run} does not depend on the node features.")
     shares = np.zeros(max(map(len, profiles)))
     for profile in profiles:
         shares[: len(profile)] += profile / len(profiles)
-    learned = Watch(model, settings.diagnostics).by_module("ranges")
+    learned = LayerMonitor(model).by_module("ranges")
     return Reach(shares, [x.cpu().numpy() for name, own in learned if name == "alpha" for x in own])
 
 
+def tight_tolerances() -> list[str]:
+    """Return overrides for each layer's tolerance. The usual one would hide the faint far end."""
+    groups = (group for kind in LAYERS.values() for group in kind.options.items())
+    return [
+        word
+        for name, keys in groups
+        if "tol" in keys
+        for word in (f"gnn.{name}.tol", str(FLOOR / 10))
+    ]
+
+
 def influence_by_hop(
-    model: Module, settings: Settings, graph: Data, targets: Sequence[int]
+    model: Module, config: Config, graph: Data, targets: Sequence[int]
 ) -> Iterator[np.ndarray]:
-    """A node's influence is the 1-norm of the gradient of the target's output norm."""
+    """Yield for each target the share of the influence on it that comes from each distance.
+
+    A node's influence is the 1-norm of the gradient of the norm of the target's output.
+    """
     links = to_scipy_sparse_matrix(graph.edge_index.cpu(), num_nodes=graph.num_nodes).tocsr()
-    features, outputs = traced(model, settings, Batch.from_data_list([copy.copy(graph)]))
+    features, outputs = traced(model, config, Batch.from_data_list([copy.copy(graph)]))
     for target in targets:
         (gradient,) = torch.autograd.grad(outputs[target].norm(), features, retain_graph=True)
         influence = gradient.cpu().double().abs().sum(1).numpy()
@@ -81,23 +94,23 @@ def influence_by_hop(
             yield np.bincount(distance[connected].astype(int), influence[connected]) / total
 
 
-def traced(model: Any, settings: Settings, batch: Batch) -> tuple[Tensor, Tensor]:
-    """Node features and node outputs, joined by autograd.
+def traced(model: Any, config: Config, batch: Batch) -> tuple[Tensor, Tensor]:
+    """Return the node features and the node outputs, joined by autograd.
 
     Categories have no gradient, so features are taken after the node encoder, if there is one. A
     head for graphs or links has no output for a node, so there its input counts.
     """
-    seen, batch = {}, batch.to(settings.hardware.accelerator)
+    seen, batch = {}, batch.to(config.accelerator)
 
     def watch(batch: Batch) -> None:
         seen["features"] = batch.x = batch.x.detach().requires_grad_()
 
     with ExitStack() as hooks:
-        if settings.config.dataset.node_encoder:
+        if config.dataset.node_encoder:
             hooks.enter_context(model.encoder.register_forward_hook(lambda *call: watch(call[-1])))
         else:
             watch(batch)
-        if settings.task.level != "node":
+        if label_level(config) != "node":
             hooks.enter_context(
                 model.post_mp.register_forward_pre_hook(
                     lambda _, given: seen.update(out=given[0].x)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from graphgps_ext.errors import InputError
-from graphgps_ext.files import replace_file
+from graphgps_ext.machine.files import replace_file
 from graphgps_ext.report.influence import FLOOR, Reach
 from graphgps_ext.report.reading import Experiment
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from graphgps_ext.config_files import flatten, read_settings
-from graphgps_ext.conventions import DRAWN_SPLITS, LOWER_IS_BETTER, SPLITS
+from graphgps_ext.common.config_files import flatten, read_settings
+from graphgps_ext.common.conventions import DRAWN_SPLITS, LOWER_IS_BETTER, SPLITS
 from graphgps_ext.errors import InputError, blaming, check_choice
 from graphgps_ext.results.data_records import DataRecord, read_data_record
 from graphgps_ext.results.folders import FORMAT_VERSION, ExperimentFolder, RunFolder
@@ -108,8 +108,8 @@ def experiments_in(folder: Path) -> Iterator[Path]:
 def read_experiment(path: Path, name: str, metric: str | None = None) -> Experiment:
     config = dict(flatten(read_settings(path / "config.yaml")))
     runs = {run: facts_of(run, config) for run in ExperimentFolder(path).runs()}
-    outgrown = {run.path for run in ExperimentFolder(path).outgrown()}
-    known = {run: facts for run, facts in runs.items() if facts and run.path not in outgrown}
+    shorter = {run.path for run in ExperimentFolder(path).shorter_runs()}
+    known = {run: facts for run, facts in runs.items() if facts and run.path not in shorter}
     chosen_by = next((facts["metric_best"] for facts in known.values()), config.get("metric_best"))
     metric = metric or chosen_by or "loss"
     is_minimized = metric == chosen_by and config.get("metric_agg") == "argmin"

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 from graphgps_ext.errors import InputError, StorageError
-from graphgps_ext.files import replace_file, writing
+from graphgps_ext.machine.files import replace_file, writing
 from graphgps_ext.pipeline.migration import migrate_checkpoint
 from graphgps_ext.results.folders import FORMAT_VERSION, RunFolder
 

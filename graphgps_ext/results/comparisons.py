@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from pathlib import Path
 
-from graphgps_ext.config_files import read_settings
+from graphgps_ext.common.config_files import read_settings
 from graphgps_ext.errors import InputError
 from graphgps_ext.results.rows import Row, read_rows, write_rows
 

@@ -8,9 +8,9 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from graphgps_ext.conventions import SPLITS
+from graphgps_ext.common.conventions import SPLITS
 from graphgps_ext.errors import StorageError
-from graphgps_ext.files import replace_file
+from graphgps_ext.machine.files import replace_file
 from graphgps_ext.results.folders import FORMAT_VERSION, RunFolder
 
 FILE = "data.npz"

@@ -2,11 +2,13 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from graphgps_ext.config_files import flatten, read_settings
-from graphgps_ext.conventions import SPLITS
+from graphgps_ext.common.config import Config
+from graphgps_ext.common.config_files import read_settings
+from graphgps_ext.common.conventions import SPLITS
 from graphgps_ext.errors import InputError
 from graphgps_ext.results.digits import score_text
 from graphgps_ext.results.rows import Row, mean_row, read_rows, write_rows
@@ -27,6 +29,11 @@ class Score(NamedTuple):
         return f"test {self.metric} {score_text(self.mean, self.std)} over {count}"
 
 
+def run_name(config: Config) -> str:
+    """Name a run's folder by its seed, or by its split if the splits vary."""
+    return str(config.dataset.split_index if config.get("run_multiple_splits") else config.seed)
+
+
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -45,19 +52,19 @@ class RunFolder:
         return read_rows(self.path / "run.json")[0]
 
     @property
-    def config(self) -> dict[str, Any]:
-        """The stored config, by dotted keys. It is empty for the runs of other programs."""
+    def written_config(self) -> Config:
+        """The config as it was stored, or an empty one. `stored_config` migrates it."""
         path = self.path / "config.yaml"
-        return dict(flatten(read_settings(path))) if path.exists() else {}
+        return Config(read_settings(path) if path.exists() else {})
 
     @property
     def is_ours(self) -> bool:
         """Whether `train` made the run, and not a host, whose config lacks this key."""
-        return "share.dim_edge" in self.config
+        return "share.dim_edge" in self.written_config
 
     @property
     def max_epoch(self) -> int:
-        return self.config.get("optim.max_epoch", 0)
+        return self.written_config.get("optim.max_epoch", 0)
 
     def stats_file(self, split: str) -> Path:
         return self.path / split / "stats.json"
@@ -95,9 +102,10 @@ class ExperimentFolder:
         self.path = path
 
     @classmethod
-    def of(cls, config: Path, out_dir: str, name_tag: str) -> "ExperimentFolder":
-        name = f"{config.stem}-{name_tag}" if name_tag else config.stem
-        return cls(Path(out_dir).expanduser() / name)
+    def of(cls, file: Path, config: Mapping[str, Any]) -> "ExperimentFolder":
+        """Return the folder of a config, which is named after its file."""
+        name = f"{file.stem}-{tag}" if (tag := config.get("name_tag")) else file.stem
+        return cls(Path(config["out_dir"]).expanduser() / name)
 
     def run(self, name: str) -> RunFolder:
         return RunFolder(self.path / name)
@@ -106,15 +114,15 @@ class ExperimentFolder:
         numbered = (path.name for path in self.path.glob("*/") if path.name.isdecimal())
         return [self.run(name) for name in sorted(numbered, key=int)]
 
-    def outgrown(self) -> list[RunFolder]:
-        """Finished runs that have not been given the further epochs of another."""
+    def shorter_runs(self) -> list[RunFolder]:
+        """List the finished runs that have had fewer epochs than another."""
         epochs = {run: run.max_epoch for run in self.runs() if run.finished}
         return [run for run, count in epochs.items() if count < max(epochs.values())]
 
     def aggregate(self, digits: int) -> Score:
         """Write `agg/` from the finished runs, of which there must be one."""
-        outgrown = {run.path for run in self.outgrown()}
-        runs = [run for run in self.runs() if run.finished and run.path not in outgrown]
+        shorter = {run.path for run in self.shorter_runs()}
+        runs = [run for run in self.runs() if run.finished and run.path not in shorter]
         best = {split: mean_row([run.best(split) for run in runs], digits) for split in SPLITS}
         for split in SPLITS:
             by_epoch = defaultdict(list)

@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager, contextmanager
 from filelock import FileLock, Timeout
 
 from graphgps_ext.errors import StorageError
-from graphgps_ext.files import writing
-from graphgps_ext.locking import WaitingLock, stale_hint
+from graphgps_ext.machine.files import writing
+from graphgps_ext.machine.locking import WaitingLock, stale_hint
 from graphgps_ext.results.folders import ExperimentFolder, RunFolder
 
 
@@ -33,8 +33,8 @@ def locked(folder: ExperimentFolder, name: str, wait: bool = False) -> Iterator[
         lock.release()
 
 
-def whole(folder: ExperimentFolder) -> AbstractContextManager[None]:
-    """A short turn with the files that all the runs of an experiment share."""
+def lock_experiment(folder: ExperimentFolder) -> AbstractContextManager[None]:
+    """Lock the files that an experiment's runs share. It waits, so hold it only briefly."""
     return locked(folder, "all", wait=True)
 
 

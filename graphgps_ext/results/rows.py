@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphgps_ext.errors import StorageError
-from graphgps_ext.files import replace_file
+from graphgps_ext.machine.files import replace_file
 from graphgps_ext.results.digits import rounded
 
 Row = dict[str, Any]

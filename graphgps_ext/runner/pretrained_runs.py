@@ -5,29 +5,29 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
+from graphgps_ext.common.config import Config
 from graphgps_ext.errors import InputError, blaming
-from graphgps_ext.pipeline.configure import Run, current_config
 from graphgps_ext.pipeline.fine_tuning import Pretrained
-from graphgps_ext.pipeline.loading import Source
-from graphgps_ext.pipeline.preparation import Split
+from graphgps_ext.pipeline.loading import Dataset
+from graphgps_ext.pipeline.preparation import Split, check_both_classes
 from graphgps_ext.pipeline.splitting import SplitRule, split_rows
 from graphgps_ext.results.checkpoints import best_checkpoint
-from graphgps_ext.results.folders import ExperimentFolder, RunFolder
+from graphgps_ext.results.folders import ExperimentFolder, RunFolder, run_name
+from graphgps_ext.results.stored_runs import stored_config
 from graphgps_ext.runner.own_data import (
     is_edited,
     names_other_data,
     own_rows,
     stored_record,
-    stored_rule,
     trained_rows,
 )
 
 
-def find_pretrained(run: Run) -> Pretrained | None:
-    if not (directory := current_config().pretrained.dir):
+def find_pretrained(config: Config) -> Pretrained | None:
+    if not (directory := config.pretrained.dir):
         return None
     with blaming("pretrained.dir"):
-        return Pretrained.of(best_checkpoint(run_in(directory, run.name)))
+        return Pretrained.of(best_checkpoint(run_in(directory, run_name(config))))
 
 
 def run_in(directory: str, name: str) -> RunFolder:
@@ -37,42 +37,43 @@ def run_in(directory: str, name: str) -> RunFolder:
     return [*namesakes, *finished, RunFolder(Path(directory))][0]
 
 
-def ancestors(run: Run) -> Iterator[RunFolder]:
+def ancestors(config: Config) -> Iterator[RunFolder]:
     """Yield the pretrained run, then the one that it started from, and so on while they exist."""
-    directory, name, seen = current_config().pretrained.dir, run.name, set()
+    directory, name, seen = config.pretrained.dir, run_name(config), set()
     while directory and (folder := run_in(directory, name)).finished and folder.path not in seen:
         yield folder
         seen.add(folder.path)
-        directory, name = folder.config.get("pretrained.dir"), folder.path.name
+        directory, name = folder.written_config.get("pretrained.dir"), folder.path.name
 
 
-def split_for(source: Source, run: Run) -> Split:
+def split_for(config: Config, dataset: Dataset) -> Split:
     """Split the data as the config asks, but hold out no row that pretraining has seen."""
-    rule, earlier = run.split_rule(), list(ancestors(run))
-    split = Split(split_rows(source, rule))
+    rule, earlier = SplitRule.of(config), list(ancestors(config))
+    split = Split(split_rows(dataset, rule))
     if earlier and rule.is_drawn and is_drawn_alike(rule, earlier[0]):
-        rows = own_rows(stored_record(earlier[0], source), source)
+        rows = own_rows(stored_record(earlier[0], dataset), dataset)
         split = Split(rows, [f"The split is that of {earlier[0].title}."]) if rows else split
     for folder in earlier:
-        split = without_trained_rows(split, folder, source, rule.is_drawn)
+        split = without_trained_rows(split, folder, dataset, rule.is_drawn)
+    check_both_classes(config, dataset, split.rows)
     return split
 
 
 def is_drawn_alike(rule: SplitRule, run: RunFolder) -> bool:
-    other = stored_rule(run)
+    other = SplitRule.of(stored_config(run))
     has_same_kind = (rule.mode == "scaffold") == (other.mode == "scaffold")
     return other.is_drawn and has_same_kind and list(other.shares) == list(rule.shares)
 
 
-def without_trained_rows(split: Split, run: RunFolder, source: Source, is_drawn: bool) -> Split:
-    rows, record = split.rows, stored_record(run, source)
-    is_same_task = (run.config["dataset.task"] == "link_pred") == (source.unit == "link")
-    if record is None and is_same_task and not names_other_data(run):
+def without_trained_rows(split: Split, run: RunFolder, dataset: Dataset, is_drawn: bool) -> Split:
+    rows, record = split.rows, stored_record(run, dataset)
+    is_same_task = (run.written_config.dataset.task == "link_pred") == (dataset.unit == "link")
+    if record is None and is_same_task and not names_other_data(run, dataset):
         raise InputError(
             f"The data has changed since {run.title} was trained on it, and release 0.1 did not "
             "record its rows, so some may be held out here. Pretrain again."
         )
-    if source.unit == "link" and not is_same_task and not names_other_data(run):
+    if dataset.unit == "link" and not is_same_task and not names_other_data(run, dataset):
         raise InputError(f"{run.title} was trained with the links that are held out here as edges.")
     if record is None:
         return split._replace(
@@ -81,14 +82,14 @@ def without_trained_rows(split: Split, run: RunFolder, source: Source, is_drawn:
                 f"{run.title} has no record of its rows, and is taken to share none.",
             ]
         )
-    leaked = trained_rows(record, source) & (rows["val"] | rows["test"])
+    leaked = trained_rows(record, dataset) & (rows["val"] | rows["test"])
     if not leaked.any():
         return split
     overlap = f"{run.title} was trained on {int(leaked.sum()):,} held-out rows"
     clean = {part: mask & ~leaked for part, mask in rows.items()}
     if is_drawn and all(mask.any() for mask in clean.values()):
         return Split(clean, [*split.notes, f"{overlap}, which are left out."])
-    if is_edited(record, source):
+    if is_edited(record, dataset):
         raise InputError(
             f"{overlap}, so the scores would be too good. Give both runs the same data and split, "
             "or leave those rows out of validation and test."

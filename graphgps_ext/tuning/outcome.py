@@ -6,8 +6,8 @@ from typing import Any
 
 from optuna.trial import FrozenTrial, TrialState
 
-from graphgps_ext.config_files import config_text
-from graphgps_ext.files import replace_file
+from graphgps_ext.common.config_files import config_text
+from graphgps_ext.machine.files import replace_file
 from graphgps_ext.results.digits import score_text
 from graphgps_ext.results.safe_csv import csv_text
 from graphgps_ext.tuning.study import Study

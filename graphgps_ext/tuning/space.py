@@ -15,9 +15,9 @@ from optuna.distributions import (
     FloatDistribution,
     IntDistribution,
 )
-from yacs.config import CfgNode
 
-from graphgps_ext.config_files import assign, flatten, read_settings
+from graphgps_ext.common.config import Config
+from graphgps_ext.common.config_files import read_settings
 from graphgps_ext.errors import InputError, check_choice
 
 RANGE_FIELDS = ("low", "high", "step", "log")
@@ -44,10 +44,10 @@ Space = list[Dimension]
 
 class Origin(NamedTuple):
     file: str
-    config: CfgNode  # what the space varies
+    config: Config  # what the space varies
 
 
-def read_space(path: Path, config: CfgNode) -> Space:
+def read_space(path: Path, config: Config) -> Space:
     """Every key and value is tried on a copy of `config`."""
     space = list(dimensions(read_settings(path), Origin(str(path), config)))
     if not space:
@@ -107,7 +107,7 @@ def interval(key: str, entry: Mapping[str, Any], source: Origin) -> BaseDistribu
     numbers = {field: accepted(key, entry[field], source) for field in entry if field != "log"}
     if not {"low", "high"} <= numbers.keys() or {*map(type, numbers.values())} - {int, float}:
         raise InputError(f"The range of '{key}' in {source.file} needs the numbers low and high.")
-    is_whole = type(dict(flatten(source.config))[key]) is int
+    is_whole = type(source.config[key]) is int
     kind = IntDistribution if is_whole else FloatDistribution
     try:
         return kind(**numbers, log=bool(entry.get("log")))
@@ -118,9 +118,7 @@ def interval(key: str, entry: Mapping[str, Any], source: Origin) -> BaseDistribu
 def accepted(key: str, value: Any, source: Origin) -> Any:
     if key.startswith(MEASURE):
         raise InputError(f"'{key}' in {source.file} cannot be searched: all trials must share it.")
-    config = source.config.clone()
-    assign(config, key, value, source.file)
-    return dict(flatten(config))[key]
+    return source.config.merged({key: value}, source.file)[key]
 
 
 def draw(space: Space, trial: Trial, branch: str = "") -> dict[str, str]:

@@ -14,12 +14,13 @@ import optuna
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import FrozenTrial, Trial, TrialState
 
+from graphgps_ext.common.config import Config
 from graphgps_ext.errors import InputError
-from graphgps_ext.locking import WaitingLock
+from graphgps_ext.machine.locking import WaitingLock
 from graphgps_ext.pipeline.migration import study_record
 from graphgps_ext.results.changes import describe_changes
 from graphgps_ext.results.folders import ExperimentFolder
-from graphgps_ext.results.locks import is_busy, locked, whole
+from graphgps_ext.results.locks import is_busy, lock_experiment, locked
 
 FORMAT_VERSION = 2
 UNPRUNED_TRIALS, UNPRUNED_STAGES = 5, 1
@@ -32,7 +33,7 @@ class Study:
     def __init__(self, path: Path, minimize: bool, prune: bool) -> None:
         self.folder = ExperimentFolder(path)
         self.minimize, self.prune = minimize, prune
-        with whole(self.folder):
+        with lock_experiment(self.folder):
             self.optuna = optuna.create_study(
                 storage=open_journal(path),
                 study_name="study",
@@ -40,17 +41,18 @@ class Study:
                 load_if_exists=True,
             )
 
-    def join(self, terms: Mapping[str, Any], kept: Mapping[str, Any]) -> None:
+    def join(self, config: Config, terms: Mapping[str, Any], kept: Mapping[str, Any]) -> None:
         """Check that this job's trials are comparable with the others. The first job sets that.
 
         Args:
+            config: What the trials start from.
             terms: All that makes trials comparable.
             kept: The settings that the study keeps from release 0.1.
         """
         now = {"format_version": FORMAT_VERSION, "terms": terms, "kept": kept}
         now = json.loads(json.dumps(now))
-        with whole(self.folder):
-            stored = study_record(self.folder.path) or now
+        with lock_experiment(self.folder):
+            stored = study_record(self.folder.path, config) or now
             if (version := stored["format_version"]) > FORMAT_VERSION:
                 raise InputError(
                     f"{self.folder.path} has the format version {version}. Update graphgps_ext."
@@ -95,7 +97,7 @@ class Study:
     ) -> Iterator[Trial | None]:
         """None once `budget` trials have started. The first keeps the config's own settings."""
         with ExitStack() as held:
-            with whole(self.folder):
+            with lock_experiment(self.folder):
                 self.requeue_cut_off()
                 trial = None
                 if (count := len(self.trials)) < budget:

@@ -13,10 +13,10 @@ from support.commands import command, rows, wait_until
 from support.user_data import molecule_table, people, ring_nodes, write_ring
 
 import graphgps_ext
-from graphgps_ext.comparison import command as comparing
 from graphgps_ext.comparison.contenders import CONTENDERS
 from graphgps_ext.datasets.long_range.distance import marked_trees
 from graphgps_ext.errors import InputError
+from graphgps_ext.runner.execution import this_process
 
 QUICK = "--seeds 2 --jobs 1 --out out --set optim.max_epoch 2 gnn.layers_mp 1 gnn.dim_inner 8"
 
@@ -57,12 +57,12 @@ def test_from_a_table_to_predictions_and_on_to_the_other_commands(capsys):
 
 @pytest.mark.slow
 def test_a_model_that_fails_is_left_out(monkeypatch, capsys):
-    def train(config, overrides, real=comparing.train):
-        if "hoga" in config:
+    def fit(model, data, *more, real=this_process.fit):
+        if data.config.gnn.layer_type == "hoga":
             raise InputError("The loss is nan.")
-        real(config, overrides)
+        real(model, data, *more)
 
-    monkeypatch.setattr(comparing, "train", train)
+    monkeypatch.setattr(this_process, "fit", fit)
     nx.write_gml(people(40), "g.gml")
     command(f"compare g.gml --task link {QUICK}")
     said = capsys.readouterr().out

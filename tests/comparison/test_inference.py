@@ -6,19 +6,21 @@ import networkx as nx
 import pytest
 import torch
 from support.long_range import write_small
+from support.runs import run_data
 from support.user_data import molecule_table, people, write_tables, write_tu
 from torch_geometric.data import Data
 
 from graphgps_ext.comparison import Request
 from graphgps_ext.comparison.design import Design
 from graphgps_ext.comparison.inference import data_settings
-from graphgps_ext.runner.starting import load
+from graphgps_ext.pipeline.building import build, count_parameters
+from graphgps_ext.pipeline.resolving import resolve
 
 KEYS = "task", "task_type", "split_mode", "columns.label"
 
 
 def understood(data, **flags):
-    settings = data_settings(Request(data, **flags))
+    settings, _ = data_settings(Request(data, **flags))
     return " ".join(str(settings.get(f"dataset.{key}", "")) for key in KEYS).strip()
 
 
@@ -109,18 +111,16 @@ def test_the_models_have_one_budget():
     molecule_table().to_csv("m.csv")
     design = Design(Request("m.csv", ["solubility"], seeds=2), "cache")
     for name in design.models:
-        design.apply(design.settings(name))
-        model, _, data, *_ = load(design.runs).start(design.runs[0])
-        count = sum(parameter.numel() for parameter in model.parameters())
-        assert count == pytest.approx(20_000, rel=0.1)
-        assert ("pestat_RWSE" in data.graphs[0]) == (name != "mlp")
+        data = run_data(resolve(design.settings(name)))
+        assert count_parameters(build(data.config)) == pytest.approx(20_000, rel=0.1)
+        assert ("pestat_RWSE" in data.inputs().graphs[0]) == (name != "mlp")
 
 
 def test_another_split_column_is_other_data():
     digests = set()
     for parts in ["train", "val", "test"], ["val", "train", "test"]:
         molecule_table().assign(split=parts * 20).to_csv("m.csv")
-        digests.add(Design(Request("m.csv", ["active"]), "cache").fingerprint)
+        digests.add(Design(Request("m.csv", ["active"]), "cache").dataset.fingerprint)
     assert len(digests) == 2
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest, ttest_1samp
 
-from graphgps_ext.comparison.budget import EPOCH_SECONDS, Cost, TooLittleTime, schedule
+from graphgps_ext.comparison.budget import EPOCH_SECONDS, RunCost, TooLittleTime, schedule
 from graphgps_ext.comparison.standings import Standings
 from graphgps_ext.report.reading import Experiment, FinishedRun
 from graphgps_ext.report.statistics import resampled_t_test
@@ -59,7 +59,7 @@ def test_the_sentence(scores, start):
 @pytest.mark.parametrize("batches", [1, 7, 500])
 @pytest.mark.parametrize("seconds", [50, 150])
 def test_a_schedule_fills_most_of_its_time(batches, seconds):
-    costs = [Cost(0.3, 0.02 * k, 0.1) for k in range(1, 9)]
+    costs = [RunCost(0.3, 0.02 * k, 0.1) for k in range(1, 9)]
     plan = schedule(costs, seconds, batches)
     epochs = plan["optim.max_epoch"]
     evaluations = 1 + -(-epochs // plan["train.eval_period"])

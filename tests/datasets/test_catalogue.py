@@ -55,6 +55,6 @@ def test_mistyped_names(tmp_path):
 
 @pytest.mark.parametrize("name", ["Minesweeper", "ogbn-arxiv"])
 def test_what_an_old_pyg_would_load_wrongly_is_refused(name, tmp_path, monkeypatch):
-    monkeypatch.setattr("graphgps_ext.compat.version", lambda _: "2.3.1")
+    monkeypatch.setattr("graphgps_ext.common.compat.version", lambda _: "2.3.1")
     with pytest.raises(ValueError, match=rf"{name} needs torch-geometric>=2\.4"):
         load_benchmark("PyG", name, tmp_path)

@@ -6,11 +6,11 @@ from pathlib import Path
 import networkx as nx
 import pytest
 import torch
-from support.user_data import write_tu
+from support.user_data import load_user_files, write_tu
 from torch_geometric.io import read_tu_data
 
 from graphgps_ext.datasets import load_benchmark
-from graphgps_ext.datasets.user_files import Columns, load_user_files
+from graphgps_ext.datasets.user_files import Columns
 from graphgps_ext.datasets.user_files.parsing import molecule_files, opening
 
 pytestmark = pytest.mark.usefixtures("workplace")

@@ -15,11 +15,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rdkit import Chem
 from scipy.io import mmwrite
-from support.user_data import RINGS
+from support.user_data import RINGS, load_user_files
 from torch_geometric.data import Data
 
 from graphgps_ext.datasets.copies import copy_groups
-from graphgps_ext.datasets.user_files import Columns, load_user_files
+from graphgps_ext.datasets.user_files import Columns
 
 NUMBERS = st.floats(-1e4, 1e4, width=32).filter(lambda number: abs(number) > 1e-6)
 

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import torch
 from support import raw_files
+from support.user_data import load_user_files
 from torch_geometric.data import Data
 
-from graphgps_ext.datasets.user_files import Columns, load_user_files
+from graphgps_ext.datasets.user_files import Columns
 from graphgps_ext.datasets.user_files.parsing import opening
 
 NODES = "id,age,size,label,split\nann,1,0.5,cat,train\nbo,2,1.5,dog,val\n7,3,-2,,test\n"

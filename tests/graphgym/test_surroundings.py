@@ -13,8 +13,8 @@ from torch_geometric.graphgym.config import cfg, load_cfg
 from graphgps_ext import ALSPlusConv
 from graphgps_ext.graphgym.adapters import LocalModel, ResidualBlock
 from graphgps_ext.hosts.keeping_results import changes_since
-from graphgps_ext.pipeline.configure import configure, configure_with
 from graphgps_ext.pipeline.networks.lrgb_networks import Block
+from graphgps_ext.pipeline.resolving import read_config
 
 NORMS = "l2norm", "head_l2norm", "batchnorm"
 CHANGED = "gnn.head_l2norm False, gnn.batchnorm False, dataset.node_encoder_bn False"
@@ -31,9 +31,10 @@ def convs(model):
 
 def by_graphgym(path, overrides):
     load_cfg(cfg, Namespace(cfg_file=str(path), opts=overrides))
+    return cfg
 
 
-@pytest.mark.parametrize("read", [by_graphgym, configure])
+@pytest.mark.parametrize("read", [by_graphgym, read_config])
 @pytest.mark.parametrize(
     ("in_file", "overrides", "expected"),
     [
@@ -48,8 +49,8 @@ def test_selecting_it_changes_only_what_is_not_set(
     config, tmp_path, read, in_file, overrides, expected
 ):
     (path := tmp_path / "a.yaml").write_text(f"gnn: {{{in_file}}}")
-    read(path, overrides.split())
-    assert [cfg.gnn[name] for name in NORMS] == expected
+    settings = read(path, overrides.split())
+    assert [settings.gnn[name] for name in NORMS] == expected
     if read is by_graphgym:
         cfg.merge_from_list(["seed", 1])
         assert [cfg.gnn[name] for name in NORMS] == expected
@@ -68,8 +69,8 @@ def test_a_hosts_results_of_release_0_1_go_on_unless_their_layer_changed(
 def test_a_line_says_what_has_changed(config, workplace, capsys):
     Path("a.yaml").write_text("gnn: {layer_type: alsplus, l2norm: True}")
     by_graphgym("a.yaml", [])
-    configure_with({"gnn.layer_type": "alsplus", "gnn.l2norm": True})
-    for said in capsys.readouterr().out, *cfg.share.notes:
+    ours = read_config({"gnn.layer_type": "alsplus", "gnn.l2norm": True})
+    for said in capsys.readouterr().out, *ours.share.notes:
         assert f"alsplus changes defaults that the config does not set: {CHANGED}" in said
 
 
@@ -101,8 +102,8 @@ def test_a_head_of_two_layers_keeps_the_size_of_its_input(config):
 
 
 @pytest.mark.parametrize("residual", [False, True])
-def test_blocks_and_gps_layers_add_nothing_to_it(settings_with, residual):
-    settings_with(f"gnn.layer_type alsplus gnn.residual {residual}")
+def test_blocks_and_gps_layers_add_nothing_to_it(lent_config, residual):
+    lent_config(f"gnn.layer_type alsplus gnn.residual {residual}")
     batch, local = some_batch(), LocalModel("alsplus", 8)
     for block in Block(8), ResidualBlock("alsplus", 8, 8, residual=residual, ffn=True):
         expected = convs(block)[0](batch.x, batch.edge_index)
@@ -112,9 +113,9 @@ def test_blocks_and_gps_layers_add_nothing_to_it(settings_with, residual):
 
 
 @pytest.mark.parametrize("layer", ["als", "hoga", "alsplus"])
-def test_ffn_decides_whether_a_block_has_a_feed_forward_part(settings_with, layer):
+def test_ffn_decides_whether_a_block_has_a_feed_forward_part(lent_config, layer):
     def sizes(ffn):
-        settings_with(f"gnn.layer_type {layer} gnn.ffn {ffn}")
+        lent_config(f"gnn.layer_type {layer} gnn.ffn {ffn}")
         blocks = Block(8), ResidualBlock(layer, 8, 8, ffn=ffn)
         return [sum(part.numel() for part in block.parameters()) for block in blocks]
 
@@ -122,8 +123,8 @@ def test_ffn_decides_whether_a_block_has_a_feed_forward_part(settings_with, laye
     assert [size + added for size in sizes(False)] == sizes(True)
 
 
-def test_the_feed_forward_part_is_that_of_gnnplus(settings_with):
-    settings_with()
+def test_the_feed_forward_part_is_that_of_gnnplus(lent_config):
+    lent_config()
     block, batch = ResidualBlock("als", 8, 8, ffn=True), some_batch()
     first, _, _, second, _ = block.ffn.mlp
     x = block.ffn.before(batch.x + block.conv(batch.x, batch.edge_index).relu())

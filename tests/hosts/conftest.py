@@ -7,7 +7,9 @@ from support import raw_files
 CHECKOUTS = {"upstream": "GRAPHGPS_CHECKOUT", "fork": "LRGB_CHECKOUT"}
 
 
-@pytest.fixture(params=["stand-in", *CHECKOUTS])
+@pytest.fixture(
+    params=["stand-in", *(pytest.param(name, marks=pytest.mark.host) for name in CHECKOUTS)]
+)
 def host(request):
     """The folder of each host: the stand-in, and real checkouts named by the environment."""
     if request.param == "stand-in":

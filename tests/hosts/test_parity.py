@@ -13,14 +13,17 @@ import torch
 import yaml
 from support import parity, raw_files
 from support.isolated import run_python
+from support.runs import run_data
 from support.versions import needs_train
 from torch_geometric.data import Batch
-from torch_geometric.graphgym.config import cfg
 
-from graphgps_ext.config_files import find_config, flatten, nested
-from graphgps_ext.pipeline import configure, preparation
-from graphgps_ext.pipeline.settings import current_settings
-from graphgps_ext.runner import starting
+from graphgps_ext.common.config_files import find_config, nested
+from graphgps_ext.pipeline.building import build
+from graphgps_ext.pipeline.labels import Task
+from graphgps_ext.pipeline.lending import lent
+from graphgps_ext.pipeline.losses import batch_loss
+from graphgps_ext.pipeline.migration import without_defaults
+from graphgps_ext.pipeline.resolving import read_config, resolve
 from graphgps_ext.runner.training.metrics import Tally
 
 ANSWERS = Path(__file__).with_name("parity.json")
@@ -39,7 +42,7 @@ import copy, json, sys, torch
 from pathlib import Path
 from support import parity
 from graphgps_ext.hosts.drift_patches import patch_before_import
-from graphgps_ext.config_files import merge_config
+from graphgps_ext.common.config_files import merge_config
 patch_before_import()
 sys.path.insert(0, sys.argv[1])
 import graphgps.utils as utils
@@ -76,23 +79,21 @@ def stored():
 
 def load(case, config, overrides, folder):
     raw_files.lrgb(folder, case.split()[0].removesuffix(".yaml"))
-    configure.configure(config, ["dataset.dir", str(folder), *overrides])
-    configure.check_and_complete()
-    runs = configure.plan_runs(1)
-    graphs = list(starting.load(runs).start(runs[0]).data.graphs)[:6]
+    data = run_data(resolve(config, ["dataset.dir", str(folder), *overrides]))
+    graphs = list(data.inputs().graphs)[:6]
     for number, graph in enumerate(graphs):
         if "EigVecs" in graph:  # Those of a repeated eigenvalue differ between libraries.
             graph.EigVecs = graph.EigVecs * 0 + parity.numbers(number, graph.EigVecs.shape)
-    return graphs
+    return data.config, graphs
 
 
-def our_answer(graphs, score_names):
-    model, settings = parity.with_fixed_weights(preparation.build_model()), current_settings()
-    with torch.no_grad():
+def our_answer(config, graphs, score_names):
+    model, task = parity.with_fixed_weights(build(config)), Task.of(config)
+    with torch.no_grad(), lent(config):
         out, labels = model(batch := Batch.from_data_list(graphs))
-    tally, labels = Tally(settings.task.kind), settings.task.rows(labels, len(out))
+        tally, labels = Tally(task.kind), task.rows(labels, len(out))
+        tally.add_sum("loss", batch_loss(config, out, labels), 1)
     tally.add_outputs(out, labels)
-    tally.add_sum("loss", settings.loss(out, labels), 1)
     tally.add_smoothness(batch)
     if tally.kind == "link":
         tally.add_ranks(batch)
@@ -113,22 +114,21 @@ def assert_agree(ours, theirs):
 def test_against_the_stored_answers(case, tmp_path):
     theirs, config = stored()[case], tmp_path / "config.yaml"
     config.write_text(yaml.safe_dump(nested(theirs["settings"])))
-    graphs = load(case, find_config(case) if case in OURS else config, [], tmp_path)
-    assert_agree(our_answer(graphs, theirs["scores"]), theirs)
+    loaded = load(case, find_config(case) if case in OURS else config, [], tmp_path)
+    assert_agree(our_answer(*loaded, theirs["scores"]), theirs)
 
 
+@pytest.mark.host
 @pytest.mark.parametrize("host", ["fork"], indirect=True)
 @pytest.mark.parametrize("case", THEIRS + OURS)
 def test_the_stored_answers_are_the_forks(host, case, tmp_path):
     name, *layer = case.split()
     config = find_config(name) if case in OURS else host / f"configs/LRGB-tuned/{name}.yaml"
     overrides = ["gt.layer_type", *layer] if layer else []
-    configure.configure(config, overrides)
-    changed = flatten(cfg)
-    defaults = dict(flatten(configure.default_config()))
-    settings = {k: v for k, v in changed if k.startswith(MODEL_KEYS) and v != defaults[k]}
-    graphs = load(case, config, overrides, tmp_path)
-    torch.save((graphs, cfg.share.dim_in, cfg.share.dim_out), tmp_path / "given.pt")
+    changed = without_defaults(read_config(config, overrides))
+    settings = {key: value for key, value in changed.items() if key.startswith(MODEL_KEYS)}
+    final, graphs = load(case, config, overrides, tmp_path)
+    torch.save((graphs, final.share.dim_in, final.share.dim_out), tmp_path / "given.pt")
     outcome = run_python(IN_THE_HOST, [host, config, *overrides], tmp_path)
     assert outcome.code == 0, outcome.output
 

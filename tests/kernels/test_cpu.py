@@ -14,7 +14,7 @@ from support.isolated import run_python
 from graphgps_ext import ALSConv, ppr
 from graphgps_ext.kernels.cpu.interrupts import interruptibly
 from graphgps_ext.kernels.cpu.threads import thread_count
-from graphgps_ext.signals import handling
+from graphgps_ext.machine.signals import handling
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from support import dense
 from support.graphs import GRAPHS, UNDIRECTED, batch_of, directed_path, mesh
 
 from graphgps_ext import ALSConv, MultiLayerALS, SingleLayerALS
-from graphgps_ext.compat import has
+from graphgps_ext.common.compat import has
 from graphgps_ext.kernels import deferred, shared_graph
 from graphgps_ext.nn.attention import attention_weights
 

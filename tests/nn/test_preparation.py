@@ -30,12 +30,12 @@ def layers():
 
 @pytest.mark.parametrize("in_host", [False, True])
 @pytest.mark.parametrize("is_rewired", [False, True])
-def test_it_is_used_unless_the_model_changes_the_edges(in_host, is_rewired, layers, settings_with):
-    settings = settings_with("gnn.layer_type alsplus gnn.alsplus.backend portable")
+def test_it_is_used_unless_the_model_changes_the_edges(in_host, is_rewired, layers, lent_config):
+    settings = lent_config("gnn.layer_type alsplus gnn.alsplus.backend portable")
     if in_host:
         (batch,) = loader.get_loader(GRAPHS, "full_batch", 2, shuffle=False)
     else:
-        (batch,) = Loader(GRAPHS, settings.hardware).fetch([torch.arange(2)])
+        (batch,) = Loader(GRAPHS, settings).fetch([torch.arange(2)])
     batch = pickle.loads(pickle.dumps(batch)).to("cpu").clone()
     if is_rewired:
         batch.edge_index[0, 0] = 20
@@ -46,8 +46,8 @@ def test_it_is_used_unless_the_model_changes_the_edges(in_host, is_rewired, laye
     assert_close(found[1], layers[1](batch.x, batch.edge_index), atol=1e-4, rtol=1e-4)
 
 
-def test_the_cpu_back_end_needs_none(settings_with):
-    settings_with("gnn.layer_type alsplus")
+def test_the_cpu_back_end_needs_none(lent_config):
+    lent_config("gnn.layer_type alsplus")
     assert "alsplus_prepared" not in next(iter(loader.get_loader(GRAPHS, "full_batch", 2)))
 
 

@@ -10,7 +10,7 @@ from torch.utils.checkpoint import checkpoint
 from torch_geometric.utils import softmax
 
 from graphgps_ext import ALSConv, ALSPlusConv, HoGAConv, ppr
-from graphgps_ext.compat import has
+from graphgps_ext.common.compat import has
 
 
 class Propagation(Module):

@@ -14,5 +14,5 @@ def test_classes_weigh_by_the_share_of_the_others():
 
 def test_missing_labels_of_a_multilabel_task_are_masked(config):
     config.dataset.task_type = "classification_multilabel"
-    loss, _ = protocol_loss(torch.tensor([[0.0, 9]]), torch.tensor([[1, torch.nan]]))
+    loss, _ = protocol_loss(config, torch.tensor([[0.0, 9]]), torch.tensor([[1, torch.nan]]))
     assert loss.item() == pytest.approx(0.693147)

@@ -17,7 +17,7 @@ from graphgps_ext.report.influence import influence_by_hop, measure_reach
 pytestmark = pytest.mark.usefixtures("workplace")
 
 
-def test_the_influence_of_pagerank_is_a_row_of_its_dense_inverse(settings_with):
+def test_the_influence_of_pagerank_is_a_row_of_its_dense_inverse(lent_config):
     nodes, alpha = torch.arange(12), 0.2
     edges = to_undirected(torch.stack([nodes[:-1], nodes[1:]]))
     weight = 1 / edges[1].bincount()[edges[1]]
@@ -28,7 +28,7 @@ def test_the_influence_of_pagerank_is_a_row_of_its_dense_inverse(settings_with):
     def model(batch):
         return ppr(batch.x, edges, weight, alpha, tol=1e-7), None
 
-    (shares,) = influence_by_hop(model, settings_with(), Data(torch.randn(12, 2), edges), [3])
+    (shares,) = influence_by_hop(model, lent_config(), Data(torch.randn(12, 2), edges), [3])
     np.testing.assert_allclose(shares, np.bincount((nodes - 3).abs(), row), atol=1e-6)
 
 

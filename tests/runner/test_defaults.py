@@ -93,7 +93,7 @@ def test_a_table_that_lists_both_directions_keeps_their_own_features():
     forth = pd.read_csv("tables/edges.csv").assign(flow=1.5)
     back = pd.DataFrame({"source": forth.target, "target": forth.source, "flow": -1.5})
     pd.concat([forth, back[1:]]).to_csv("tables/edges.csv", index=False)
-    (graph,) = Design(Request("tables"), "cache").first.inputs.prepared.graphs
+    (graph,) = Design(Request("tables"), "cache").first.inputs().graphs
     assert graph.edge_attr.unique(return_counts=True)[1].tolist() == [119, 121]
 
 

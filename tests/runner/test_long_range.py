@@ -12,10 +12,11 @@ from support.commands import command, rows
 from support.long_range import write_small
 from torch_geometric.data import Batch, Data
 
-from graphgps_ext.config_files import shipped_configs
+from graphgps_ext.common.config_files import shipped_configs
 from graphgps_ext.graphgym.benchmarks import last_node
-from graphgps_ext.pipeline.loading import edited
+from graphgps_ext.pipeline.model_inputs import edited
 from graphgps_ext.pipeline.networks.lrgb_networks import VirtualNode
+from graphgps_ext.pipeline.optimization import optimizer_and_scheduler
 
 CONFIGS = [name for name in shipped_configs() if name.startswith("long_range/")]
 COMPARED = [name for name in CONFIGS if not re.search("-(long|host)$", name)]
@@ -101,8 +102,8 @@ def test_mistakes_are_named(option, message):
         command(f"prepare --cfg long_range/distance-ALSPlus {option}")
 
 
-def test_a_virtual_node_joins_all_of_a_graph_and_nothing_else(settings_with):
-    settings_with("gnn.act gelu")
+def test_a_virtual_node_joins_all_of_a_graph_and_nothing_else(lent_config):
+    lent_config("gnn.act gelu")
     batch = Batch.from_data_list([Data(torch.randn(size, 4)) for size in (3, 2)])
     x = batch.x.requires_grad_()
     (grad,) = torch.autograd.grad(VirtualNode(4)(batch)[0].sum(), x)
@@ -113,21 +114,23 @@ def test_pooling_by_the_last_node():
     assert last_node(torch.arange(5), torch.tensor([0, 0, 0, 1, 1])).tolist() == [2, 4]
 
 
-def test_centred_features(settings_with):
-    settings_with("dataset.center_features True")
-    assert edited(Data(torch.tensor([[0, 4], [2, 4]]))).x.tolist() == [[-1, 0], [1, 0]]
+def test_centred_features(lent_config):
+    config = lent_config("dataset.center_features True")
+    assert edited(config, Data(torch.tensor([[0, 4], [2, 4]]))).x.tolist() == [[-1, 0], [1, 0]]
 
 
-def test_bond_codes_stay_codes_on_opposite_edges(settings_with):
-    settings_with("dataset.to_undirected True dataset.edge_encoder True")
-    graph = edited(Data(torch.ones(2, 1), torch.tensor([[0], [1]]), torch.tensor([[2, 0, 1]])))
+def test_bond_codes_stay_codes_on_opposite_edges(lent_config):
+    config = lent_config("dataset.to_undirected True dataset.edge_encoder True")
+    graph = edited(
+        config, Data(torch.ones(2, 1), torch.tensor([[0], [1]]), torch.tensor([[2, 0, 1]]))
+    )
     torch.testing.assert_close(graph.edge_attr, torch.tensor([[2, 0, 1]] * 2))
 
 
 @pytest.mark.parametrize("precision", ["bf16-mixed", "16-mixed"])
-def test_an_optimiser_is_not_fused_under_loss_scaling(settings_with, precision):
-    settings = settings_with(f"optim.optimizer adamW optim.fused True precision {precision}")
-    optimizer, _ = settings.optimization(torch.nn.Linear(1, 1).parameters())
+def test_an_optimiser_is_not_fused_under_loss_scaling(lent_config, precision):
+    settings = lent_config(f"optim.optimizer adamW optim.fused True precision {precision}")
+    optimizer, _ = optimizer_and_scheduler(settings, torch.nn.Linear(1, 1).parameters())
     assert bool(optimizer.defaults["fused"]) == (precision == "bf16-mixed")
 
 

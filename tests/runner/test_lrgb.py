@@ -11,7 +11,7 @@ from support import raw_files
 from support.commands import command, rows, timeless
 from support.isolated import run_python
 
-from graphgps_ext.config_files import shipped_configs
+from graphgps_ext.common.config_files import shipped_configs
 from graphgps_ext.datasets import lrgb, precomputed
 
 CONFIGS = [name for name in shipped_configs() if name.startswith("lrgb/")]

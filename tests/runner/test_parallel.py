@@ -11,6 +11,7 @@ import pytest
 import torch
 from support import raw_files
 from support.commands import command, rows, timeless, wait_until
+from support.targets import needs_gpu
 from torch_geometric.data import Data
 
 from graphgps_ext.runner.training.batches import Loader, ManyGraphs
@@ -61,14 +62,13 @@ def test_two_processes_train_and_evaluate_as_one_does_across_a_stop(molecules, c
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 5])
-def test_each_graph_counts_once(size, settings_with):
+def test_each_graph_counts_once(size, lent_config):
     graphs = [Data(x=torch.tensor([[number]])) for number in range(23)]
     part = torch.bucketize(torch.arange(23), torch.tensor([12, 19]))
     masks = {split: part == index for index, split in enumerate(("train", "val", "test"))}
-    settings = settings_with("train.batch_size 4")
+    settings = lent_config("train.batch_size 4")
     team = [
-        ManyGraphs(Loader(graphs, settings.hardware), masks, settings, rank, size)
-        for rank in range(size)
+        ManyGraphs(Loader(graphs, settings), masks, settings, rank, size) for rank in range(size)
     ]
     steps = [list(member.training(epoch=0, start=0)) for member in team]
     assert {len(own) for own in steps} == {4}
@@ -80,11 +80,15 @@ def test_each_graph_counts_once(size, settings_with):
 @pytest.mark.parametrize(
     "config", ["vocsuperpixels-GPS-ALS", "peptides-struct-GPS-HoGA", "pcqm-contact-ALS"]
 )
-@pytest.mark.parametrize("where", ["cpu bf16-mixed", "cuda bf16-mixed", "cuda 16-mixed"])
+@pytest.mark.parametrize(
+    "where",
+    [
+        "cpu bf16-mixed",
+        *(pytest.param(f"cuda {kind}-mixed", marks=needs_gpu) for kind in ("bf16", "16")),
+    ],
+)
 def test_mixed_precision_follows_full_precision(config, where):
     accelerator, precision = where.split()
-    if accelerator == "cuda" and not torch.cuda.is_available():
-        pytest.skip("needs a CUDA device")
     raw_files.lrgb(Path("datasets"), config)
     line = (
         f"train --cfg lrgb/{config} gnn.layers_mp 2 gt.layers 1 optim.max_epoch 3 "

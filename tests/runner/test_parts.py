@@ -28,11 +28,13 @@ def test_a_batch_of_all_parts_trains_as_the_whole_graph_does(evaluation):
 
 @pytest.mark.parametrize("evaluation", ["full_batch", "cluster"])
 @pytest.mark.parametrize("size", [1, 3])
-def test_each_node_counts_once(size, evaluation, settings_with):
-    settings = settings_with(f"train.batch_size 2 train.train_parts 7 val.sampler {evaluation}")
+def test_each_node_counts_once(size, evaluation, lent_config):
+    settings = lent_config(f"train.batch_size 2 train.train_parts 7 val.sampler {evaluation}")
     graph = Data(x=torch.arange(200)[:, None], edge_index=chains(count=10).edge_index)
     masks = {split: torch.arange(200) % 3 == k for k, split in enumerate(("train", "val", "test"))}
-    team = [CutGraph(graph, Parts(graph), masks, settings, rank, size) for rank in range(size)]
+    team = [
+        CutGraph(graph, Parts(settings, graph), masks, settings, rank, size) for rank in range(size)
+    ]
     trained = [batch for member in team for batch, counts in member.training(0, 0) if counts]
     seen = [batch.x[batch.train_mask] for batch in trained]
     for batch, splits in (pair for member in team for pair in member.evaluation()):

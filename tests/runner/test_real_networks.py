@@ -8,7 +8,7 @@ import torch
 from support.commands import command, rows
 from support.real_networks import write_real
 
-from graphgps_ext.config_files import shipped_configs
+from graphgps_ext.common.config_files import shipped_configs
 from graphgps_ext.runner.training.metrics import regression_scores
 
 BUDGETS = {"power": 30_000, "roads": 20_000, "rna": 60_000}

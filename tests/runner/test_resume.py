@@ -12,8 +12,8 @@ from support import raw_files
 from support.commands import command, outcome_of, rows
 from support.isolated import run_python
 
+from graphgps_ext.machine.signals import Stopped
 from graphgps_ext.runner.training import loop
-from graphgps_ext.signals import Stopped
 
 ALONE = "accelerator cpu num_threads 1"
 NODE_TASK = f"train --cfg node/minesweeper-ALS {ALONE} gnn.layers_mp 2 optim.base_lr 0.02"

@@ -13,7 +13,7 @@ from torch_geometric.graphgym import register
 
 from graphgps_ext import MultiLayerALS
 from graphgps_ext.cli import main
-from graphgps_ext.config_files import shipped_configs
+from graphgps_ext.common.config_files import shipped_configs
 from graphgps_ext.datasets.generated import chains
 
 RESULTS = Path("results/minesweeper-ALS")

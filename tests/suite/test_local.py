@@ -10,8 +10,8 @@ from support.commands import command, rows
 
 from graphgps_ext.cli import main
 from graphgps_ext.results.folders import RunFolder
-from graphgps_ext.suite import local
-from graphgps_ext.suite.hosted import mark_finished
+from graphgps_ext.runner.execution import subprocesses
+from graphgps_ext.runner.execution.hosted import mark_finished
 
 SMALL = "gnn.layers_mp 1 gt.layers 1 optim.max_epoch 2 accelerator cpu"
 VOC = f"lrgb --datasets VOCSuperpixels --models als,hoga --seeds 0-1 {SMALL}"
@@ -29,7 +29,7 @@ def commands(monkeypatch):
         main(words[3:])
         return True
 
-    monkeypatch.setattr(local, "succeeds", succeeds)
+    monkeypatch.setattr(subprocesses, "succeeds", succeeds)
     return called
 
 
@@ -139,10 +139,9 @@ def test_a_resumed_host_keeps_its_best_epoch_and_repeats_none(config):
 
 @pytest.mark.slow
 def test_a_child_does_not_outlive_its_parent():
-    child = "from graphgps_ext.signals import *; follow_parent(); print(flush=True); time.sleep(99)"
-    parent = (
-        "import sys, graphgps_ext.suite.child as c; c.succeeds([sys.executable, *sys.argv[1:]])"
-    )
+    child = "from graphgps_ext.machine.signals import *; follow_parent(); print(flush=True)"
+    child += "; time.sleep(99)"
+    parent = f"from {subprocesses.__name__} import *; succeeds([sys.executable, *sys.argv[1:]])"
     with subprocess.Popen([sys.executable, "-c", parent, "-c", child], stdout=subprocess.PIPE) as p:
         p.stdout.readline()
         p.kill()
@@ -156,8 +155,8 @@ def test_jobs_stay_and_are_cancelled_on_the_cluster_of_the_first(monkeypatch):
         calls.append(words)
         return subprocess.CompletedProcess(words, 0, next(answers))
 
-    monkeypatch.setattr("graphgps_ext.suite.cluster.subprocess.run", run)
-    monkeypatch.setattr("graphgps_ext.suite.cluster.shutil.which", str)
+    monkeypatch.setattr("subprocess.run", run)
+    monkeypatch.setattr("shutil.which", str)
     with pytest.raises(SystemExit, match="refused the job to run"):
         command(f"{VOC} --slurm --clusters=a,b")
     assert [word for word in calls[1] if word.startswith("--clusters")][-1] == "--clusters=b"

@@ -19,6 +19,7 @@ from graphgps_ext.cli import main
 SMALL = "gnn.layers_mp 1 gt.layers 1 accelerator cpu num_threads 1 train.batch_size 3"
 ONE_RUN = f"lrgb --slurm --only run --cfg lrgb/vocsuperpixels-ALS --seeds 0 {SMALL}"
 TRAIN = f"{shlex.quote(sys.executable)} -m graphgps_ext train --cfg lrgb/vocsuperpixels-ALS {SMALL}"
+pytestmark = [pytest.mark.slow, pytest.mark.slurm]
 RUN = Path("results/vocsuperpixels-ALS/0")
 
 
@@ -49,7 +50,6 @@ def wait_for_an_empty_queue():
     wait_until(lambda: not ask("squeue", "-h"))
 
 
-@pytest.mark.slow
 def test_an_array_finishes_and_aggregates(run_lrgb):
     line = f"--datasets vocsuperpixels --models ALS,GPS-HoGA --seeds 0,1 {SMALL} optim.max_epoch 2"
     result = run_lrgb(*line.split(), "--slurm", "--wait", "--time", "10", "--partition", "main")
@@ -63,7 +63,6 @@ def test_an_array_finishes_and_aggregates(run_lrgb):
     assert log.read_text().count("over 2 runs") == 2 and logs().count("is ready") == 2
 
 
-@pytest.mark.slow
 def test_a_signalled_job_requeues_itself_and_ends_as_a_calm_one():
     command(f"train --cfg lrgb/vocsuperpixels-ALS {SMALL} optim.max_epoch 60 out_dir calm")
     command(f"{ONE_RUN} optim.max_epoch 60 num_workers 1")
@@ -73,7 +72,6 @@ def test_a_signalled_job_requeues_itself_and_ends_as_a_calm_one():
     assert outcome_of(RUN) == outcome_of(Path("calm", *RUN.parts[1:]))
 
 
-@pytest.mark.slow
 def test_two_tasks_share_a_run_and_requeuing_is_bounded():
     command(f"{ONE_RUN} optim.max_epoch 100000 --ntasks-per-node=2 --max-requeues 1 --time 4")
     for attempt in 1, 2:
@@ -84,7 +82,6 @@ def test_two_tasks_share_a_run_and_requeuing_is_bounded():
     assert "Traceback" not in logs()
 
 
-@pytest.mark.slow
 def test_a_cancelled_job_saves_and_stays_cancelled():
     command(f"{ONE_RUN} optim.max_epoch 100000")
     signal_once_it_trains(1)
@@ -92,14 +89,12 @@ def test_a_cancelled_job_saves_and_stays_cancelled():
     assert (RUN / "ckpt/latest.ckpt").exists() and "Requeuing" not in logs()
 
 
-@pytest.mark.slow
 def test_a_refused_array_leaves_nothing_in_the_queue():
     with pytest.raises(SystemExit, match="sbatch refused the job to run"):
         command("lrgb --slurm --gpus 1 --begin=now+600")
     assert not ask("squeue", "-h")
 
 
-@pytest.mark.slow
 def test_waiting_fails_if_the_last_job_is_cancelled_before_it_begins():
     def cancel():
         wait_until(lambda: len(ask("squeue", "-h").splitlines()) == 3)
@@ -110,14 +105,12 @@ def test_waiting_fails_if_the_last_job_is_cancelled_before_it_begins():
         command("lrgb --slurm --wait --begin=now+600")
 
 
-@pytest.mark.slow
 def test_a_run_has_all_the_cpus_of_an_exclusive_job():
     command(f"{ONE_RUN} optim.max_epoch 1 --exclusive")
     wait_for_an_empty_queue()
     assert rows(RUN / "attempts.json")[0]["hardware"]["cores"] >= 2
 
 
-@pytest.mark.slow
 def test_a_command_typed_in_a_shell_of_srun_is_one_process():
     # Only the first of the two tasks has the terminal.
     line = f'[ "$SLURM_PROCID" != 0 ] || {{ {TRAIN} optim.max_epoch 1; exit; }}'
@@ -128,7 +121,6 @@ def test_a_command_typed_in_a_shell_of_srun_is_one_process():
     assert [attempt["processes"] for attempt in rows(RUN / "attempts.json")] == [1]
 
 
-@pytest.mark.slow
 def test_a_sigterm_with_hours_left_does_not_requeue():
     script = f"exec >results/slurm/log; {TRAIN} optim.max_epoch 100000 &"
     script += "echo $! >pid; wait $!; echo ended with $?"
@@ -140,7 +132,6 @@ def test_a_sigterm_with_hours_left_does_not_requeue():
     assert (RUN / "ckpt/latest.ckpt").exists() and "not requeued.\nended with 143" in logs()
 
 
-@pytest.mark.slow
 def test_a_warned_host_stops_and_is_requeued():
     hosts = Path(__file__).parents[1] / "hosts"
     raw_files.superpixels(Path("datasets"))

@@ -6,8 +6,14 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from graphgps_ext.datasets.user_files import as_graphs, parse
+
 RINGS = "c1ccccc1", "C1CC1", "C1CCC1", "c1ccncc1", "C1CCOC1", "c1ccsc1", "C1CCNCC1", "c1ccoc1"
 RINGS += "C1CCCC1", "C1CCCCC1", "C1COCCO1", "C1CN1"
+
+
+def load_user_files(path, columns, nodes=None):
+    return as_graphs(parse(path, columns, nodes), columns)
 
 
 def molecule_table():

@@ -2,8 +2,8 @@
 
 import pytest
 
-from graphgps_ext.cli import FOR_TRAINING
-from graphgps_ext.compat import has
+from graphgps_ext.common.compat import has
+from graphgps_ext.common.conventions import FOR_TRAINING
 
 
 def needs(package, least):

@@ -7,7 +7,7 @@ from torch_geometric import transforms as T
 from torch_geometric.data import Batch, Data
 
 from graphgps_ext import HoGAConv, KHopSample
-from graphgps_ext.compat import has
+from graphgps_ext.common.compat import has
 
 KEEPING = {
     **{

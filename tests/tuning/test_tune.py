@@ -11,8 +11,8 @@ import yaml
 from support import raw_files
 from support.commands import command, rows
 
-from graphgps_ext.config_files import find_config, find_space, shipped_configs
-from graphgps_ext.pipeline.configure import configure, current_config
+from graphgps_ext.common.config_files import find_config, find_space, shipped_configs
+from graphgps_ext.pipeline.resolving import read_config
 from graphgps_ext.tuning import search
 from graphgps_ext.tuning.space import draw, read_space
 
@@ -36,7 +36,7 @@ def trials(study=STUDY):
 
 
 def replace_training(monkeypatch, scores):
-    monkeypatch.setattr(search, "scores_by_stage", lambda runs: (score for score in scores()))
+    monkeypatch.setattr(search, "train_by_stages", lambda _, report: [*map(report, scores())])
 
 
 @pytest.mark.parametrize(("metric", "best"), [("auc", max), ("loss", min)])
@@ -79,12 +79,12 @@ def test_an_interrupted_study_ends_like_an_undisturbed_one(monkeypatch, finished
 
 def test_a_second_job_shares_the_budget_and_leaves_the_running_trial_alone(monkeypatch):
     def meanwhile():
-        monkeypatch.setattr(search, "scores_by_stage", real)
+        monkeypatch.setattr(search, "train_by_stages", real)
         tune("--trials 3")
         assert list(trials().state) == ["running", "complete", "complete"]
         yield 2.0
 
-    real = search.scores_by_stage
+    real = search.train_by_stages
     replace_training(monkeypatch, meanwhile)
     tune("--trials 3")
     assert list(trials().state) == ["complete"] * 3 and trials().val[0] == 2
@@ -198,8 +198,7 @@ def test_a_wrong_space_is_refused_before_any_trial(space, message):
 
 
 def drawn(name, count):
-    configure(find_config("node/photo-ALS"), [])
-    space = read_space(find_space(name), current_config())
+    space = read_space(find_space(name), read_config(find_config("node/photo-ALS")))
     study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
     return pd.DataFrame([draw(space, study.ask()) for _ in range(count)])
 

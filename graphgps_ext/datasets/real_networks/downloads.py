@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 from graphgps_ext.errors import InputError, StorageError
-from graphgps_ext.files import drafting, writing
+from graphgps_ext.machine.files import drafting, writing
 
 SERVER = "https://raw.githubusercontent.com"
 TIMEOUT = 60  # seconds

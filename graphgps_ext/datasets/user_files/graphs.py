@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from torch_geometric.data import Data
 
-from graphgps_ext.conventions import SPLITS
+from graphgps_ext.common.conventions import SPLITS
 from graphgps_ext.datasets.splits import part_name
 from graphgps_ext.errors import InputError, suggestion
 
@@ -57,6 +57,11 @@ class UserGraphs(Sequence[Data]):
 
     def __getitem__(self, index: int) -> Data:  # type: ignore[override]
         return self.graphs[index]
+
+    def column_names(self, attribute: str) -> list[str]:
+        """Name the columns of x or edge_attr, by their numbers if the data has no names."""
+        width = self[0][attribute].size(1) if attribute in self[0] else 0
+        return self.schema.names(attribute) or [f"{attribute}[{n}]" for n in range(width)]
 
 
 def split_name(text: object) -> str:

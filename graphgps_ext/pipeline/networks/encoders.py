@@ -8,9 +8,9 @@ from torch import Tensor
 from torch.nn import BatchNorm1d, Linear, Module, ModuleList, Parameter
 from torch_geometric.data import Data
 from torch_geometric.graphgym import register
-from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.errors import InputError
+from graphgps_ext.graphgym.global_config import cfg
 from graphgps_ext.pipeline.networks.positional import ENCODINGS
 
 # The means and standard deviations of the training splits, as toenshoff/LRGB has them. Nodes have

@@ -7,10 +7,10 @@ from torch import Tensor
 from torch.nn import Linear, Module, Sequential
 from torch_geometric.data import Data
 from torch_geometric.graphgym import register
-from torch_geometric.graphgym.config import cfg
 from torch_geometric.graphgym.models.head import GNNNodeHead
 from torch_geometric.graphgym.models.layer import MLP, new_layer_config
 
+from graphgps_ext.graphgym.global_config import cfg
 from graphgps_ext.nn.dropout import Dropout
 from graphgps_ext.nn.links import with_new_negatives
 
@@ -63,6 +63,12 @@ class Embedder(Module):
             self.network(batch)
         x = seen[0].to_dense()
         return x if self.pool is None else self.pool(x, batch.batch), None
+
+
+def rows_of_split(_: Any, batch: Any) -> Any:
+    """Select a head's rows as a later PyG does: a batch that names no split gives all of them."""
+    rows = batch[f"{batch.split}_mask"] if "split" in batch else slice(None)
+    return batch.x[rows], None if batch.y is None else batch.y[rows]
 
 
 HEADS = {"inductive_node": GNNNodeHead, "mlp_graph": GraphHead, "inductive_edge": LinkHead}

@@ -7,12 +7,12 @@ from torch import Tensor
 from torch.nn import Identity, Linear, Module, Sequential
 from torch_geometric.data import Data
 from torch_geometric.graphgym import register
-from torch_geometric.graphgym.config import cfg
 from torch_geometric.graphgym.models.gnn import FeatureEncoder, GNNPreMP
 from torch_geometric.nn import global_mean_pool
 
 from graphgps_ext.errors import InputError, check_at_least
 from graphgps_ext.graphgym.adapters import FeedForward
+from graphgps_ext.graphgym.global_config import cfg
 from graphgps_ext.pipeline.networks.gps import GPSLayer
 from graphgps_ext.pipeline.networks.message_passing import activation, custom_gnn_layer
 

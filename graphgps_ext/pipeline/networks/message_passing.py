@@ -12,11 +12,11 @@ from torch.nn import BatchNorm1d, Linear, Module, ReLU, Sequential
 from torch_geometric import nn as pyg
 from torch_geometric.data import Data
 from torch_geometric.graphgym import register
-from torch_geometric.graphgym.config import cfg
 from torch_geometric.graphgym.models.layer import new_layer_config
 
 from graphgps_ext.errors import InputError, check_at_least, check_between
 from graphgps_ext.graphgym.adapters import Adapter
+from graphgps_ext.graphgym.global_config import cfg
 from graphgps_ext.graphgym.registry import LAYERS, registered_name
 from graphgps_ext.graphgym.weights import edge_weights
 from graphgps_ext.kernels import shared_graph
@@ -47,7 +47,7 @@ class RegistryLayer(Module):
         return self.layer(copy.copy(batch)).x
 
 
-class PyGLayer(Module):
+class BaselineLayer(Module):
     def __init__(self, conv: Module, *inputs: str) -> None:
         super().__init__()
         self.conv, self.inputs = conv, ("x", "edge_index", *inputs)
@@ -56,7 +56,7 @@ class PyGLayer(Module):
         return self.conv(*(batch[name] for name in self.inputs))
 
 
-class WeightedLayer(PyGLayer):
+class WeightedLayer(BaselineLayer):
     def forward(self, batch: Data) -> Tensor:
         return self.conv(batch.x, batch.edge_index, edge_weights(batch).get("edge_weight"))
 
@@ -110,7 +110,7 @@ def appnp(width: int) -> Module:
 
 def gine(*mlp: Module) -> Module:
     require_edge_encoder("GINE")
-    return PyGLayer(pyg.GINEConv(Sequential(*mlp)), "edge_attr")
+    return BaselineLayer(pyg.GINEConv(Sequential(*mlp)), "edge_attr")
 
 
 def gated(width: int, act: Module, dropout: float) -> Module:

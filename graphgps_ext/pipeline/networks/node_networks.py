@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 from torch_geometric.data import Data
-from torch_geometric.graphgym.config import cfg
 
 from graphgps_ext.errors import InputError, blaming
 from graphgps_ext.graphgym import als, hoga
+from graphgps_ext.graphgym.global_config import cfg
 from graphgps_ext.graphgym.weights import edge_weights
 from graphgps_ext.graphgym.widths import head_width
 from graphgps_ext.nn import HoGAGAT, HoGAGRAND, MultiLayerALS, SingleLayerALS
@@ -45,7 +45,7 @@ def keep_hidden(batch: Data, hidden: Tensor) -> None:
 
 
 def require_layer(name: str) -> None:
-    if cfg.dataset.node_encoder or cfg.dataset.edge_encoder or label_level() != "node":
+    if cfg.dataset.node_encoder or cfg.dataset.edge_encoder or label_level(cfg) != "node":
         raise InputError(
             f"model.type {cfg.model.type} predicts for nodes, and has its own encoder and head. "
             "For dataset.node_encoder, dataset.edge_encoder or gnn.head, use custom_gnn."

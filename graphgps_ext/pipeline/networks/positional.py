@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 from torch.nn import BatchNorm1d, Identity, Linear, Module, ReLU, Sequential
 from torch_geometric.data import Data
-from torch_geometric.graphgym.config import cfg
 from yacs.config import CfgNode
 
 from graphgps_ext.datasets.positional_records import LapPERecipe, RWSERecipe
 from graphgps_ext.errors import InputError, check_at_least, check_between
+from graphgps_ext.graphgym.global_config import cfg
 from graphgps_ext.pipeline.host_hints import check_built_in
 from graphgps_ext.transforms.positional import LAPLACIAN_NORMS, VECTOR_NORMS
 

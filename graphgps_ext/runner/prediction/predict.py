@@ -15,13 +15,14 @@ from torch import Tensor
 from torch.nn import Module
 from torch_geometric.data import Batch, Data
 
-from graphgps_ext.datasets.user_files import Schema, UserGraphs
+from graphgps_ext.common.config import Config
+from graphgps_ext.datasets.user_files import UserGraphs
 from graphgps_ext.errors import InputError, check_choice
 from graphgps_ext.pipeline.labels import Task
+from graphgps_ext.pipeline.lending import lent, torch_threads
+from graphgps_ext.pipeline.model_inputs import ModelInputs
 from graphgps_ext.pipeline.networks.heads import Embedder
-from graphgps_ext.pipeline.parts import Parts
-from graphgps_ext.pipeline.restoring import Selection, restore, select
-from graphgps_ext.pipeline.settings import Settings
+from graphgps_ext.pipeline.restoring import TrainedModel, Wanted, restore, select
 from graphgps_ext.results.checkpoints import State, best_checkpoint
 from graphgps_ext.results.comparisons import chosen_run
 from graphgps_ext.results.folders import RunFolder
@@ -41,9 +42,10 @@ def predict(
     embeddings: str | None = None,
     nodes: Path | None = None,
 ) -> Path:
-    """`what` is a split of the run's own data, "all" of it, or the path of new graphs.
+    """Write a finished run's predictions to a CSV file, and return its path.
 
-    `run` may be a comparison, and `embeddings` is "node" or "graph".
+    `what` is a split of the run's own data, "all" of it, or the path of new graphs. `run` may be a
+    comparison, and `embeddings` is "node" or "graph".
     """
     run = chosen_run(run)
     checkpoint = best_checkpoint(folder := RunFolder(run))
@@ -59,59 +61,62 @@ def predict(
 def predictions(
     run: RunFolder,
     checkpoint: State,
-    what: str | Path | UserGraphs,
+    what: Wanted,
     overrides: Sequence[str] = (),
     embeddings: str | None = None,
     nodes: Path | None = None,
 ) -> Iterator[pd.DataFrame]:
-    model, settings = restore_on_device(checkpoint, overrides)
-    schema = Schema(**checkpoint["graphgps_ext"]["schema"])
-    selection = select(what, schema, partial(own_split, run), nodes)
-    if getattr(selection.graphs, "unreadable", None):
-        print(selection.graphs.notes[0], file=sys.stderr)
-    if embeddings is not None:
-        check_choice("kind of embeddings", embeddings, ("node", "graph"))
-        graphs, parts = selection.data
-        if embeddings == "graph" and parts is not None and parts.evaluates_parts:
-            raise InputError("The embedding of a whole graph needs val.sampler full_batch.")
-        if len(graphs) == 1 and embeddings != settings.task.level:  # The mask is of other things.
-            selection = selection._replace(chosen=None)
-        model = Embedder(model, embeddings)
-        settings = replace(settings, task=Task(embeddings, "embedding", "embedding"))
-    return tables(model, settings, selection, schema)
+    """Yield the table of predictions or embeddings, a batch at a time."""
+    model, config, schema = trained = restore_on_device(checkpoint, overrides)
+    with torch_threads(config):
+        named, inputs, chosen = select(trained, what, partial(own_split, run), nodes)
+        if getattr(named, "unreadable", None):
+            print(named.notes[0], file=sys.stderr)
+        task, is_single = Task.of(config), len(inputs.graphs) == 1
+        if embeddings is not None:
+            check_choice("kind of embeddings", embeddings, ("node", "graph"))
+            if embeddings == "graph" and inputs.parts is not None and inputs.parts.evaluates_parts:
+                raise InputError("The embedding of a whole graph needs val.sampler full_batch.")
+            if is_single and embeddings != task.level:  # The mask is of other things.
+                chosen = None
+            with lent(config):
+                model, task = (
+                    Embedder(model, embeddings),
+                    Task(embeddings, "embedding", "embedding"),
+                )
+        naming = replace(named if isinstance(named, UserGraphs) else UserGraphs([]), schema=schema)
+        numbers = torch.arange(len(inputs.graphs))
+        numbers = numbers if chosen is None or is_single else numbers[chosen]
+        for output in outputs(model, config, inputs, numbers):
+            rows = prediction_rows(*output, naming, task)
+            yield rows[chosen.numpy()] if is_single and chosen is not None else rows
 
 
-def restore_on_device(checkpoint: State, overrides: Sequence[str]) -> tuple[Module, Settings]:
-    model, settings = restore(checkpoint, overrides)
-    own_choice(model, torch.device(settings.hardware.accelerator, 0))
-    return model.to(settings.hardware.accelerator), settings
+def restore_on_device(checkpoint: State, overrides: Sequence[str]) -> TrainedModel:
+    model, config, _ = trained = restore(checkpoint, overrides)
+    own_choice(model, torch.device(config.accelerator, 0))
+    model.to(config.accelerator)
+    return trained
 
 
 @torch.no_grad()
-def tables(
-    model: Module, settings: Settings, selection: Selection, schema: Schema
-) -> Iterator[pd.DataFrame]:
-    named, (graphs, parts), chosen = selection
-    naming = replace(named if isinstance(named, UserGraphs) else UserGraphs([]), schema=schema)
-    if parts is not None and parts.evaluates_parts:
-        out = output_by_parts(model, settings, parts)
-        whole = Batch.from_data_list([Data(num_nodes=len(out))])
-        rows = prediction_rows(out, whole, torch.tensor([0]), naming, settings.task)
-        yield rows if chosen is None else rows[chosen.numpy()]
+def outputs(
+    model: Module, config: Config, inputs: ModelInputs, numbers: Tensor
+) -> Iterator[tuple[Tensor, Batch, Tensor]]:
+    """Yield the output for each batch of these graphs, with the batch and the graphs' numbers."""
+    (graphs, parts), device, size = inputs, config.accelerator, config.train.batch_size
+    if parts is not None and parts.evaluates_parts:  # in the batches that training evaluated
+        every = torch.arange(len(parts.partition))
+        with lent(config, config.seed):
+            outs = [
+                model(parts.join(some.tolist()).to(device))[0].cpu() for some in every.split(size)
+            ]
+        out = torch.cat(outs)[parts.partition.nodes_of(every.tolist()).argsort()]
+        yield out, Batch.from_data_list([Data(num_nodes=len(out))]), numbers
         return
-    takes_all = chosen is None or len(graphs) == 1
-    numbers = torch.arange(len(graphs))[slice(None) if takes_all else chosen]
-    batches = numbers.split(settings.batch_size)
-    with closing(Loader(graphs, settings.hardware)) as loader:
-        for batch, graph_numbers in zip(loader.fetch(batches), batches):
-            out, _ = model(batch.to(settings.hardware.accelerator))
-            rows = prediction_rows(out.cpu(), batch.cpu(), graph_numbers, naming, settings.task)
-            yield rows if chosen is None or len(graphs) > 1 else rows[chosen.numpy()]
-
-
-def output_by_parts(model: Module, settings: Settings, parts: Parts) -> Tensor:
-    """From the batches that training evaluated, in the order of the graph's nodes."""
-    numbers, device = torch.arange(len(parts.partition)), settings.hardware.accelerator
-    batches = (parts.join(batch.tolist()) for batch in numbers.split(settings.batch_size))
-    out = torch.cat([model(batch.to(device))[0].cpu() for batch in batches])
-    return out[parts.partition.nodes_of(numbers.tolist()).argsort()]
+    with closing(Loader(graphs, config)) as loader:
+        batches = loader.fetch(numbers.split(size))
+        for some in numbers.split(size):
+            with lent(config, config.seed):
+                out, _ = model((batch := next(batches)).to(device))
+            yield out.cpu(), batch.cpu(), some

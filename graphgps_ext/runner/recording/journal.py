@@ -8,25 +8,26 @@ import uuid
 import torch
 from pytorch_lightning.loggers import WandbLogger
 
-from graphgps_ext.conventions import SPLITS
+from graphgps_ext.common.conventions import SPLITS
+from graphgps_ext.machine.signals import Stopped
 from graphgps_ext.results.checkpoints import Checkpoints, State
 from graphgps_ext.results.digits import score_text
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.results.rows import Row, append_row, rounded_row, write_rows
-from graphgps_ext.runner.recording.progress import Progress
+from graphgps_ext.runner.recording.progress import Display, Progress
 from graphgps_ext.runner.recording.provenance import kernel_backends, record_attempt
 from graphgps_ext.runner.recording.wandb_log import start_tracking, track_epoch
 from graphgps_ext.runner.training.loop import Loop
-from graphgps_ext.signals import Stopped
 
 
 class Journal:
-    def __init__(self, folder: RunFolder, loop: Loop, about: State) -> None:
-        """`about` goes into every checkpoint."""
-        self.folder, self.loop, self.settings = folder, loop, loop.settings
+    """Writes a run's rows, log and checkpoints. `about` goes into every checkpoint."""
+
+    def __init__(self, folder: RunFolder, loop: Loop, about: State, display: Display) -> None:
+        self.folder, self.loop, self.config = folder, loop, loop.config
         self.about: State = {**about, "id": uuid.uuid4().hex}
         self.checkpoints, self.saved_at = Checkpoints(folder), time.monotonic()
-        self.progress = Progress(folder, loop.settings.schedule, loop.processes.leads)
+        self.progress = Progress(folder, loop.config, display if loop.processes.leads else "silent")
         self.tracker: WandbLogger | None = None
 
     @property
@@ -36,7 +37,7 @@ class Journal:
 
     @property
     def is_overdue(self) -> bool:
-        return time.monotonic() - self.saved_at >= 60 * self.settings.saving.minutes
+        return time.monotonic() - self.saved_at >= 60 * self.config.train.ckpt_minutes
 
     def find_checkpoint(self) -> State | None:
         if (state := self.checkpoints.newest(self.progress.say)) is None:
@@ -46,20 +47,20 @@ class Journal:
 
     def begin(self, earlier_backend: str | None, notes: list[str]) -> None:
         loop, processes, say = self.loop, self.loop.processes, self.progress.say
-        settings = self.settings
+        config = self.config
         record_attempt(
             self.folder,
             epoch=loop.epoch,
             batches_done=loop.batches_done,
-            accelerator=self.settings.hardware.accelerator,
+            accelerator=config.accelerator,
             processes=processes.size,
             threads=torch.get_num_threads(),
             backends=kernel_backends(loop.model, processes.fabric.device),
         )
         say(
-            f"seed {settings.seed}, split {settings.split_index}, {loop.parameter_count:,} "
+            f"seed {config.seed}, split {config.dataset.split_index}, {loop.parameter_count:,} "
             f"parameters, {self.about['data']}, on {f'{processes.size} × ' * (processes.size > 1)}"
-            f"{self.settings.hardware.accelerator}"
+            f"{config.accelerator}"
         )
         for note in notes:
             say(note)
@@ -70,14 +71,12 @@ class Journal:
             self.progress.bar.update(loop.epoch)
         if self.folder.started:  # Rows after the checkpoint are about to be written again.
             self.write_history()
-        if self.settings.wandb:
-            self.tracker = start_tracking(
-                self.folder, self.about["id"], self.settings.wandb, self.settings.config
-            )
+        if config.wandb.use:
+            self.tracker = start_tracking(self.folder, self.about["id"], config)
 
     def rounded(self, row: Row) -> Row:
         """Round a row for the files. The best epoch is chosen from the exact scores."""
-        return rounded_row(row, self.settings.digits) | {"lr": row["lr"]}
+        return rounded_row(row, self.config.round) | {"lr": row["lr"]}
 
     def write_history(self) -> None:
         for split in SPLITS:
@@ -105,24 +104,24 @@ class Journal:
 
     def say_stopped(self, stop: Stopped) -> None:
         outlook = "To go on, run the same command"
-        if not self.settings.saving.auto_resume:
+        if not self.config.train.auto_resume:
             outlook += " with train.auto_resume True"
-        if not self.settings.saving.enabled:
+        if not self.config.train.enable_ckpt:
             outlook = "There is no checkpoint, because train.enable_ckpt is off"
         self.progress.say(f"stopped by {stop.signal.name} at {self.position}. {outlook}.")
 
     def finish(self) -> None:
-        history, metric = self.loop.history, self.settings.schedule.metric_best
+        history, metric = self.loop.history, self.config.metric_best
         train, val, test = (history.best[split] for split in SPLITS)
         self.write_history()  # Durably, this time.
-        if self.settings.saving.enabled:
+        if self.config.train.enable_ckpt:
             self.save_best()
         self.folder.finish(
-            seed=self.settings.seed,
-            split_index=self.settings.split_index,
+            seed=self.config.seed,
+            split_index=self.config.dataset.split_index,
             metric_best=metric,
             best_epoch=val["epoch"],
-            **self.loop.watch.summary(
+            **self.loop.monitor.summary(
                 [row for rows in history.epochs for row in rows.values()], self.rounded(train)
             ),
         )

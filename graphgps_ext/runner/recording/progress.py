@@ -1,39 +1,28 @@
 """A progress bar on a terminal, and plain lines in logs."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from typing import Literal
 
 from tqdm import tqdm
 
-from graphgps_ext.files import writing
-from graphgps_ext.pipeline.settings import Schedule
+from graphgps_ext.common.config import Config
+from graphgps_ext.machine.files import writing
 from graphgps_ext.results.digits import score_text
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.results.rows import Row
 
-_always_bar = ContextVar("always_bar", default=False)
-
-
-@contextmanager
-def showing_bars() -> Iterator[None]:
-    """Even where the output is no terminal, as in a notebook."""
-    token = _always_bar.set(True)
-    try:
-        yield
-    finally:
-        _always_bar.reset(token)
+# "auto" is a bar on a terminal, and lines elsewhere. A run keeps its log in any case.
+Display = Literal["auto", "bar", "silent"]
 
 
 class Progress:
-    def __init__(self, run: RunFolder, schedule: Schedule, has_bar: bool) -> None:
+    def __init__(self, run: RunFolder, config: Config, display: Display) -> None:
         self.log_file, self.title = run.path / "logging.log", run.title
-        self.metric = schedule.metric_best
-        self.on_terminal = has_bar and (sys.stdout.isatty() or _always_bar.get())
+        self.metric, self.is_silent = config.metric_best, display == "silent"
+        self.on_terminal = display == "bar" or (display == "auto" and sys.stdout.isatty())
         self.bar = tqdm(
             desc=self.title,
-            total=schedule.max_epoch,
+            total=config.optim.max_epoch,
             unit="epoch",
             file=sys.stdout,
             leave=False,
@@ -63,7 +52,7 @@ class Progress:
     def say(self, message: str, shown: bool = True) -> None:
         with writing(self.log_file), self.log_file.open("a", encoding="utf-8") as file:
             print(message, file=file)
-        if shown:
+        if shown and not self.is_silent:
             self.bar.write(f"{self.title}: {message}", file=sys.stdout)
             sys.stdout.flush()
 

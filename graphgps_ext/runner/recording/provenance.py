@@ -8,10 +8,11 @@ from typing import Any
 import torch
 from torch.nn import Module
 
-from graphgps_ext import __version__, slurm
-from graphgps_ext.compat import cpu_name
-from graphgps_ext.cores import usable_cores
+from graphgps_ext import __version__
+from graphgps_ext.common.compat import cpu_name
 from graphgps_ext.kernels.backends import select_backend
+from graphgps_ext.machine import slurm
+from graphgps_ext.machine.cores import usable_cores
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.results.rows import append_row
 from graphgps_ext.runner.training.backend_choice import requested_backends

@@ -1,27 +1,22 @@
 """Weights & Biases, through Lightning's logger."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from pytorch_lightning.loggers import WandbLogger
 
-from graphgps_ext.config_files import flatten
+from graphgps_ext.common.config import Config
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.runner.training.history import History
 
 
-def start_tracking(
-    run: RunFolder, run_id: str, options: Mapping[str, Any], config: Mapping[str, Any]
-) -> WandbLogger:
-    """Goes on with the run of that id, if there is one."""
+def start_tracking(run: RunFolder, run_id: str, config: Config) -> WandbLogger:
+    """Start a run in W&B, or go on with the one of that id."""
     return WandbLogger(
-        options["name"] or run.title,
+        config.wandb.name or run.title,
         run.path,
         id=run_id,
-        project=options["project"],
-        entity=options["entity"] or None,
+        project=config.wandb.project,
+        entity=config.wandb.entity or None,
         group=run.path.parent.name,
-        config=dict(flatten(config)),
+        config=dict(config),
     )
 
 

@@ -10,29 +10,30 @@ from torch import Tensor
 from torch.nn import Module
 from torch_geometric.data import Batch, Data
 
+from graphgps_ext.common.config import Config
 from graphgps_ext.errors import InputError
 from graphgps_ext.kernels.cache import derived
 from graphgps_ext.pipeline.labels import Task, is_known
-from graphgps_ext.pipeline.settings import Settings
+from graphgps_ext.pipeline.losses import batch_loss
 from graphgps_ext.runner.training.metrics import Tally
 
 
 def score_batch(
-    model: Module, batch: Data, tallies: Mapping[str, Tally], fabric: Fabric, settings: Settings
+    model: Module, batch: Data, tallies: Mapping[str, Tally], fabric: Fabric, config: Config
 ) -> tuple[Tensor, int]:
-    """One forward pass, for a batch of one split or for a single graph's several.
+    """Do one forward pass, for a batch of one split or for a single graph's several.
 
-    Returns the mean loss of the last split, and the number of labels in it. The labelled rows are
+    Return the mean loss of the last split, and the number of labels in it. The labelled rows are
     found before the batch moves, so that nothing here waits for a GPU.
     """
-    is_many = isinstance(batch, Batch)
-    is_complete = is_many and has_all_labels(batch, settings.task)
+    task, is_many = Task.of(config), isinstance(batch, Batch)
+    is_complete = is_many and has_all_labels(batch, task)
     masked = {} if is_many else {split: masked_rows(batch, split, fabric) for split in tallies}
     # A single graph moves once, and keeps its sparse structure. GraphGym's layers overwrite x.
     batch = copy.copy(batch.to(fabric.device, non_blocking=fabric.device.type == "cuda"))
     with fabric.autocast():
         out, labels = model(batch)
-    out, labels = out.to(torch.get_default_dtype()), settings.task.rows(labels, len(out))
+    out, labels = out.to(torch.get_default_dtype()), task.rows(labels, len(out))
     loss, count = out[:0].sum(), 0
     for split, tally in tallies.items():
         chosen = out, labels
@@ -41,12 +42,12 @@ def score_batch(
             chosen = out.index_select(0, rows), labels.index_select(0, rows)
         if not (count := len(chosen[0])):
             continue
-        loss = settings.loss(*chosen)
+        loss = batch_loss(config, *chosen)
         tally.add_mean("loss", loss, count)
         tally.add_outputs(*chosen)
         if split != "train" and tally.kind == "link":
             tally.add_ranks(batch)
-        if split != "train" and settings.scores_smoothness:
+        if split != "train" and config.train.eval_smoothing_metrics:
             tally.add_smoothness(batch)
     return loss, count
 

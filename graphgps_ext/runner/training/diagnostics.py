@@ -7,17 +7,19 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 
-from graphgps_ext.graphgym.registry import Diagnostics
+from graphgps_ext.graphgym.registry import LAYERS
 from graphgps_ext.kernels import deferred
 from graphgps_ext.results.rows import Row
 from graphgps_ext.runner.training.metrics import Tally
 
 
-class Watch:
-    def __init__(self, model: Module, diagnostics: Sequence[Diagnostics]) -> None:
+class LayerMonitor:
+    """Reads the diagnostics of a model's layers."""
+
+    def __init__(self, model: Module) -> None:
         self.watched = [
             (wanted, [part for part in model.modules() if isinstance(part, wanted.module)])
-            for wanted in diagnostics
+            for wanted in filter(None, (kind.diagnostics for kind in LAYERS.values()))
         ]
 
     def by_module(self, kind: str) -> Iterator[tuple[str, list[Tensor]]]:
@@ -49,7 +51,7 @@ class Watch:
         }
 
     def summary(self, rows: Sequence[Row], best_training_row: Row) -> Row:
-        """Over all the rows of a run, with the ranges of its best epoch."""
+        """Sum up all the rows of a run, and add the ranges of its best epoch."""
         rules = {"means": lambda x: round(sum(x) / len(x), 2), "peaks": max, "counts": sum}
         summary = {
             name: rule(values)  # type: ignore[operator]
@@ -58,4 +60,6 @@ class Watch:
             for name in getattr(wanted, kind)
             if (values := [row[name] for row in rows if name in row])
         }
-        return summary | {key: best_training_row[key] for key in self.ranges()}
+        names = (name for wanted, _ in self.watched for name in wanted.ranges)
+        ends = (f"{name}_{end}" for name in names for end in ("min", "max"))
+        return summary | {key: best_training_row[key] for key in ends if key in best_training_row}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from graphgps_ext.pipeline.settings import Schedule
+from graphgps_ext.common.config import Config
 from graphgps_ext.results.rows import Row
 
 Epoch = dict[str, Row]  # A row for each split that was measured.
@@ -10,8 +10,8 @@ TIE = 1e-5  # A smaller relative gain may be a rounding error, and the earlier e
 
 
 class History:
-    def __init__(self, schedule: Schedule, epochs: Iterable[Epoch] = ()) -> None:
-        self.schedule = schedule
+    def __init__(self, config: Config, epochs: Iterable[Epoch] = ()) -> None:
+        self.config = config
         self.epochs: list[Epoch] = []
         self.best: Epoch = {}
         for rows in epochs:
@@ -31,9 +31,17 @@ class History:
 
     @property
     def is_complete(self) -> bool:
-        out_of_patience = 0 < self.schedule.patience <= self.epochs_since_best
-        return out_of_patience or len(self.epochs) >= self.schedule.max_epoch
+        out_of_patience = 0 < self.config.train.patience <= self.epochs_since_best
+        return out_of_patience or len(self.epochs) >= self.config.optim.max_epoch
+
+    @property
+    def best_score(self) -> float:
+        return self.best["val"][self.config.metric_best]
+
+    def is_due(self, period: int) -> bool:
+        """Tell whether the epoch under way ends a period of that many, or the run."""
+        return (count := len(self.epochs) + 1) % period == 0 or count == self.config.optim.max_epoch
 
     def improves(self, rows: Epoch) -> bool:
-        score, best = (epoch["val"][self.schedule.metric_best] for epoch in (rows, self.best))
-        return (best - score if self.schedule.minimize else score - best) > TIE * abs(best)
+        gain = rows["val"][self.config.metric_best] - self.best_score
+        return (-gain if self.config.metric_agg == "argmin" else gain) > TIE * abs(self.best_score)

@@ -10,79 +10,86 @@ import numpy as np
 import torch
 import yaml
 from torch.nn import Module
-from torch_geometric import seed_everything
+from torch_geometric.data import Data
 
+from graphgps_ext.common.config import Config
 from graphgps_ext.errors import InputError
 from graphgps_ext.kernels import deferred
-from graphgps_ext.pipeline.restoring import load_weights
-from graphgps_ext.pipeline.settings import Settings
+from graphgps_ext.pipeline.building import count_parameters, load_weights
+from graphgps_ext.pipeline.labels import Task
+from graphgps_ext.pipeline.lending import lent
+from graphgps_ext.pipeline.optimization import optimizer_and_scheduler
 from graphgps_ext.results.checkpoints import State
 from graphgps_ext.results.rows import Row
 from graphgps_ext.runner.training.batch_scores import check_loss, score_batch
 from graphgps_ext.runner.training.batches import ManyGraphs, OneGraph
-from graphgps_ext.runner.training.diagnostics import Watch
+from graphgps_ext.runner.training.diagnostics import LayerMonitor
 from graphgps_ext.runner.training.history import History
 from graphgps_ext.runner.training.metrics import Tally
 from graphgps_ext.runner.training.processes import Processes
 
 
 class Loop:
-    """The order of batches and all random numbers follow from the seed, the epoch and the batch.
+    """Trains and scores a model, with its config lent to GraphGym for one step at a time.
 
-    So a checkpoint needs only that position, and is as good for another number of processes.
+    The order of batches and all random numbers follow from the seed, the epoch and the batch. So a
+    checkpoint needs only that position, and is as good for another number of processes.
     """
 
     def __init__(
-        self, model: Module, settings: Settings, data: ManyGraphs | OneGraph, processes: Processes
+        self, model: Module, config: Config, data: ManyGraphs | OneGraph, processes: Processes
     ) -> None:
-        self.model, self.settings, self.data = model, settings, data
+        self.model, self.config, self.data, self.kind = model, config, data, Task.of(config).kind
         self.processes, self.fabric = processes, processes.fabric
-        optimizer, self.scheduler = settings.optimization(model.to(self.fabric.device).parameters())
+        with lent(config):
+            parameters = model.to(self.fabric.device).parameters()
+            optimizer, self.scheduler = optimizer_and_scheduler(config, parameters)
         self.parallel_model, self.optimizer = self.fabric.setup(model, optimizer)
-        self.parameter_count = sum(parameter.numel() for parameter in model.parameters())
-        self.watch = Watch(model, settings.diagnostics)
-        self.history, self.best_weights = History(settings.schedule), self.weights()
-        self.batches_done, self.tally = 0, Tally(self.settings.task.kind)
+        self.parameter_count, self.monitor = count_parameters(model), LayerMonitor(model)
+        self.history, self.best_weights = History(config), self.weights()
+        self.batches_done, self.tally = 0, Tally(self.kind)
 
     @property
     def epoch(self) -> int:
         return len(self.history.epochs)
 
     def train(self) -> Iterator[None]:
-        """The rest of this epoch's training. Pauses after each step of the optimiser."""
+        """Do the rest of this epoch's training, and pause after each step of the optimiser."""
         self.model.train()
-        clock = time.perf_counter()
-        for batch, counts in self.data.training(self.epoch, self.batches_done):
-            position = self.settings.seed, self.epoch, self.batches_done, self.processes.rank
-            seed_everything(int(np.random.SeedSequence(position).generate_state(1)[0]))
+        batches = self.data.training(self.epoch, self.batches_done)
+        while self.batches_done < self.data.batch_count:
+            position = self.config.seed, self.epoch, self.batches_done, self.processes.rank
             self.batches_done += 1
             is_last = self.batches_done == self.data.batch_count
-            steps = is_last or self.batches_done % self.settings.batch_accumulation == 0
-            tallies = {"train": self.tally} if counts else {}
-            loss, count = score_batch(
-                self.parallel_model, batch, tallies, self.fabric, self.settings
-            )
-            # On a GPU the sum lacks the latest steps, whose losses are still on their way.
-            loss_sum, total = self.processes.reduce(self.tally.sums.get("loss", [0.0])[0], count)
-            check_loss(loss_sum, "train", self.epoch)
-            # DDP averages over the processes, but each label should weigh the same.
-            self.fabric.backward(loss * (self.processes.size * count / max(total, 1)))
-            if counts:
-                self.watch.add_batch(self.tally)
-            if steps:
-                self.step()
+            steps = is_last or self.batches_done % self.config.optim.batch_accumulation == 0
+            with lent(self.config, int(np.random.SeedSequence(position).generate_state(1)[0])):
+                clock = time.perf_counter()
+                self.add_gradients(*next(batches))
+                if steps:
+                    self.step()
                 if is_last:
                     deferred.flush()
                 self.tally.seconds += time.perf_counter() - clock
+            if steps:
                 yield
-                clock = time.perf_counter()
+
+    def add_gradients(self, batch: Data, counts: bool) -> None:
+        tallies = {"train": self.tally} if counts else {}
+        loss, count = score_batch(self.parallel_model, batch, tallies, self.fabric, self.config)
+        # On a GPU the sum lacks the latest steps, whose losses are still on their way.
+        loss_sum, total = self.processes.reduce(self.tally.sums.get("loss", [0.0])[0], count)
+        check_loss(loss_sum, "train", self.epoch)
+        # DDP averages over the processes, but each label should weigh the same.
+        self.fabric.backward(loss * (self.processes.size * count / max(total, 1)))
+        if counts:
+            self.monitor.add_batch(self.tally)
 
     def step(self) -> None:
-        if self.settings.clip_norm is not None:
+        if self.config.optim.clip_grad_norm:
             self.fabric.clip_gradients(
                 self.parallel_model,
                 self.optimizer,
-                max_norm=self.settings.clip_norm,
+                max_norm=self.config.optim.clip_grad_norm_value,
                 error_if_nonfinite=False,  # Loss scaling probes for overflow.
             )
         self.optimizer.step()
@@ -90,35 +97,32 @@ class Loop:
 
     @torch.no_grad()
     def evaluate(self, should_give_up: Callable[[], object] = lambda: False) -> dict[str, Tally]:
-        """This process's part of the validation and test splits, if this epoch has them."""
-        if not self.settings.schedule.evaluates(self.epoch):
+        """Score this process's part of the validation and test splits, if this epoch has them."""
+        if self.epoch and not self.history.is_due(self.config.train.eval_period):
             return {}
         self.processes.share_buffers(self.model.eval())
-        tallies = {split: Tally(self.settings.task.kind) for split in self.data.evaluated}
-        clock = time.perf_counter()
-        for batch, splits in self.data.evaluation():
-            if should_give_up():
-                break
-            score_batch(
-                self.model,
-                batch,
-                {split: tallies[split] for split in splits},
-                self.fabric,
-                self.settings,
-            )
-            self.watch.add_batch(tallies[splits[0]])
-            before, clock = clock, time.perf_counter()
-            tallies[splits[0]].seconds += clock - before
+        tallies = {split: Tally(self.kind) for split in self.data.evaluated}
+        with lent(self.config, self.config.seed):
+            clock = time.perf_counter()
+            for batch, splits in self.data.evaluation():
+                if should_give_up():
+                    break
+                own = {split: tallies[split] for split in splits}
+                score_batch(self.model, batch, own, self.fabric, self.config)
+                self.monitor.add_batch(tallies[splits[0]])
+                before, clock = clock, time.perf_counter()
+                tallies[splits[0]].seconds += clock - before
         return tallies
 
     def end_epoch(self, evaluated: dict[str, Tally]) -> None:
         tallies = {"train": self.tally} | evaluated
-        rows = {split: self.row(split, self.pooled(tally)) for split, tally in tallies.items()}
+        with lent(self.config):
+            rows = {split: self.row(split, self.pooled(tally)) for split, tally in tallies.items()}
+            self.scheduler.step()
         self.history.add(rows)
         if self.history.best is rows:
             self.best_weights = self.weights()
-        self.scheduler.step()
-        self.batches_done, self.tally = 0, Tally(self.settings.task.kind)
+        self.batches_done, self.tally = 0, Tally(self.kind)
 
     def pooled(self, tally: Tally) -> Tally:
         deferred.flush()
@@ -126,8 +130,8 @@ class Loop:
 
     def row(self, split: str, tally: Tally) -> Row:
         check_loss(tally.sums["loss"][0], split, self.epoch)
-        metric = self.settings.schedule.metric_best
-        scores = tally.scores() | (self.watch.ranges() if split == "train" else {})
+        metric = self.config.metric_best
+        scores = tally.scores() | (self.monitor.ranges() if split == "train" else {})
         if split != "train" and metric not in scores:
             raise InputError(
                 f"metric_best {metric} is undefined on the {split} part, whose labels "
@@ -137,12 +141,12 @@ class Loop:
         return {"epoch": self.epoch, "lr": rate, "params": self.parameter_count} | scores
 
     def weights(self) -> State:
-        """Named as in GraphGym's checkpoints."""
+        """Copy the weights, under the names that GraphGym's checkpoints have."""
         state = self.model.state_dict(prefix="model.")
         return {name: tensor.to("cpu", copy=True) for name, tensor in state.items()}
 
     def state(self) -> State:
-        """All processes must ask together. Every step so far has passed its checks."""
+        """Return all that a checkpoint needs. All processes must ask together."""
         tally = self.pooled(self.tally)
         check_loss(tally.sums.get("loss", [0.0])[0], "train", self.epoch)
         return {
@@ -160,23 +164,20 @@ class Loop:
     def restore(self, state: State) -> None:
         load_weights(self.model, state["state_dict"])
         planned = yaml.safe_load(state["graphgps_ext"]["config"])["optim"]["max_epoch"]
-        if planned == self.settings.schedule.max_epoch:
+        if planned == self.config.optim.max_epoch:
             self.optimizer.load_state_dict(state["optimizer"])
             self.scheduler.load_state_dict(state["scheduler"])
         else:
             self.join_longer_schedule(state)
         self.fabric.strategy.precision.load_state_dict(state["loss_scaler"])
-        self.history, self.best_weights = (
-            History(self.settings.schedule, state["rows"]),
-            state["best_state_dict"],
-        )
-        self.batches_done = state["batches_done"]
+        self.history = History(self.config, state["rows"])
+        self.best_weights, self.batches_done = state["best_state_dict"], state["batches_done"]
         if self.processes.leads:
             self.tally = Tally.joined([state["tally"]])
 
     def join_longer_schedule(self, state: State) -> None:
-        """The rate becomes what it would be by now, had the run been so long from its start."""
-        with warnings.catch_warnings():
+        """Set the rate to what it would be by now, had the run been so long from its start."""
+        with lent(self.config), warnings.catch_warnings():
             warnings.filterwarnings("ignore", r".*lr_scheduler\.step")
             for _ in state["rows"]:
                 self.scheduler.step()

@@ -3,7 +3,8 @@
 import logging
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 import torch
@@ -18,53 +19,50 @@ from lightning_fabric.strategies import DDPStrategy
 from torch import distributed
 from torch.nn import Module
 
-from graphgps_ext import slurm
-from graphgps_ext.cores import usable_cores
+from graphgps_ext.common.config import Config
 from graphgps_ext.errors import InputError
-from graphgps_ext.pipeline.settings import Hardware
+from graphgps_ext.machine import slurm
+from graphgps_ext.machine.cores import usable_cores
+from graphgps_ext.machine.signals import as_parent
+from graphgps_ext.pipeline.lending import lent
 from graphgps_ext.runner.training.backend_choice import own_choice
-from graphgps_ext.signals import as_parent
 
 T = TypeVar("T")
 
 
 class Processes:
-    """Only its leader, the process of rank 0, writes files and messages."""
+    """One or more processes. Only the leader, which has rank 0, writes files and messages."""
 
-    def __init__(self, hardware: Hardware) -> None:
-        environment, devices, nodes = layout(hardware)
-        available = torch.cuda.device_count() if hardware.accelerator == "cuda" else devices
+    def __init__(self, config: Config) -> None:
+        environment, devices, nodes = layout(config)
+        available = torch.cuda.device_count() if config.accelerator == "cuda" else devices
         if devices > available:
             raise InputError(
                 f"{devices} processes on this machine need a GPU each, but torch sees {available}. "
                 "Under SLURM, ask with --gpus-per-node, so that each task sees them all."
             )
-        if hardware.precision == "16-mixed" and hardware.accelerator == "cpu":
+        if config.precision == "16-mixed" and config.accelerator == "cpu":
             raise InputError("precision 16-mixed needs a GPU. On a CPU, use bf16-mixed.")
-        for name in "pytorch_lightning", "lightning_fabric":
-            logging.getLogger(name).setLevel(logging.WARNING)
         self.size = devices * nodes
         cores = usable_cores() // (1 if isinstance(environment, SLURMEnvironment) else devices)
-        self.threads = max(min(hardware.num_threads, cores), 1)
-        with warnings.catch_warnings():
-            # Lightning's advice names its own arguments, which a config cannot set.
-            warnings.filterwarnings("ignore", module="lightning")
+        self.threads = max(min(config.num_threads, cores), 1)
+        with quiet_lightning():
             self.fabric = Fabric(
-                accelerator=hardware.accelerator,
+                accelerator=config.accelerator,
                 # The last layer's edge update, for one, gets no gradient.
                 strategy=DDPStrategy(find_unused_parameters=True) if self.size > 1 else "auto",
                 devices=devices,
                 num_nodes=nodes,
-                precision=hardware.precision,
+                precision=config.precision,
                 plugins=environment,
             )
 
     def launch(self, model: Module) -> None:
-        """Unless srun or torchrun has started the others, this starts the command again."""
+        """Connect the processes. Unless srun or torchrun has started the others, this does."""
         backend = own_choice(model, self.fabric.device)
         if self.size > 1:  # Lightning would choose a number for the others.
             os.environ.setdefault("OMP_NUM_THREADS", str(self.threads))
-        with as_parent():
+        with quiet_lightning(), as_parent():
             self.fabric.launch()
         torch.set_num_threads(self.threads)
         self.rank, self.leads = self.fabric.global_rank, self.fabric.is_global_zero
@@ -89,7 +87,7 @@ class Processes:
         return everyone
 
     def by_leader(self, action: Callable[[], T]) -> T:
-        """All get the result. The leader alone reports an error, and the others leave quietly."""
+        """Let the leader act, and give all the result. Only the leader reports an error."""
         outcome: Any
         try:
             outcome = action() if self.leads else None
@@ -101,13 +99,24 @@ class Processes:
         return outcome
 
     def share_buffers(self, model: Module) -> None:
-        """Each process has batch norm statistics of its own. The leader's are those kept."""
+        """Give every process the leader's batch norm statistics."""
         for buffer in model.buffers() if self.size > 1 else ():
             distributed.broadcast(buffer, 0)
 
 
-def layout(hardware: Hardware) -> tuple[ClusterEnvironment, int, int]:
-    """Who starts the processes, how many run on each machine, and on how many machines."""
+@contextmanager
+def quiet_lightning() -> Iterator[None]:
+    """Hide Lightning's advice, which names its own arguments and not the keys of a config."""
+    with lent(Config({})), ExitStack() as undo, warnings.catch_warnings():  # Threads take turns.
+        warnings.filterwarnings("ignore", module="lightning")
+        for logger in map(logging.getLogger, ("pytorch_lightning", "lightning_fabric")):
+            undo.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.WARNING)
+        yield
+
+
+def layout(config: Config) -> tuple[ClusterEnvironment, int, int]:
+    """Return what starts the processes, their number on each machine, and that of machines."""
     environment: type[ClusterEnvironment]
     tasks, nodes = slurm.step_shape()
     if TorchElasticEnvironment.detect():
@@ -118,18 +127,16 @@ def layout(hardware: Hardware) -> tuple[ClusterEnvironment, int, int]:
             raise InputError(f"{nodes} nodes cannot share {tasks} tasks. Use --ntasks-per-node.")
         environment, devices = SLURMEnvironment, tasks // nodes
         os.environ["SLURM_NTASKS_PER_NODE"] = str(devices)  # Lightning insists on it.
-    elif hardware.num_nodes > 1 and not {"MASTER_ADDR", "MASTER_PORT", "NODE_RANK"} <= {
-        *os.environ
-    }:
+    elif config.num_nodes > 1 and not {"MASTER_ADDR", "MASTER_PORT", "NODE_RANK"} <= {*os.environ}:
         raise InputError(
-            f"num_nodes is {hardware.num_nodes}. Start the command by srun or torchrun, or on each "
+            f"num_nodes is {config.num_nodes}. Start the command by srun or torchrun, or on each "
             "machine with MASTER_ADDR, MASTER_PORT and NODE_RANK set."
         )
     else:
-        return LightningEnvironment(), hardware.devices, hardware.num_nodes
-    if hardware.devices not in (1, devices) or hardware.num_nodes not in (1, nodes):
+        return LightningEnvironment(), config.devices, config.num_nodes
+    if config.devices not in (1, devices) or config.num_nodes not in (1, nodes):
         raise InputError(
-            f"The config has devices {hardware.devices} and num_nodes {hardware.num_nodes}, but "
+            f"The config has devices {config.devices} and num_nodes {config.num_nodes}, but "
             f"{devices} processes were started on each of {nodes} nodes. Leave both keys out."
         )
     return environment(), devices, nodes

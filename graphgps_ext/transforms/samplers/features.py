@@ -9,14 +9,14 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
-from graphgps_ext.compat import as_coo
+from graphgps_ext.common.compat import as_coo
 from graphgps_ext.errors import InputError
 from graphgps_ext.kernels.jit import kernel
 
 SPARSE_BELOW = 0.25
 
 
-class Features(NamedTuple):
+class SparseFeatures(NamedTuple):
     """Rows in CSR form. Dense rows have no `columns`, and a graph without features no rows."""
 
     offsets: ndarray
@@ -26,7 +26,7 @@ class Features(NamedTuple):
     width: int
 
 
-def node_features(x: Tensor | None, num_nodes: int) -> Features:
+def node_features(x: Tensor | None, num_nodes: int) -> SparseFeatures:
     if x is None:
         return from_rows(np.zeros(1), np.zeros(0), np.zeros(0), 0)
     if x.dim() == 0 or x.size(0) != num_nodes:
@@ -50,15 +50,15 @@ def node_features(x: Tensor | None, num_nodes: int) -> Features:
     return from_rows(np.arange(num_nodes + 1) * width, np.zeros(0), x.float().numpy(), width)
 
 
-def from_entries(rows: ndarray, columns: ndarray, values: Tensor, num_nodes: int) -> Features:
+def from_entries(rows: ndarray, columns: ndarray, values: Tensor, num_nodes: int) -> SparseFeatures:
     """Unused columns are dropped, so the width of sparse features costs nothing."""
     used, columns = np.unique(columns, return_inverse=True)
     offsets = np.searchsorted(rows, np.arange(num_nodes + 1))
     return from_rows(offsets, columns, values.float().numpy(), len(used))
 
 
-def from_rows(offsets: ndarray, columns: ndarray, values: ndarray, width: int) -> Features:
-    features = Features(
+def from_rows(offsets: ndarray, columns: ndarray, values: ndarray, width: int) -> SparseFeatures:
+    features = SparseFeatures(
         offsets.astype(np.int64),
         columns.astype(np.uint32),
         np.require(values, np.float32, ["C", "W"]).ravel(),
@@ -72,7 +72,7 @@ def from_rows(offsets: ndarray, columns: ndarray, values: ndarray, width: int) -
 
 
 @kernel
-def fill_norms(features: Features) -> None:
+def fill_norms(features: SparseFeatures) -> None:
     for node in range(len(features.norms)):
         total = 0.0
         for value in features.values[features.offsets[node] : features.offsets[node + 1]]:

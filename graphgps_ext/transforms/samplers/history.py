@@ -6,7 +6,7 @@ import numpy as np
 from numpy import ndarray
 
 from graphgps_ext.kernels.jit import helper, inlined
-from graphgps_ext.transforms.samplers.features import Features
+from graphgps_ext.transforms.samplers.features import SparseFeatures
 
 HIGHEST_SCORE = 2.0
 # Parallel vectors score 0 only up to rounding, which must not steer the walk.
@@ -18,20 +18,20 @@ SCALE, SQUARED_NORM, CURRENT_SHARE, PAST_SHARE = range(4)
 class WalkHistory(NamedTuple):
     """The current node's features, and x̂ = scale · past, so that discounting x̂ is one product."""
 
-    features: Features
+    features: SparseFeatures
     gamma: float
     current: ndarray  # [width]
     past: ndarray  # [width]
     numbers: ndarray  # SCALE, SQUARED_NORM of x̂, and the two vectors' factors in the score
 
 
-def new_history(features: Features, gamma: float) -> WalkHistory:
+def new_history(features: SparseFeatures, gamma: float) -> WalkHistory:
     current, past = np.zeros((2, features.width))
     return WalkHistory(features, float(gamma), current, past, np.array([1.0, 0, 0, 0]))
 
 
 @inlined
-def column(features: Features, node: int, k: int) -> np.uint32:
+def column(features: SparseFeatures, node: int, k: int) -> np.uint32:
     return features.columns[k] if len(features.columns) else np.uint32(k - features.offsets[node])
 
 

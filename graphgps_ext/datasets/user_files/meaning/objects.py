@@ -11,7 +11,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.utils import to_undirected
 
-from graphgps_ext.conventions import SPLITS
+from graphgps_ext.common.conventions import SPLITS
 from graphgps_ext.datasets.precomputed import updated
 from graphgps_ext.datasets.splits import as_masks
 from graphgps_ext.datasets.user_files.graphs import Schema, UserGraphs, split_members, split_name

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch_geometric.data import Data
 
-from graphgps_ext.conventions import SPLITS
+from graphgps_ext.common.conventions import SPLITS
 from graphgps_ext.datasets.precomputed import updated
 from graphgps_ext.datasets.user_files.columns import Columns
 from graphgps_ext.datasets.user_files.graphs import Schema, UserGraphs, split_members

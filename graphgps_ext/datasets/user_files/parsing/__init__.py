@@ -60,17 +60,24 @@ def parse(
         return read_networks(path, [path], columns.screens)
     content, table = None if path.is_dir() else read(path), open_table(nodes) if nodes else None
     if isinstance(content, dict):
-        if nodes is None and content.keys() >= {"nodes", "edges"}:
-            return from_tables(content["edges"], content["nodes"], content.get("graphs"), columns)
-        file = only_table(path, content)
-        if nodes is None and (found := find_molecules(file, columns, wants_molecules)):
-            return found
-        return from_tables(file, table, None, columns)
+        return parse_tables(path, content, table, columns, wants_molecules)
     if isinstance(content, EdgeList):
         return with_nodes(content, table, columns)
     if content is None or nodes is not None:
         raise InputError(f"A table of nodes goes with a file of edges, and {path} is none.")
     return content
+
+
+def parse_tables(
+    path: Path, tables: Workbook, nodes: TextFile | None, columns: Columns, wants_molecules: bool
+) -> Parsed:
+    """Parse the tables that `path` holds: those of nodes and edges, or of molecules or edges."""
+    if nodes is None and tables.keys() >= {"nodes", "edges"}:
+        return from_tables(tables["edges"], tables["nodes"], tables.get("graphs"), columns)
+    file = only_table(path, tables)
+    if nodes is None and (found := find_molecules(file, columns, wants_molecules)):
+        return found
+    return from_tables(file, nodes, None, columns)
 
 
 def read(path: Path) -> Parsed | EdgeList | Workbook:

@@ -90,8 +90,7 @@ def read_gml(path: Path) -> list[Any]:
     return [nx.parse_gml(text, label=None)]
 
 
-def read_node_link(path: Path) -> list[Any]:
-    content = json.loads(read_text(path))
+def node_link_network(content: Any) -> Any:
     if (
         not isinstance(content, dict)
         or "nodes" not in content
@@ -104,14 +103,14 @@ def read_node_link(path: Path) -> list[Any]:
     network = nx.node_link_graph(content | {"multigraph": True, "edges": edges, "links": edges})
     if len(network) != len(content["nodes"]):
         raise ValueError("its nodes must have different ids, and its edges must name those.")
-    return [network]
+    return network
 
 
 NETWORK_READERS: dict[str, Callable[[Path], list[Any]]] = {
     ".graphml": read_graphml,
     ".gml": read_gml,
     ".gexf": read_gexf,
-    ".json": read_node_link,
+    ".json": lambda path: [node_link_network(json.loads(read_text(path)))],
 }
 # Runs of release 0.1 were trained on what NetworkX makes of a file unaided.
 VERSION_1_READERS = NETWORK_READERS | {

@@ -9,8 +9,8 @@ from torch_geometric.data import Data
 from torch_geometric.data.data import DataEdgeAttr, DataTensorAttr
 from torch_geometric.data.storage import GlobalStorage
 
-from graphgps_ext.compat import require
-from graphgps_ext.conventions import SPLITS
+from graphgps_ext.common.compat import require
+from graphgps_ext.common.conventions import SPLITS
 from graphgps_ext.datasets.splits import part_name, read_npz
 from graphgps_ext.datasets.user_files.parsing.opening import open_bytes
 from graphgps_ext.datasets.user_files.parsing.parsed import Objects

@@ -1,4 +1,4 @@
-"""Reading a YAML file and overrides into `cfg`, with errors that say what to type."""
+"""Reading YAML files and overrides, with errors that say what to type."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
@@ -34,7 +34,7 @@ def shipped_configs(
     groups: Sequence[str] = ("demo", "long_range", "lrgb", "node", "real"),
 ) -> dict[str, Path]:
     """By names such as node/minesweeper-ALS. A wheel has them inside the package."""
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
     paths = sorted(path for group in groups for path in folder.glob(f"{group}/*.yaml"))
     return {f"{path.parent.name}/{path.stem}": path for path in paths}
@@ -61,9 +61,14 @@ def find_file(name: str, shipped: Mapping[str, Path], kind: str) -> Path:
 
 def merge_config(config: CfgNode, path: Path, overrides: Sequence[str]) -> None:
     """Merge a file, then pairs of key and value."""
-    for key, value in flatten(read_settings(path)):
-        assign(config, key, value, str(path))
+    merge_settings(config, read_settings(path), str(path))
     merge_overrides(config, overrides)
+
+
+def merge_settings(config: CfgNode, settings: Mapping[str, Any], source: str) -> None:
+    """Merge dotted or nested keys. `source` says in an error where they come from."""
+    for key, value in flatten(settings):
+        assign(config, key, value, source)
 
 
 def given_keys(path: Path, overrides: Sequence[str]) -> list[str]:
@@ -81,18 +86,17 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 
 def merge_overrides(config: CfgNode, overrides: Sequence[str]) -> None:
-    for key, value in pairs(overrides):
-        assign(config, key, value, "the command line")
+    merge_settings(config, pairs(overrides), "the command line")
 
 
-def pairs(overrides: Sequence[str]) -> Iterator[tuple[str, str]]:
+def pairs(overrides: Sequence[str]) -> dict[str, str]:
     if len(overrides) % 2:
         raise InputError(f"Overrides come in pairs of key and value, unlike: {' '.join(overrides)}")
-    return zip(overrides[::2], overrides[1::2])
+    return dict(zip(overrides[::2], overrides[1::2]))
 
 
 def as_settings(overrides: Sequence[str]) -> dict[str, Any]:
-    return {key: CfgNode._decode_cfg_value(value) for key, value in pairs(overrides)}
+    return {key: CfgNode._decode_cfg_value(value) for key, value in pairs(overrides).items()}
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

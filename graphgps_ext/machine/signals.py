@@ -60,6 +60,16 @@ def ending_quietly_on_ctrl_c() -> Iterator[None]:
 
 
 @contextmanager
+def passing_signals_on() -> Iterator[None]:
+    """Once a signal has stopped a run, give it to the caller's handler, so Ctrl-C acts as usual."""
+    try:
+        yield
+    except Stopped as stop:
+        signal.raise_signal(stop.signal)
+        raise
+
+
+@contextmanager
 def as_parent() -> Iterator[None]:
     """Our commands that are started in this block end when this process does."""
     os.environ[PARENT] = str(os.getpid())

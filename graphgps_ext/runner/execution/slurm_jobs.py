@@ -1,18 +1,19 @@
-"""A suite as three SLURM jobs: one prepares, an array trains, and one aggregates."""
+"""The executor for SLURM: one job prepares, an array trains, and one aggregates."""
 
 from __future__ import annotations
 
 import shlex
 import shutil
 import subprocess
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from graphgps_ext import slurm
 from graphgps_ext.errors import InputError
-from graphgps_ext.files import writing
-from graphgps_ext.suite.plan import Job, Suite, check_finished
+from graphgps_ext.machine import slurm
+from graphgps_ext.machine.files import writing
+from graphgps_ext.runner.execution.run_many import RunResult
+from graphgps_ext.runner.plans import Plan
 
 WARNING_SECONDS = 120
 # The other two jobs are one task on one node, without a GPU.
@@ -57,37 +58,57 @@ class Resources:
         return [*shared, f"--partition={self.cpu_partition}"]
 
 
-def submit(
-    suite: Suite, stages: Collection[str], resources: Resources, dry_run: bool = False
-) -> None:
-    suite.show()
-    jobs, logs = suite.remaining(), suite.jobs()[0].folder.path.parents[1].absolute() / "slurm"
-    scripts = {}
-    if jobs:
-        scripts["prepare"] = f"exec {shlex.join(suite.stage_command('prepare', jobs))}"
-        scripts["run"] = array_script(suite, jobs)
-    scripts["aggregate"] = f"exec {shlex.join(suite.stage_command('aggregate', suite.jobs()))}"
-    chosen = [stage for stage in scripts if stage in stages]
-    if not dry_run:
-        if shutil.which("sbatch") is None:
-            raise InputError("sbatch is not on the PATH. Drop --slurm to run on this machine.")
-        with writing(logs):
-            logs.mkdir(exist_ok=True)
+@dataclass(frozen=True)
+class Slurm:
+    """Submits up to three jobs, each waiting for the one before. It yields no results.
 
+    Attributes:
+        resources, logs: What the jobs ask for, and the folder of their output.
+        command: Returns the command of one run, which becomes a task of the array.
+        before, after: The commands that prepare and aggregate, if they are wanted.
+        dry_run: Whether to print the jobs instead.
+    """
+
+    resources: Resources
+    logs: Path
+    command: Callable[[Plan], Sequence[str]]
+    before: Sequence[str] = ()
+    after: Sequence[str] = ()
+    dry_run: bool = False
+    is_silent = False
+
+    def run(self, plans: Iterable[Plan]) -> Iterator[RunResult]:
+        tasks = list(map(self.command, plans))
+        scripts = {
+            "prepare": self.before and f"exec {shlex.join(self.before)}",
+            "run": tasks and array_script(tasks),
+            "aggregate": self.after and f"exec {shlex.join(self.after)}",
+        }
+        if not self.dry_run:
+            if shutil.which("sbatch") is None:
+                raise InputError("sbatch is not on the PATH. Drop --slurm to run on this machine.")
+            with writing(self.logs):
+                self.logs.mkdir(exist_ok=True)
+        submit(self, {stage: str(text) for stage, text in scripts.items() if text}, len(tasks))
+        return iter(())
+
+
+def submit(jobs: Slurm, scripts: dict[str, str], tasks: int) -> None:
+    resources, logs, dry_run, chosen = jobs.resources, jobs.logs, jobs.dry_run, list(scripts)
     submitted: list[str] = []
     cluster: list[str] = []  # A job can wait only for one on its own cluster.
     for stage in chosen:
         command = [
             "sbatch",
             "--parsable",
-            *naming(stage, logs),
+            *log_options(stage, logs),
             *resources.of_stage(stage),
             *cluster,
         ]
         if stage == "run":
-            command.append(f"--array=0-{len(jobs) - 1}")
+            command.append(f"--array=0-{tasks - 1}")
         if submitted:
-            command = after(submitted[-1], stage, command)
+            command = waiting_for(submitted[-1], stage, command)
         if resources.wait and stage == chosen[-1]:
             command.append("--wait")
         script = f"#!/bin/sh\n{scripts[stage]}\n"
@@ -106,17 +127,15 @@ def submit(
         print(f"Job {job} to {stage} logs to {logs}", flush=True)
         if result.returncode:  # With --wait, it is the job's own.
             raise InputError(f"Job {job} failed. See {logs}/{stage}-{job}*.log")
-    if resources.wait and submitted and not dry_run:
-        # For a job that was cancelled before it began, sbatch reports success.
-        if slurm.status(submitted[-1], *cluster).get("State") == "CANCELLED":
-            raise InputError(f"Job {submitted[-1]} was cancelled.")
-        if chosen != ["prepare"]:
-            check_finished(suite.remaining())
+    # For a job that was cancelled before it began, sbatch reports success.
+    has_waited = resources.wait and submitted and not dry_run
+    if has_waited and slurm.status(submitted[-1], *cluster).get("State") == "CANCELLED":
+        raise InputError(f"Job {submitted[-1]} was cancelled.")
 
 
-def array_script(suite: Suite, jobs: Sequence[Job]) -> str:
-    """Under srun the warning signal reaches the run itself, and not only this shell."""
-    cases = [f"{i}) run {shlex.join(suite.job_command(job))} ;;" for i, job in enumerate(jobs)]
+def array_script(tasks: Sequence[Sequence[str]]) -> str:
+    """Write the array's script. Under srun the warning reaches the run, and not only the shell."""
+    cases = [f"{i}) run {shlex.join(command)} ;;" for i, command in enumerate(tasks)]
     return "\n".join(
         [
             # Some versions of srun do not inherit it.
@@ -129,14 +148,14 @@ def array_script(suite: Suite, jobs: Sequence[Job]) -> str:
     )
 
 
-def naming(stage: str, logs: Path) -> list[str]:
+def log_options(stage: str, logs: Path) -> list[str]:
     pattern = "%A_%a" if stage == "run" else "%j"
     output = f"{str(logs).replace('%', '%%')}/{stage}-{pattern}.log"
     return [f"--job-name=lrgb-{stage}", f"--output={output}", "--open-mode=append"]
 
 
-def after(job: str, stage: str, command: list[str]) -> list[str]:
-    """Training needs its data. Aggregation also reports the runs that failed."""
+def waiting_for(job: str, stage: str, command: list[str]) -> list[str]:
+    """Make a job wait for another. Aggregation follows even runs that failed, to report them."""
     own = [word for word in command if not word.startswith("--dependency")]
     condition = "afterok" if stage == "run" else "afterany"
     return [*own, f"--dependency={condition}:{job}", "--kill-on-invalid-dep=yes"]

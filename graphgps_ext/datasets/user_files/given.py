@@ -1,4 +1,4 @@
-"""Saving a caller's objects as the files that the commands read, so that they open its runs too."""
+"""Data that a Python caller gives as objects. It is read as the files that would store it are."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import hashlib
 import io
 import json
 from collections.abc import Mapping, Sized
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,18 @@ import pandas as pd
 import torch
 from torch_geometric.data import Data, HeteroData
 
-from graphgps_ext.conventions import SPLITS
+from graphgps_ext.common.conventions import SPLITS
 from graphgps_ext.datasets.fingerprints import content_digest
-from graphgps_ext.datasets.user_files import UserGraphs
+from graphgps_ext.datasets.user_files.columns import Columns
+from graphgps_ext.datasets.user_files.graphs import UserGraphs
 from graphgps_ext.datasets.user_files.meaning.objects import from_objects
+from graphgps_ext.datasets.user_files.parsing import only_table, open_table, parse_tables
 from graphgps_ext.datasets.user_files.parsing.frames import as_csv
+from graphgps_ext.datasets.user_files.parsing.networks import as_tables, node_link_network
+from graphgps_ext.datasets.user_files.parsing.parsed import Objects, Parsed
+from graphgps_ext.datasets.user_files.parsing.text import TextFile
 from graphgps_ext.errors import InputError
-from graphgps_ext.files import replace_file
+from graphgps_ext.machine.files import replace_file
 
 KINDS = (
     "Give a path, PyG Data objects, NetworkX graphs, a DataFrame of molecules or edges, or a pair "
@@ -28,38 +34,61 @@ KINDS = (
 )
 
 
-def as_path(data: Any, folder: Path) -> Path:
-    """Return the path of `data`. Objects are saved in `folder`, and named by their content."""
-    if isinstance(data, (str, Path)):
-        return Path(data)
-    return save_as_text(data, folder) or save_graphs(as_graphs(data), folder)
+@dataclass(frozen=True)
+class GivenData:
+    """Objects, with the file or folder in which `store` puts them. Its name is their digest."""
+
+    path: Path
+    texts: Mapping[Path, bytes] = field(default_factory=dict)
+    graphs: list[Data] = field(default_factory=list)
+
+    def parse(self, columns: Columns, nodes: Path | None = None, molecules: bool = False) -> Parsed:
+        """Do what `parsing.parse` would do with the stored files."""
+        is_tabular = any(path.suffix == ".csv" for path in self.texts)
+        if is_tabular:
+            table = open_table(nodes) if nodes else None
+            return parse_tables(self.path, self.tables(), table, columns, molecules)
+        if nodes is not None:
+            raise InputError("A table of nodes goes with a DataFrame or a file of edges.")
+        if self.graphs:
+            return Objects(self.graphs, "The data")
+        networks = {p.stem: node_link_network(json.loads(text)) for p, text in self.texts.items()}
+        return as_tables(self.path, networks)
+
+    def tables(self) -> dict[str, TextFile]:
+        return {path.stem: TextFile(path, text) for path, text in self.texts.items()}
+
+    def open_table(self) -> TextFile:
+        return only_table(self.path, self.tables())
+
+    def store(self) -> None:
+        """Write the files, so that a run on this data can be opened again."""
+        for path, text in self.texts.items():
+            if not path.exists():
+                replace_file(path, text, durable=len(self.texts) < 10)
+        if self.graphs and not self.path.exists():
+            torch.save(self.graphs, content := io.BytesIO())
+            replace_file(self.path, content.getvalue())
 
 
-def save_as_text(data: Any, folder: Path, smiles: str = "smiles") -> Path | None:
-    """Save DataFrames, NetworkX graphs or SMILES strings. Return None for anything else."""
-    if isinstance(data, pd.Series):
-        data = list(data)
-    entries = list(data) if isinstance(data, (list, tuple)) else [data]
+def given_text(data: Any, folder: Path, smiles: str = "smiles") -> GivenData | None:
+    """Take DataFrames, NetworkX graphs or SMILES strings. Return None for anything else."""
+    entries = list(data) if isinstance(data, (list, tuple, pd.Series)) else [data]
     if not entries:
         return None
     if any(isinstance(entry, str) for entry in entries):
         entries = [pd.DataFrame({smiles: entries})]
     if all(isinstance(entry, nx.Graph) for entry in entries):
-        files = {
-            f"{n:0{len(str(len(entries) - 1))}}.json": as_json(g) for n, g in enumerate(entries)
-        }
+        digits = len(str(len(entries) - 1))
+        files = {f"{n:0{digits}}.json": as_json(network) for n, network in enumerate(entries)}
     elif all(isinstance(entry, pd.DataFrame) for entry in entries) and len(entries) <= 3:
         names = ["nodes.csv", "edges.csv", "graphs.csv"] if len(entries) > 1 else ["table.csv"]
-        files = {
-            name: as_csv(frame, needs_index(frame, name)) for name, frame in zip(names, entries)
-        }
+        files = {name: as_csv(one, needs_index(one, name)) for name, one in zip(names, entries)}
     else:
         return None
     place = folder / f"data-{hashlib.sha256(b''.join(files.values())).hexdigest()[:12]}"
-    for name, content in files.items():
-        if not (place / name).exists():
-            replace_file(place / name, content, durable=len(files) < 10)
-    return place / min(files) if len(files) == 1 else place
+    texts = {place / name: text for name, text in files.items()}
+    return GivenData(min(texts) if len(texts) == 1 else place, texts)
 
 
 def needs_index(frame: pd.DataFrame, name: str) -> bool:
@@ -100,7 +129,8 @@ def as_json(network: nx.Graph) -> bytes:
     return json.dumps(content | {"nodes": nodes, "edges": edges}, default=plain).encode()
 
 
-def as_graphs(data: Any) -> UserGraphs:
+def checked_graphs(data: Any) -> UserGraphs:
+    """Take a `Data`, or any sequence of them."""
     if isinstance(data, Data):
         return from_objects([data], "The data")
     is_sequence = isinstance(data, Sized) and hasattr(data, "__getitem__")
@@ -109,7 +139,9 @@ def as_graphs(data: Any) -> UserGraphs:
     return from_objects(data, "The data")
 
 
-def save_graphs(named: UserGraphs, folder: Path) -> Path:
+def given_graphs(data: Any, folder: Path) -> GivenData:
+    """Take `Data` objects, and copy what a file would need to know of them."""
+    named = checked_graphs(data)
     graphs = [graph.clone() for graph in named.graphs]  # A view would save all that it is part of.
     for split, members in zip(SPLITS, named.split_idxs or ()):
         for number in members:
@@ -120,7 +152,4 @@ def save_graphs(named: UserGraphs, folder: Path) -> Path:
         del graph.x  # It only stands in for none.
     for names in named.unused.values():  # Their names alone are saved, for the account.
         graphs[0].update(dict.fromkeys({*names} - {"smiles"}, ""))
-    if not (path := folder / f"graphs-{content_digest(graphs)}.pt").exists():
-        torch.save(graphs, content := io.BytesIO())
-        replace_file(path, content.getvalue())
-    return path
+    return GivenData(folder / f"graphs-{content_digest(graphs)}.pt", graphs=graphs)

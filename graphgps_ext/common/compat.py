@@ -5,7 +5,7 @@ from __future__ import annotations
 import platform
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from importlib import import_module
 from importlib.metadata import PackageNotFoundError, version
@@ -34,7 +34,7 @@ def has(package: str, least: str) -> bool:
     return False
 
 
-def require(purpose: str, versions: dict[str, str]) -> None:
+def require(purpose: str, versions: Mapping[str, str]) -> None:
     if lacking := [f"{name}>={least}" for name, least in versions.items() if not has(name, least)]:
         raise InputError(f"{purpose} needs {' and '.join(lacking)}.")
 

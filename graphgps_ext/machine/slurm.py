@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from graphgps_ext.signals import WARNING, Stopped
+from graphgps_ext.machine.signals import WARNING, Stopped
 
 LAST_MINUTES = re.compile(r"[0-4]:\d\d")
 

@@ -1,0 +1,1 @@
+"""What every part uses: configs, shared names, and differences between library versions."""

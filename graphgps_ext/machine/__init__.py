@@ -1,0 +1,1 @@
+"""The operating system and the cluster: cores, files, locks, signals and SLURM."""

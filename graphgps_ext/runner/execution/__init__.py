@@ -1,0 +1,1 @@
+"""Carrying out plans: `run_many`, and the executors that it takes."""
