@@ -16,13 +16,12 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import torch
-from graphgps_ext.pipeline.configure import check_and_complete, configure_with
 from tabulate import tabulate
 
 from graphgps_ext.comparison import Request, inspect
 from graphgps_ext.comparison.inference import data_settings
-from graphgps_ext.pipeline.loading import load_source
-from graphgps_ext.pipeline.sources import remembering
+from graphgps_ext.pipeline.loading import load
+from graphgps_ext.pipeline.resolving import resolve
 
 RANDOM = np.random.default_rng(0)
 RINGS = "c1ccccc1", "C1CC1", "c1ccncc1", "C1CCOC1", "c1ccsc1"
@@ -88,10 +87,8 @@ FORMATS = {
 
 
 def read(request: Request) -> None:
-    with remembering({}):
-        configure_with(data_settings(request))
-        check_and_complete()
-        load_source()
+    settings, parsed = data_settings(request)
+    load(resolve(settings), parsed=parsed)
 
 
 def cost(work: Callable[[Request], None], path: Path) -> tuple[float, float]:

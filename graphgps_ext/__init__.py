@@ -31,7 +31,7 @@ __all__ = [
 
 
 def _is_starting_as_the_command() -> bool:
-    """The command needs torch only for some of its work, and then registers the layers itself."""
+    """Tell whether this is our command, which imports torch and the layers only when needed."""
     program, *arguments = getattr(sys, "argv", None) or [""]
     if program == "-m":  # Python has not found the module's file yet.
         return getattr(sys, "orig_argv", [])[-len(arguments) - 1 :][:1] == [__name__]
@@ -39,7 +39,7 @@ def _is_starting_as_the_command() -> bool:
 
 
 def __getattr__(name: str) -> Any:
-    """For a host's or a user's code that runs inside the command."""
+    """Import an exported name late, for a host's or a user's code that runs inside the command."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module("graphgps_ext.public"), name)

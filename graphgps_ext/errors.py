@@ -29,7 +29,7 @@ def blaming(source: object) -> Iterator[None]:
 
 @contextmanager
 def needing_extra(extra: str) -> Iterator[None]:
-    """Around imports of optional libraries."""
+    """Turn a failed import of an optional library into an error that names its install extra."""
     try:
         yield
     except ModuleNotFoundError as error:
@@ -38,7 +38,7 @@ def needing_extra(extra: str) -> Iterator[None]:
 
 
 def suggestion(name: object, known: Collection[str]) -> str:
-    """A sentence that names the entry of `known` nearest to `name`, or else all of them."""
+    """Return a sentence that names the entry of `known` nearest to `name`, or else all of them."""
     spellings = {entry.lower(): entry for entry in known}
     nearest = difflib.get_close_matches(str(name).lower(), spellings, n=1, cutoff=0.7)
     if nearest:
@@ -76,7 +76,7 @@ def check_dropout(**rates: float) -> None:
 
 @contextmanager
 def explain_out_of_memory() -> Iterator[None]:
-    """Each of torch's allocators reports a lack of memory in its own way."""
+    """Turn torch's out-of-memory errors into one that names the keys to lower."""
     try:
         yield
     except (MemoryError, RuntimeError) as error:

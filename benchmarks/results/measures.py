@@ -9,8 +9,6 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 import torch
 from experiments import Experiment
-from graphgps_ext.pipeline.configure import Run, check_and_complete, configure
-from graphgps_ext.runner.starting import load
 from long_range_plan import FINAL, TASKS, WIDTHS
 from real_plan import LONG_POWER_RUNS
 from records import HERE, KEY
@@ -20,8 +18,14 @@ from graphgps_ext.check.measuring import Work, median_seconds, peak_bytes
 from graphgps_ext.common.config_files import find_config
 from graphgps_ext.datasets import load_benchmark
 from graphgps_ext.datasets.real_networks.dc_reference import dc_errors
+from graphgps_ext.pipeline.building import build
+from graphgps_ext.pipeline.lending import lent
+from graphgps_ext.pipeline.loading import load
+from graphgps_ext.pipeline.preparation import prepare_run
+from graphgps_ext.pipeline.resolving import resolve
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.runner import predict
+from graphgps_ext.runner.pretrained_runs import split_for
 
 COSTS, TRANSFERS = HERE / "costs.csv", HERE / "transfers.csv"
 DC_ERRORS = HERE / "dc-power-flow.csv"
@@ -29,14 +33,13 @@ ROUNDS = 25
 M_MMAP_THRESHOLD = -3
 
 
-def training_step(config: str, data: Path) -> Work:
+def training_step(name: str, data: Path) -> Work:
     """Forward and backward on a copy of the first batch, so that its structure is built anew."""
-    configure(find_config(config), ["dataset.dir", str(data), "accelerator", "cpu"])
-    check_and_complete()
-    run = Run("0", 0, 0)
-    model, settings, (graphs, _), *_ = load([run]).start(run)
-    batch = Batch.from_data_list([graphs[index] for index in range(settings.batch_size)])
-    return lambda: model(batch.clone())[0].square().mean().backward()
+    dataset = load(config := resolve(find_config(name), ["dataset.dir", str(data)]))
+    run = prepare_run(config, dataset, split_for(config, dataset))
+    model, graphs = build(run.config), run.inputs().graphs
+    batch = Batch.from_data_list([graphs[index] for index in range(config.train.batch_size)])
+    return lent(run.config)(lambda: model(batch.clone())[0].square().mean().backward())
 
 
 def costs_on(task: str, data: Path) -> pd.DataFrame:

@@ -25,7 +25,7 @@ BOUNDS = {torch.float32: 1e-3, torch.float16: 0.05, torch.bfloat16: 0.15}
 
 
 def trial(device: torch.device, small: bool, allowed_slowdown: float) -> Outcome:
-    """Triton against plain torch."""
+    """Compare Triton's results and times with those of plain torch."""
     shape = problems.SMALL_SHAPE if small else problems.LRGB_SHAPE
     ours, plain = layers("triton", shape), layers("portable", shape)
     if small:  # For Triton's interpreter.
@@ -54,7 +54,7 @@ def trial(device: torch.device, small: bool, allowed_slowdown: float) -> Outcome
 
 
 def judge_speed(times: dict[str, list[float]], allowed_slowdown: float) -> Outcome:
-    """`times` has Triton's seconds and those of plain torch, for each kind of batch."""
+    """Judge `times`, which has Triton's seconds and plain torch's for each kind of batch."""
     slower_on = [kind for kind, (own, plain) in times.items() if own > allowed_slowdown * plain]
     parts = (f"{1e3 * a:.3g} against {1e3 * b:.3g} ms on {kind}" for kind, (a, b) in times.items())
     reason = f"beside plain torch it took {', '.join(parts)}"
@@ -66,7 +66,7 @@ def measure(device: torch.device, backend: str) -> dict[str, list[list[Any]]]:
 
 
 def error_rows(device: torch.device, backend: str) -> list[list[Any]]:
-    """Layer, case, error of the output, error of the gradients, bound."""
+    """List each layer and case with the errors of its output and gradients, and their bound."""
     rows, small, large = [], problems.awkward_batch(), problems.large_batch()
     for name, layer in layers(backend).items():
         expected = training_step(layer, small, CPU, torch.float64, dense_forward)()
@@ -95,7 +95,7 @@ def autocast_types(device: torch.device) -> list[torch.dtype]:
 
 
 def cost_rows(device: torch.device, backend: str) -> list[list[Any]]:
-    """Layer, seconds, bytes. GATv2Conv comes first."""
+    """List each layer with its seconds and bytes. GATv2Conv comes first."""
     (heads, channels), batch = problems.LRGB_SHAPE, problems.lrgb_batch()
     width = heads * channels
     gat = GATv2Conv(width, channels, heads, edge_dim=width, add_self_loops=False)

@@ -17,7 +17,7 @@ Work = Callable[[], object]
 
 
 def median_seconds(rounds: int, *contenders: Work) -> list[float]:
-    """Contenders take turns, so that a slow spell of the machine falls on all of them."""
+    """Time some functions. They take turns, so that a slow spell falls on all of them."""
     for contender in contenders:
         seconds_of(contender)  # This compiles.
     seconds = [[seconds_of(contender) for contender in contenders] for _ in range(rounds)]
@@ -40,7 +40,7 @@ def process_bytes(field: str) -> int:
 
 
 def peak_bytes(work: Work, device: torch.device) -> int | None:
-    """What one call adds at its peak: to a CUDA device's tensors or, on Linux, to the process."""
+    """Measure what one call adds at its peak, to a GPU's tensors or to the process on Linux."""
     gc.collect()
     if device.type == "cuda":
         torch.cuda.reset_peak_memory_stats(device)

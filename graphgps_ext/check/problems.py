@@ -17,7 +17,7 @@ Call = Callable[[Module, Data], Tensor]
 
 
 def mesh(side: int) -> Tensor:
-    """Triangles, with the degrees of superpixels."""
+    """Make a mesh of triangles, whose nodes have the degrees of superpixels."""
     nodes = torch.arange(side * side).view(side, side)
     pairs = (nodes[:, 1:], nodes[:, :-1]), (nodes[1:], nodes[:-1]), (nodes[1:, 1:], nodes[:-1, :-1])
     return torch.cat([torch.stack(pair).flatten(1) for pair in pairs], dim=1)
@@ -32,12 +32,12 @@ def path(nodes: int) -> Tensor:
 
 
 def rounded(tensor: Tensor, step: float) -> Tensor:
-    """Sums of such products are exact, so no rounding picks the side of a LeakyReLU's kink."""
+    """Round to multiples of `step`, so that no rounding error picks the side of a ReLU's kink."""
     return (tensor / step).round() * step
 
 
 def batch_of(edge_lists: Sequence[Tensor], shape: tuple[int, int]) -> Batch:
-    """Random pairs stand in for a k-hop sample."""
+    """Make a batch with random features, in which random pairs stand in for a k-hop sample."""
     torch.manual_seed(0)
     graphs, width = [], shape[0] * shape[1]
     for one_way in edge_lists:
@@ -52,17 +52,17 @@ def batch_of(edge_lists: Sequence[Tensor], shape: tuple[int, int]) -> Batch:
 
 
 def lrgb_batch() -> Batch:
-    """As large as 50 graphs of COCO-SP."""
+    """Make a batch as large as 50 graphs of COCO-SP."""
     return batch_of([mesh(22)] * 50, LRGB_SHAPE)
 
 
 def large_batch() -> Batch:
-    """With a large graph, a hub and a small graph."""
+    """Make a batch of a large graph, a hub and a small graph."""
     return batch_of([mesh(80), star(3000), path(2)], LRGB_SHAPE)
 
 
 def batch_of_each_kind() -> dict[str, Batch]:
-    """The kinds are those of `Facts.kind`."""
+    """Make a batch for each value of `Facts.kind`."""
     large = batch_of([mesh(120)], LRGB_SHAPE)
     return {"small graphs": lrgb_batch(), "large graphs": large, "hubs": large_batch()}
 
@@ -72,7 +72,7 @@ def awkward_batch() -> Batch:
 
 
 def layers(backend: str, shape: tuple[int, int] = LRGB_SHAPE) -> dict[str, Module]:
-    """The same parameters for every back end."""
+    """Make our layers, with the same parameters for every back end."""
     torch.manual_seed(0)
     (heads, channels), width = shape, shape[0] * shape[1]
     sizes = width, channels, heads
@@ -108,7 +108,7 @@ def call(layer: Module, data: Data) -> Tensor:
 def training_step(
     layer: Module, data: Data, device: torch.device, dtype: torch.dtype, forward: Call = call
 ) -> Callable[[], list[Tensor]]:
-    """A function that returns the output, and then all gradients."""
+    """Return a function that returns the output, and then all gradients."""
     layer, data = copy.deepcopy(layer).to(device, dtype), data.clone().to(device)
     data.x, data.edge_attr = (x.to(dtype).requires_grad_() for x in (data.x, data.edge_attr))
     inputs = data.x, *([data.edge_attr] if layer.edge_dim else []), *layer.parameters()
@@ -122,7 +122,10 @@ def training_step(
 
 
 def errors(found: list[Tensor], expected: list[Tensor]) -> tuple[float, float]:
-    """The relative errors of the output, and of the worst gradient. NaN counts as infinite."""
+    """Return the relative errors of the output, and of the worst gradient.
+
+    NaN counts as infinite.
+    """
     deferred.flush()
     found, expected = ([x.detach().cpu().double() for x in side] for side in (found, expected))
     sizes = torch.stack([x.norm() for x in expected])

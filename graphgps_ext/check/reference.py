@@ -23,7 +23,7 @@ def with_loops(edge_index: Tensor, edge_attr: Tensor | None, nodes: int) -> tupl
 
 
 def attention(edge_index: Tensor, scores: Tensor, nodes: int) -> Tensor:
-    """[H, N, N]"""
+    """Return the attention weights as dense matrices [H, N, N]."""
     source, target = edge_index
     weight = softmax(scores, target, num_nodes=nodes)
     empty = weight.new_zeros(nodes, nodes, weight.size(1))
@@ -60,7 +60,7 @@ def als(layer: Any, data: Data) -> Tensor:
 
 
 def shells(edge_index: Tensor, nodes: int, max_hops: int) -> Tensor:
-    """[kinds, N, N], from the numbers of shortest paths. None is too large to be listed."""
+    """Return the shells as matrices [kinds, N, N], for graphs whose shells can all be listed."""
     adjacency = to_dense_adj(edge_index, max_num_nodes=nodes)[0]
     paths, unreached, kinds = torch.eye(nodes), 1 - torch.eye(nodes), []
     for hop in range(1, max_hops + 1):
@@ -71,7 +71,7 @@ def shells(edge_index: Tensor, nodes: int, max_hops: int) -> Tensor:
 
 
 def als_plus(layer: Any, data: Data) -> Tensor:
-    """With no norm, on a simple undirected graph."""
+    """Compute ALS+ with no norm, on a simple undirected graph."""
     x, flows, nodes, (source, target) = data.x, layer.flows, data.num_nodes, data.edge_index
     members = shells(data.edge_index, nodes, layer.max_hops).to(x)
     means = members / members.sum(2, keepdim=True).clamp(min=1)
@@ -98,7 +98,7 @@ def als_plus(layer: Any, data: Data) -> Tensor:
 
 
 def hoga(layer: Any, data: Data) -> Tensor:
-    """With one head."""
+    """Compute HoGA with one head."""
     out, attend = layer.bias, layer.attend
     for hop, (linear, scorer) in enumerate(zip(attend.values, attend.scorers), 1):
         pairs = data.edge_index if hop == 1 else data.khop_edge_index[:, data.khop_hop == hop]

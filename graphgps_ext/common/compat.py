@@ -23,7 +23,7 @@ _functorch: Any = getattr(torch._C, "_functorch", None) if hasattr(torch, "func"
 
 
 def has(package: str, least: str) -> bool:
-    """Whether that version or a later one is installed."""
+    """Tell whether that version or a later one is installed."""
 
     def numbers(text: str) -> list[int]:
         return [int(number) for number in re.findall(r"\d+", text)]
@@ -46,12 +46,12 @@ KNOWN_COALESCED: dict[str, Any] = (
 
 
 def uncompiled(function: F) -> F:
-    """Hides a function from `torch.compile`."""
+    """Hide a function from `torch.compile`."""
     return torch.compiler.disable(function) if hasattr(torch, "compiler") else function
 
 
 def as_coo(tensor: Tensor) -> Tensor:
-    """Coalesced. Torch 1 cannot convert a tensor that has this layout already."""
+    """Convert to a coalesced COO tensor. Torch 1 cannot convert one that has this layout."""
     return (tensor if tensor.is_sparse else tensor.to_sparse_coo()).coalesce()
 
 
@@ -62,24 +62,24 @@ def cpu_name() -> str | None:
 
 
 def in_func_transform() -> bool:
-    """Whether `torch.func.grad`, `vmap` or the like is at work."""
+    """Tell whether `torch.func.grad`, `vmap` or the like is at work."""
     return _functorch is not None and torch._C._are_functorch_transforms_active()
 
 
 def outside_func_transforms() -> AbstractContextManager[Any]:
-    """Tensors that are made inside a transform have no memory that a kernel could read."""
+    """Leave `torch.func`'s transforms, whose tensors have no memory that a kernel could read."""
     return torch._C._DisableFuncTorch() if in_func_transform() else nullcontext()
 
 
 def unwrapped(tensor: Tensor) -> Tensor:
-    """The plain tensor behind one that a transform has wrapped, for indices."""
+    """Return the plain tensor behind one that a transform has wrapped, for indices."""
     while _functorch is not None and _functorch.is_gradtrackingtensor(tensor):
         tensor = _functorch.get_unwrapped(tensor)
     return tensor
 
 
 def forestall_import_deadlock() -> None:
-    """ogb imports `pkg_resources` in a thread, which deadlocks with a host's `import distutils`.
+    """Import `pkg_resources` before ogb's thread does, which deadlocks with a host's imports.
 
     A host's own imports usually keep the two apart, but no longer once we have loaded PyG.
     """

@@ -46,7 +46,7 @@ class Config(Mapping[str, Any]):
         return Config({**self._values, **changes})
 
     def merged(self, settings: Mapping[str, Any], source: str = "the settings") -> Config:
-        """Like `|`, but for a user's settings: check their keys, and convert their values."""
+        """Return a config with a user's settings, after checking their keys and their types."""
         merge_settings(node := CfgNode(nested(self)), settings, source)
         return Config(node)
 

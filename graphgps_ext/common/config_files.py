@@ -33,7 +33,7 @@ class UnknownKeyError(InputError):
 def shipped_configs(
     groups: Sequence[str] = ("demo", "long_range", "lrgb", "node", "real"),
 ) -> dict[str, Path]:
-    """By names such as node/minesweeper-ALS. A wheel has them inside the package."""
+    """List the shipped files by names such as node/minesweeper-ALS."""
     package = Path(__file__).parents[1]
     folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
     paths = sorted(path for group in groups for path in folder.glob(f"{group}/*.yaml"))
@@ -108,7 +108,7 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
 
 
 def nested(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The inverse of `flatten`."""
+    """Turn dotted keys into nested ones, undoing `flatten`."""
     tree: dict[str, Any] = {}
     for key, value in settings.items():
         *groups, name = key.split(".")
@@ -117,7 +117,7 @@ def nested(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def config_text(settings: Mapping[str, Any], title: str) -> bytes:
-    """A YAML file of dotted keys, under a comment of one line."""
+    """Return a YAML file of dotted keys, under a comment of one line."""
     body = yaml.safe_dump(nested(settings), sort_keys=False, allow_unicode=True)
     return f"# {' '.join(title.split())}\n{body}".encode()
 
@@ -141,7 +141,7 @@ def assign(config: CfgNode, key: str, value: Any, source: str) -> None:
 
 
 def convert(given: Any, current: Any, place: str) -> Any:
-    """`given` as the type of the value that it replaces."""
+    """Return `given` as the type of the value that it replaces."""
     value, kind = CfgNode._decode_cfg_value(given), type(current)
     if (current is None or kind is bool) and str(value).lower() in ("true", "false"):
         return str(value).lower() == "true"

@@ -111,7 +111,7 @@ class Design:
         self.shared["train.batch_size"] = max(min(by_nodes, 64, graphs // 8), 4)
 
     def choose_parts(self, size: int) -> None:
-        """Where the time allows only a few steps on the whole graph, many on parts learn more."""
+        """Cut a single graph into parts, if the time would allow only a few steps on the whole."""
         self.shared |= {"gnn.dropout": 0.1, "optim.base_lr": 0.01}
         if self.shared["dataset.task"] == "link_pred":
             return
@@ -183,7 +183,7 @@ class Design:
 
 
 def nearest_width(count: Callable[[int], int], budget: int, step: int) -> int:
-    """Parameters grow nearly as a parabola in the width, so small models tell where to look."""
+    """Find the width nearest to a budget. Small models show the parabola that counts follow."""
     samples = [step * math.ceil(NARROWEST / step) * factor for factor in (1, 2, 4)]
     curve = np.polyfit(samples, [count(width) for width in samples], 2)
     widths = np.arange(samples[0], 16_385, step)

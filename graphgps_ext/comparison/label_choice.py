@@ -146,7 +146,10 @@ def graph_labels(graphs: Sequence[Data], request: Request) -> Labels:
 
 
 def numeric_task(numbers: np.ndarray, title: str, most_classes: int, any_two: bool = False) -> str:
-    """Whole numbers are classes up to `most_classes`, which their name or type vouches for."""
+    """Choose the task for labels that are numbers.
+
+    Whole numbers are classes up to `most_classes`, which their name or type vouches for.
+    """
     values, is_single = np.unique(numbers[~np.isnan(numbers)]), numbers.shape[1] == 1
     check_varies(len(values), title)
     if set(values) == {0, 1}:

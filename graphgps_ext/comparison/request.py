@@ -22,7 +22,7 @@ COLUMN_FLAGS = "ignore", "keep", "categorical", "id", "smiles", "bounds", "node_
 
 @dataclass
 class Request:
-    """None leaves a choice to `compare`. `docs/compare.md` has the flags of these names."""
+    """The flags of `compare`, which `docs/compare.md` explains. None leaves the choice open."""
 
     data: str
     labels: list[str] = field(default_factory=list)

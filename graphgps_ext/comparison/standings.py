@@ -22,7 +22,7 @@ LEAST_GAIN, LEAST_SHARE = 0.005, 0.02
 
 
 class Standings:
-    """Of the models that have finished all of `seeds`. Validation scores make every choice."""
+    """The results of the models that have finished all `seeds`. Validation makes every choice."""
 
     def __init__(
         self, experiments: Sequence[Experiment], seeds: Sequence[int], test_per_train: float
@@ -118,7 +118,7 @@ class Standings:
         return render([[*header, "s/run", f"p against {self.baseline.name}"], *cells], "terminal")
 
     def number(self, value: float) -> str:
-        """With three or four digits of the baseline's score."""
+        """Format a score with as many decimals as give the baseline's three or four digits."""
         size = math.floor(math.log10(abs(test_mean(self.baseline)) or 1))
         return f"{value:.{max(2 - size, 3 if size < 1 else 0)}f}"
 

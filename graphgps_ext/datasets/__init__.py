@@ -4,7 +4,7 @@ from typing import Any
 
 
 def __getattr__(name: str) -> Any:
-    """Loaded late, since a host needs only the cache, and its PyG may lack our data sets."""
+    """Import a name late, since a host needs only the cache and its PyG may lack our data sets."""
     if name != "load_benchmark":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from graphgps_ext.datasets.catalogue import load_benchmark

@@ -52,7 +52,7 @@ class Records:
 def cached_records(
     folders: Sequence[Path], name: str, count: int, produce: Callable[[], Iterable[bytes]]
 ) -> Records:
-    """The intact file `name` from any folder, or else a new one in the first that takes it."""
+    """Read the file `name` from any folder, or else write it into the first that takes it."""
     for folder in folders:
         if (records := read_intact(folder / name, count)) is not None:
             return records

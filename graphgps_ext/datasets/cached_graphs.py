@@ -15,7 +15,7 @@ from graphgps_ext.datasets.cache import cached_records
 
 
 class CachedGraphs(InMemoryDataset):
-    """These attributes of the graphs that `make` returns, kept as `file` in one of `folders`."""
+    """Some attributes of the graphs that `make` returns, kept as `file` in one of `folders`."""
 
     def __init__(
         self,

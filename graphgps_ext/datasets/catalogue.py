@@ -58,7 +58,10 @@ ENTRIES = [
 
 
 def identify(format_name: str, name: str) -> tuple[str, str]:
-    """The catalogue's spelling of both. Letter case is free, and `PyG` finds any node set."""
+    """Return the catalogue's spelling of both.
+
+    Letter case is free, and `PyG` finds any node set.
+    """
     entries = [*ENTRIES, *(("PyG", name) for _, name in NODE_SETS)]
     if (kind := find_class(format_name)) and f"PyG-{kind.__name__}" not in FAMILIES:
         return f"PyG-{kind.__name__}", name

@@ -7,7 +7,7 @@ from graphgps_ext.errors import InputError
 
 
 def with_plain_errors(dataset: type) -> type:
-    """`dataset`, saying which files to put where when it cannot get or read them."""
+    """Make a data set say which files to put where, when it cannot get or read them."""
 
     class WithPlainErrors(dataset):
         def download(self) -> None:
@@ -25,7 +25,7 @@ def with_plain_errors(dataset: type) -> type:
                 raise InputError(f"The data cannot be read ({error!r}). {self.remedy()}") from error
 
         def __reduce__(self) -> tuple[Any, ...]:
-            """A worker that is not forked gets the plain class, which it can import."""
+            """Pickle it as the plain class, which a worker that is not forked can import."""
             return object.__new__, (dataset,), vars(self)
 
         def remedy(self) -> str:

@@ -18,7 +18,7 @@ Categories = Mapping[str, list[str]]  # For the columns that hold codes, each co
 
 @dataclass
 class Encoding:
-    """Its fields are stored with a run, and are plain values.
+    """How columns become a network's inputs. Its fields are plain values, stored with a run.
 
     The output has the numbers, a flag for each of `flagged`, and a column for each of `kinds`. A
     category that is not among them has only zeros, as the rare ones have in training.
@@ -94,7 +94,7 @@ class Encoding:
 
 
 def mean_and_spread(numbers: Tensor) -> tuple[Tensor, Tensor]:
-    """Of each column, without its gaps. A constant one has the spread 1."""
+    """Return each column's mean and deviation, without gaps. A constant one has the spread 1."""
     mean = numbers.nanmean(0).nan_to_num(0)
     spread = (numbers - mean).square().nanmean(0).sqrt()
     return mean, torch.where(spread > 1e-7 * mean.abs(), spread, torch.ones_like(spread))

@@ -6,7 +6,7 @@ from torch_geometric.utils import to_undirected
 
 
 def chains(count: int = 200, length: int = 20, classes: int = 5) -> Data:
-    """Paths whose nodes all share a class that only the first node's features reveal.
+    """Make paths whose nodes all share a class that only the first node's features reveal.
 
     Whole paths are split 60/20/20. A network that sees k hops can know k + 1 nodes of each path,
     and must guess the rest.
@@ -28,7 +28,7 @@ def chains(count: int = 200, length: int = 20, classes: int = 5) -> Data:
 
 
 def rings(count: int = 200) -> list[Data]:
-    """Graphs that are one ring (class 0) or two (class 1), of 6 to 10 nodes in all.
+    """Make graphs that are one ring (class 0) or two (class 1), of 6 to 10 nodes in all.
 
     Every node has two neighbours and the same feature, so passing messages cannot tell the classes
     apart. The Laplacian's second eigenvalue can: it is 0 for two rings.

@@ -14,7 +14,7 @@ from graphgps_ext.transforms import KHopSample
 
 @dataclass
 class KHopRecipe:
-    """A record is a checksum of the graph, the size of each group of pairs, and the pairs."""
+    """Caches k-hop samples, as a checksum of the graph, the sizes of the groups, and the pairs."""
 
     transform: KHopSample
     name: str = "khop"

@@ -25,7 +25,7 @@ HOST_FOLDERS = {"pascalvoc-sp": "VOCSuperpixels", "coco-sp": "COCOSuperpixels"}
 
 
 class Part(LRGBDataset):
-    """One split. Unlike PyG's class, it deletes no raw file, and parallel jobs may process it."""
+    """One split of an LRGB set. It deletes no raw file, and parallel jobs may process it."""
 
     @property
     def url(self) -> str:

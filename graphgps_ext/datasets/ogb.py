@@ -35,7 +35,7 @@ SPLIT_FILES = {"train": "train", "val": "valid", "test": "test"}
 
 
 def keep_ogb_offline() -> None:
-    """On import, ogb asks PyPI for its latest version if it can import `outdated`."""
+    """Keep ogb from asking PyPI for its latest version when it is imported."""
     if "ogb" not in sys.modules:
         sys.modules.setdefault("outdated", None)  # type: ignore[arg-type]
 

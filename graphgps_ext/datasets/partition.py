@@ -19,7 +19,7 @@ IMBALANCE = 1.1
 
 
 class Partition:
-    """Up to `count` parts, of at most 1.1 times an equal share of the nodes, rounded up."""
+    """A graph cut into up to `count` parts, each of at most 1.1 times an equal share of nodes."""
 
     def __init__(self, graph: Data, count: int) -> None:
         self.graph, nodes = graph, graph.num_nodes
@@ -37,7 +37,7 @@ class Partition:
         return torch.cat([self.members[part] for part in parts])
 
     def subgraph(self, parts: list[int]) -> Data:
-        """With the edges between these parts too. `Data.subgraph` would read all of the graph's."""
+        """Return these parts with the edges between them, without reading all the graph's edges."""
         nodes = self.nodes_of(parts)
         inside = self.edge_numbers[nodes.numpy()][:, nodes.numpy()].tocoo()
         edges = torch.from_numpy(inside.data)
@@ -51,7 +51,7 @@ class Partition:
 
 
 def assign(offsets: ndarray, neighbours: ndarray, count: int) -> ndarray:
-    """Each node's part. Hubs choose first, which cuts fewer edges."""
+    """Return each node's part. Hubs choose first, which cuts fewer edges."""
     order = np.argsort(-np.diff(offsets), kind="stable")
     owner = np.full(len(order), -1, np.int32)
     capacity = int(np.ceil(IMBALANCE * len(order) / count))

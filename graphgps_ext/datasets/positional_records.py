@@ -14,7 +14,7 @@ from graphgps_ext.transforms.positional import laplacian_eigenpairs, return_prob
 
 @dataclass
 class LapPERecipe:
-    """A record is a row of eigenvalues, followed by a row for each node."""
+    """Caches LapPE, as a row of eigenvalues followed by a row for each node."""
 
     max_freqs: int
     laplacian_norm: str
@@ -37,7 +37,7 @@ class LapPERecipe:
 
 @dataclass
 class RWSERecipe:
-    """A record is a row for each node."""
+    """Caches RWSE, as a row for each node."""
 
     times: list[int]
     name: str = "RWSE"

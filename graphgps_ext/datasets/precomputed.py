@@ -24,12 +24,15 @@ CHUNK = 64
 
 @runtime_checkable
 class Recipe(Protocol):
-    """Its `repr` must show every option, and a version that changes whenever its results do."""
+    """A computation whose result is cached on disk for each graph.
+
+    Its `repr` must show every option, and a version that changes whenever its results do.
+    """
 
     name: str
 
     def inputs(self, graph: Data) -> list[Tensor | None]:
-        """All that the result depends on, besides the number of nodes."""
+        """Return all that the result depends on, besides the number of nodes."""
 
     def compute(self, graph: Data, threads: int) -> bytes: ...
 
@@ -37,7 +40,7 @@ class Recipe(Protocol):
 
 
 class Precomputed(Dataset):
-    """Leaves `graphs` as they are, so splits that share their collated store stay intact."""
+    """Graphs with attributes attached. The originals, and splits in their store, stay intact."""
 
     def __init__(
         self, graphs: Sequence[Data], attach: Callable[[Data, Any], Data], records: Any
@@ -65,7 +68,7 @@ def precompute(graphs: Sequence[Data], recipe: Recipe, folders: Sequence[Path]) 
 
 
 def precompute_in_memory(graphs: Sequence[Data], transform: Callable[[Data], Data]) -> Precomputed:
-    """Nothing tells when the code of any transform has changed, so its results are not kept."""
+    """Apply a transform to each graph. It is not cached, since its code may change unseen."""
     plain = as_stored(graphs)
     return Precomputed(graphs, updated, [added_by(transform, plain[n]) for n in range(len(plain))])
 

@@ -26,7 +26,7 @@ NO_STANDARD_SPLIT = (
 
 
 def standard(graph: Data, index: int) -> dict[str, Tensor]:
-    """The set's own split number `index`."""
+    """Return the set's own split number `index`."""
     if not all(f"{split}_mask" in graph for split in SPLITS):
         raise InputError(NO_STANDARD_SPLIT)
     columns = [graph[f"{split}_mask"].reshape(graph.num_nodes, -1).T for split in SPLITS]
@@ -34,7 +34,7 @@ def standard(graph: Data, index: int) -> dict[str, Tensor]:
 
 
 def standard_of_graphs(graphs: Sized, index: int) -> dict[str, Tensor]:
-    """The split that a set of graphs lists in `split_idxs`."""
+    """Return the split that a set of graphs lists in `split_idxs`."""
     if (parts := getattr(graphs, "split_idxs", None)) is None:
         raise InputError(NO_STANDARD_SPLIT)
     masks = [index_to_mask(torch.as_tensor(part).long(), len(graphs))[None] for part in parts]
@@ -124,7 +124,7 @@ def in_shares(
 
 
 def from_file(path: Path, count: int, index: int, unit: str = "node") -> dict[str, Tensor]:
-    """An .npz with the arrays train, val (or valid) and test: ids or masks, a split a row."""
+    """Read a split from an .npz of train, val and test: ids or masks, with a row for each split."""
     arrays = {part_name(key): array for key, array in read_npz(path).items()}
     if missing := [split for split in SPLITS if split not in arrays]:
         raise InputError(f"{path} has no array '{missing[0]}', only {', '.join(arrays)}.")
@@ -143,7 +143,7 @@ def read_npz(
 
 
 def part_name(key: str) -> str:
-    """`val` for valid, Validation, val_masks, valid_idx and the like."""
+    """Normalise a part's name, so that valid, Validation and val_masks all give `val`."""
     word = key.lower().split("_")[0]
     return "val" if word in ("valid", "validation") else word
 
@@ -165,7 +165,7 @@ def as_masks(array: np.ndarray, count: int, what: str, unit: str = "node") -> Te
 def choose(
     candidates: Sequence[Tensor], index: int, source: str, unit: str = "node"
 ) -> dict[str, Tensor]:
-    """Row `index` of each part's masks. A part with a single row serves every split."""
+    """Return row `index` of each part's masks. A part with a single row serves every split."""
     count = min((len(rows) for rows in candidates if len(rows) > 1), default=1)
     if not 0 <= index < count:
         raise InputError(f"There is no split {index}: {source} has {count}, numbered from 0.")

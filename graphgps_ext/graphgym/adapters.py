@@ -43,7 +43,7 @@ class Adapter(Module):
 
 
 class GraphGymLayer(Adapter):
-    """For the stock `gnn` model, which adds the norm, dropout and activation."""
+    """A layer of the stock `gnn` model, which adds the norm, dropout and activation."""
 
     def __init__(self, name: str, layer_config: LayerConfig, **_: Any) -> None:
         super().__init__(name, layer_config.dim_in, layer_config.dim_out, layer_config.dropout)
@@ -69,7 +69,7 @@ class FeedForward(Module):
 
 
 class ResidualBlock(Adapter):
-    """For `custom_gnn`: x + Dropout(act(conv(x))), and then `FeedForward` if `ffn` is set."""
+    """A block of `custom_gnn`: x + Dropout(act(conv(x))), and then `FeedForward` under `ffn`."""
 
     def __init__(
         self,
@@ -100,7 +100,7 @@ class ResidualBlock(Adapter):
 
 
 class SpatialBlock(ResidualBlock):
-    """For `build_spatial_layer`, whose caller may want features to mix with others."""
+    """A block for `build_spatial_layer`, whose caller may want features to mix with others."""
 
     def __init__(
         self,
@@ -123,14 +123,14 @@ class SpatialBlock(ResidualBlock):
 
 
 def looked_up(name: str, *args: Any, **kwargs: Any) -> Adapter:
-    """What `layer_dict` holds. A network that names the widths expects a whole block."""
+    """Build a layer for `layer_dict`. A network that names the widths expects a whole block."""
     if "in_dim" in kwargs:
         return ResidualBlock(name, kwargs.pop("in_dim"), kwargs.pop("out_dim"), **kwargs)
     return GraphGymLayer(name, *args, **kwargs)
 
 
 class LocalModel(Adapter):
-    """For a GPS layer, which adds dropout, the residual and the norm, but passes only tensors."""
+    """The local model of a GPS layer, which adds dropout, the residual and the norm."""
 
     def __init__(self, name: str, width: int) -> None:
         super().__init__(name, width, width)

@@ -50,7 +50,7 @@ def check_solver(group: str) -> None:
 
 
 def conv_options() -> dict[str, Any]:
-    """The keywords of `ALSConv`, but for its widths and dropout."""
+    """Return the keywords of `ALSConv`, but for its widths and dropout."""
     als = cfg.gnn.als
     check_share("gnn.als.alpha", als.alpha)
     check_at_least(0, **{"gnn.als.skip_connections": als.skip_connections})

@@ -55,7 +55,7 @@ def call(conv: Conv, x: Tensor, batch: Data) -> Tensor:
 
 
 def runs_on_cpu() -> bool:
-    """Older hosts name the device in `device`."""
+    """Tell whether the config asks for a CPU. Older hosts name the device in `device`."""
     return "cpu" in (cfg.get("accelerator"), cfg.get("device"))
 
 
@@ -68,7 +68,7 @@ def defaults() -> dict[str, Any]:
 
 
 def per_batch() -> Transform | None:
-    """The `cpu` back end prepares a batch as it goes."""
+    """Return the transform that prepares a batch for a GPU. The `cpu` back end needs none."""
     options = cfg.gnn.alsplus
     if options.version == 1 or (runs_on_cpu() and options.backend in ("auto", "cpu")):
         return None

@@ -41,7 +41,7 @@ def transform() -> KHopSample:
 
 
 def attention_options() -> dict[str, Any]:
-    """The keywords that `HoGAConv` and the diffusion share."""
+    """Return the keywords that `HoGAConv` and the diffusion share."""
     hoga, max_hops = cfg.gnn.hoga, transform().max_hops
     check_at_least(1, **{"gnn.hoga.heads": hoga.heads})
     check_choice("gnn.hoga.attention", hoga.attention, ATTENTIONS)

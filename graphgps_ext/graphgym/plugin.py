@@ -97,7 +97,10 @@ def register_plugin() -> None:
 
 
 def add_options(config: CfgNode) -> None:
-    """Groups under `gnn` collide with nothing in a host, and travel with pretrained models."""
+    """Add the layers' keys.
+
+    Under `gnn` they collide with nothing, and go with pretrained models.
+    """
     for kind in LAYERS.values():
         for group, defaults in kind.options.items():
             config.gnn[group] = CfgNode(copy.deepcopy({**defaults}) | config.gnn.get(group, {}))
@@ -107,14 +110,17 @@ def add_options(config: CfgNode) -> None:
 
 
 def put_loader_first() -> None:
-    """GraphGym takes the first loader that answers, and a host's answers for everything."""
+    """Put our loader first. GraphGym takes the first that answers, and a host's always does."""
     loaders = {"graphgps_ext": load} | register.loader_dict
     register.loader_dict.clear()
     register.loader_dict.update(loaders)
 
 
 def load(format_name: str, name: str, _: str) -> Any:
-    """Every host loads its data after its config, and before it builds a model or logs."""
+    """Load data for GraphGym, and do what must happen once a host's config is complete.
+
+    Every host loads its data after its config, and before it builds a model or logs.
+    """
     # A host's network may look the config's own spelling up.
     for spelling in cfg.gnn.layer_type, cfg.get("gt", {}).get("layer_type"):
         if layer := registered_name(spelling):

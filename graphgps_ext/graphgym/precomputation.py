@@ -37,7 +37,7 @@ def is_precomputation_skipped() -> bool:
 
 
 def load_precomputed() -> Sequence[Data] | None:
-    """What the other loaders return, completed. None where there is nothing to add."""
+    """Add the layers' inputs to what the other loaders return. Return None if they need none."""
     if not selected_transforms():
         return None
     with skip_precomputation():
@@ -50,7 +50,7 @@ def load_precomputed() -> Sequence[Data] | None:
 
 
 def with_layer_inputs(graphs: Any) -> Sequence[Data]:
-    """`graphs`, ready for the layers that the config selects."""
+    """Add to each graph what the selected layers need precomputed."""
     for transform in selected_transforms():
         if isinstance(transform, Recipe):
             graphs = precompute(graphs, transform, cache_folders())
@@ -60,14 +60,14 @@ def with_layer_inputs(graphs: Any) -> Sequence[Data]:
 
 
 def keep_features(transform: Any, graph: Data) -> Data:
-    """Cutting would leave the results stale. Each part gets its own, from these raw features."""
+    """Keep the raw features, from which each part is precomputed after the graph is cut."""
     graph = graph if transform is None else transform(graph)
     graph.raw_x = torch.zeros(graph.num_nodes, 1) if graph.x is None else graph.x
     return graph
 
 
 def complete_part(batch: Data) -> None:
-    """For a part that a loader has cut from a graph of `keep_features`."""
+    """Precompute for a part that a loader has cut from a graph of `keep_features`."""
     if "raw_x" in batch:
         raw = Data(x=batch.raw_x, edge_index=batch.edge_index)
         del batch.raw_x
@@ -77,7 +77,7 @@ def complete_part(batch: Data) -> None:
 
 
 def cache_folders() -> list[Path]:
-    """In order of preference. The user's own serves when the data folder is read-only."""
+    """List the caches in order of preference. The user's own serves if the data's is read-only."""
     if cfg.dataset.cache_dir:
         return [Path(cfg.dataset.cache_dir).expanduser()]
     beside_data = Path(cfg.dataset.dir).expanduser() / FOLDER

@@ -43,7 +43,7 @@ def call_plainly(conv: Module, x: Tensor, batch: Data) -> Tensor:
 
 @dataclass(frozen=True)
 class LayerKind:
-    """`register_layer` explains the fields."""
+    """A registered layer. `register_layer` explains the fields."""
 
     build: Callable[[int, int], Module]
     call: Callable[[Any, Tensor, Data], Tensor] = call_plainly
@@ -59,13 +59,16 @@ LAYERS: dict[str, LayerKind] = {}
 
 
 def registered_name(spelling: object) -> str | None:
-    """The layer that `spelling` means in any letter case, if it is registered here."""
+    """Return the layer that `spelling` means in any letter case, if it is registered here."""
     name = str(spelling).lower()
     return name if name in LAYERS else None
 
 
 def selections() -> list[tuple[str, str]]:
-    """The config keys that name a registered layer, each with that layer. One may name several."""
+    """Return the config keys that name a registered layer, each with that layer.
+
+    One may name several.
+    """
     names = [("gnn.layer_type", cfg.gnn.layer_type)]
     names += [("gt.layer_type", x) for x in cfg.get("gt", {}).get("layer_type", "").split("+")]
     return [(key, name) for key, given in names if (name := registered_name(given))]
@@ -76,7 +79,7 @@ def selected_layers() -> dict[str, str]:
 
 
 def selected_transforms(stage: str = "precompute") -> list[Transform]:
-    """What the selected layers need done to each graph in advance, or else "per_batch"."""
+    """List the selected layers' transforms of one stage: "precompute" or "per_batch"."""
     kinds = (LAYERS[name] for name in dict.fromkeys(name for _, name in selections()))
     transforms = (make() for kind in kinds if (make := getattr(kind, stage)))
     return [transform for transform in transforms if transform is not None]

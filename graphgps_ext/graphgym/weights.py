@@ -7,5 +7,5 @@ from graphgps_ext.graphgym.global_config import cfg
 
 
 def edge_weights(batch: Data) -> dict[str, Tensor]:
-    """As a keyword. A host's batch may have weights too, which its config has not asked for."""
+    """Return the edge weights as a keyword, if the config has asked for them."""
     return {"edge_weight": batch.edge_weight} if cfg.share.get("weighted") else {}

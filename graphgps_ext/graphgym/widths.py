@@ -14,5 +14,5 @@ def head_width(width: int, heads: int, key: str) -> int:
 
 
 def edge_dim(wanted: bool) -> int | None:
-    """Edge features have a known width only once an encoder has embedded them."""
+    """Return the width of the edge features, which is known once an encoder has embedded them."""
     return cfg.gnn.dim_inner if wanted and cfg.dataset.edge_encoder else None

@@ -105,7 +105,7 @@ def _with_our_local_models(initialise: Callable[..., None]) -> Callable[..., Non
 
 
 def _with_our_branches(initialise: Callable[..., None]) -> Callable[..., None]:
-    """The host builds its frame around one of its own layers, which ours then replaces."""
+    """Let the host build its frame around one of its own layers, and then put ours in its place."""
 
     def init(layer: Module, *args: Any, **kwargs: Any) -> None:
         call = inspect.signature(initialise).bind(layer, *args, **kwargs)

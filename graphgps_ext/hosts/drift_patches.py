@@ -69,7 +69,7 @@ def accept_squared_error() -> None:
 
 
 def with_positional_series(function: Any) -> Any:
-    """While `function` runs, an integer indexes a text-labelled Series by position again."""
+    """Let an integer index a text-labelled Series by position again, while `function` runs."""
     by_label = pd.Series.__getitem__
 
     def get_item(series: pd.Series, key: Any) -> Any:

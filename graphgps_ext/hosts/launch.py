@@ -76,7 +76,7 @@ def run_host(main: Path, arguments: Sequence[str]) -> None:
 
 
 def load_config(settings: CfgNode, arguments: Namespace) -> None:
-    """GraphGym's `load_cfg`, with plain errors. The host's imports are complete by now."""
+    """Stand in for GraphGym's `load_cfg`, with plain errors. The host's imports are done by now."""
     patch_after_import()
     path = find_config(arguments.cfg_file)
     settings.num_threads = default_threads(settings.num_threads)
@@ -89,7 +89,7 @@ def load_config(settings: CfgNode, arguments: Namespace) -> None:
 
 
 def verified(create_model: Any) -> Any:
-    """`create_model`, making sure that a layer which the config selects is in the model."""
+    """Wrap `create_model`, to make sure that the layer which the config selects is in the model."""
 
     def create(*args: Any, **kwargs: Any) -> Any:
         check_shared_folder()

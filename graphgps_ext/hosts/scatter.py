@@ -32,7 +32,7 @@ def _extreme(
     out: Tensor | None = None,
     dim_size: int | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """The values, and where each came from; `src.size(dim)` marks an empty group."""
+    """Return the values, and where each came from; `src.size(dim)` marks an empty group."""
     values, length = scatter(src, index, dim, out, dim_size, reduce), src.size(dim)
     shape = [length if axis == dim % src.dim() else 1 for axis in range(src.dim())]
     places = torch.arange(length, device=src.device).view(shape)

@@ -35,7 +35,7 @@ class Choice(NamedTuple):
 
 
 def choose(device: torch.device, again: bool = False) -> Choice:
-    """What `auto` means on `device`. On an NVIDIA GPU, finding out may take a trial."""
+    """Decide what `auto` means on `device`. On an NVIDIA GPU, that may take a trial."""
     if device.type == "cpu":
         return Choice("cpu", "the tensors are on a CPU")
     if obstacle := triton_obstacle(device):
@@ -74,7 +74,7 @@ def automatic(device: torch.device) -> str:
 
 @contextmanager
 def fixing_auto(device: torch.device, name: str) -> Iterator[None]:
-    """In this block, `auto` means `name` on `device`."""
+    """Make `auto` mean `name` on `device` within the block."""
     _fixed[device] = name
     try:
         yield
@@ -83,7 +83,7 @@ def fixing_auto(device: torch.device, name: str) -> Iterator[None]:
 
 
 def select_backend(name: str, device: torch.device) -> Backend:
-    """Numba and Triton load only for those who use them."""
+    """Return a back end by its name. Numba and Triton load only for those who use them."""
     check_choice("back end", name, BACKENDS)
     if name == "auto":
         name = automatic(device)
@@ -101,7 +101,7 @@ def select_backend(name: str, device: torch.device) -> Backend:
 
 @cache
 def triton_backend() -> Backend:
-    """Every call of a layer asks for it, and looking up a version reads the disk."""
+    """Load the Triton back end, once, since looking up its version reads the disk."""
     require("The 'triton' back end", {"triton": OLDEST_TRITON})
     from graphgps_ext.kernels.triton import TRITON
 
@@ -109,7 +109,7 @@ def triton_backend() -> Backend:
 
 
 def with_fastest_backend(graph: SparseGraph, requested: str) -> SparseGraph:
-    """Under `auto`, leave to plain torch the kinds of batch on which Triton's trial was slower."""
+    """Leave to plain torch, under `auto`, the kinds of batch on which Triton's trial was slower."""
     is_open = requested == "auto" and graph.backend.name == "triton"
     if is_open and Facts(*graph.facts).kind in first_choice(graph.device).slower_on:
         graph.backend, graph.builder, graph.facts = PORTABLE, PORTABLE, []

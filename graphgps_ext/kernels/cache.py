@@ -39,7 +39,7 @@ class _Version:
 
 
 class _Snapshot(_Version):
-    """Also notices edits through NumPy, through `.data` and in inference mode."""
+    """A version mark that also notices edits through NumPy, `.data` and inference mode."""
 
     def __init__(self, tensor: Tensor) -> None:
         super().__init__(tensor)
@@ -78,14 +78,14 @@ def checksum(tensor: Tensor) -> int:
 
 @contextmanager
 def building() -> Iterator[None]:
-    """For tensors that are kept: autograd may save them later, and kernels read them."""
+    """Enter the mode for making tensors that are kept, for autograd to save and kernels to read."""
     with compat.outside_func_transforms(), torch.inference_mode(False), torch.no_grad():
         yield
 
 
 @uncompiled
 def derived(tensors: Sequence[Tensor], key: Hashable, build: Callable[[], T]) -> T:
-    """`build()`, remembered for as long as `tensors` live unchanged. It must not refer to them.
+    """Remember `build()` for as long as `tensors` live unchanged. It must not refer to them.
 
     Only torch's own in-place operations are noticed, so the tensors should be this package's.
     """
@@ -94,7 +94,7 @@ def derived(tensors: Sequence[Tensor], key: Hashable, build: Callable[[], T]) ->
 
 @uncompiled
 def derived_from_input(tensors: Sequence[Tensor], key: Hashable, build: Callable[..., T]) -> T:
-    """The same for a user's tensors, which are compared with a copy. `build` is given them."""
+    """Do as `derived` for a user's tensors, which are compared with a copy and given to `build`."""
     plain = [compat.unwrapped(tensor) for tensor in tensors]
     with compat.outside_func_transforms():
         return _remembered(_Snapshot, plain, key, lambda: build(*plain))

@@ -72,7 +72,7 @@ def read(delivery: Delivery) -> None:
 
 @atexit.register
 def flush_at_exit() -> None:
-    """Python would print an error raised here, and then exit with status 0."""
+    """Read the last results, and fail on an error, which Python would print and then ignore."""
     try:
         flush()
     except Exception:
@@ -83,7 +83,7 @@ def flush_at_exit() -> None:
 
 
 def disown_deliveries() -> None:
-    """In a forked child, neither read nor free the parent's: CUDA would abort the child."""
+    """Drop the parent's deliveries in a forked child without freeing them, which would abort it."""
     global _lock
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(list(_unread)))
     _unread.clear()

@@ -44,7 +44,7 @@ class Fronts(NamedTuple):
 
 
 class Cost(NamedTuple):
-    """Of one matrix."""
+    """The size and the work of factorising one matrix."""
 
     numbers: float
     flops: float
@@ -194,7 +194,7 @@ def list_members(adjacency: csr_matrix, level_of: ndarray, groups: ndarray) -> l
 def lay_out(
     levels: list[Members], level_of: ndarray, source: ndarray, target: ndarray, device: torch.device
 ) -> Fronts:
-    """An edge belongs to the front of the end that is eliminated first."""
+    """Place nodes and edges in fronts. An edge goes with the end that is eliminated first."""
     first_slots = np.cumsum([0, *(one.shape[0] * one.shape[1] for one in levels)])
     slots = np.empty(len(level_of), int)
     for first_slot, one in zip(first_slots, levels):

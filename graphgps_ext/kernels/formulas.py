@@ -28,7 +28,7 @@ def product(graph: Structure, weight: Tensor, x: Tensor, transposed: bool = Fals
 
 
 def weight_gradient(graph: Structure, grad: Tensor, x: Tensor, transposed: bool = False) -> Tensor:
-    """Of `product`."""
+    """Return the gradient of `product` with respect to the weights."""
     return scores(graph, ScoreTerms(x, grad) if transposed else ScoreTerms(grad, x))
 
 
@@ -79,7 +79,7 @@ def softmax_gradient(graph: Structure, weight: Tensor, grad_log: Tensor) -> Tens
 def score_gradients(
     graph: Structure, terms: ScoreTerms, projection: Tensor | None, grad: Tensor
 ) -> tuple[Tensor | None, ...]:
-    """Of the projection, and of each term."""
+    """Return the gradients of the projection and of each term."""
     query, key, grad = at(terms.query, graph.target), at(terms.key, graph.source), grad[:, :, None]
     edge = edge_term(terms, projection)
     if terms.vector is None:

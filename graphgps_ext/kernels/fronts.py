@@ -9,7 +9,7 @@ from graphgps_ext.kernels.dissection import Fronts
 
 
 class FrontFactors:
-    """Takes the entries [matrices, E] of M - I, on any device."""
+    """Dense block factors on any device, from the entries [matrices, E] of M - I."""
 
     def __init__(self, fronts: Fronts, entries: Tensor) -> None:
         self.fronts, self.matrices = fronts, len(entries)

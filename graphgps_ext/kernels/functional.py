@@ -17,24 +17,24 @@ from graphgps_ext.kernels.interface import Backend, ScoreTerms
 
 
 def working_dtype(*tensors: Tensor) -> torch.dtype:
-    """The type that kernels compute in: float32, or float64 if any input is."""
+    """Return the type that kernels compute in: float32, or float64 if any input is."""
     return torch.float64 if any(t.dtype == torch.float64 for t in tensors) else torch.float32
 
 
 def is_first_order() -> bool:
-    """In a backward pass: whether nothing will differentiate or transform it."""
+    """Tell whether nothing will differentiate or transform the current backward pass."""
     return not (torch.is_grad_enabled() or in_func_transform())
 
 
 @uncompiled
 def propagate(graph: SparseGraph, weight: Tensor, x: Tensor) -> Tensor:
-    """A x, where A[i, j] is the weight of edge j → i."""
+    """Return A x, where A[i, j] is the weight of edge j → i."""
     return (formulas.product if in_func_transform() else _Propagate.apply)(graph, weight, x)
 
 
 @uncompiled
 def edge_scores(graph: SparseGraph, terms: ScoreTerms, projection: Tensor | None = None) -> Tensor:
-    """One score per edge and head, without keeping anything new of size edges × channels.
+    """Return one score per edge and head, without keeping anything new of size edges × channels.
 
     With `projection` [H × C, D], the edge term is given as features [E, D].
     """
@@ -45,7 +45,7 @@ def edge_scores(graph: SparseGraph, terms: ScoreTerms, projection: Tensor | None
 
 @uncompiled
 def restart_step(graph: SparseGraph, weight: Tensor, x: Tensor, v: Tensor, alpha: Tensor) -> Tensor:
-    """(1 - α) A x + α v."""
+    """Return (1 - α) A x + α v."""
     if in_func_transform():
         return (1 - alpha) * formulas.product(graph, weight, x) + alpha * v
     return _RestartStep.apply(graph, weight, x, v, alpha)
@@ -55,7 +55,7 @@ def restart_step(graph: SparseGraph, weight: Tensor, x: Tensor, v: Tensor, alpha
 def message_sums(
     graph: SparseGraph, x: Tensor, edge: Tensor, weight: Tensor | None = None
 ) -> Tensor:
-    """Σ weight · ReLU(x_j + edge) over each node's edges j → i. `weight` is [E, 1]."""
+    """Return Σ weight · ReLU(x_j + edge) over each node's edges j → i. `weight` is [E, 1]."""
     if weight is None and not in_func_transform():
         return _MessageSums.apply(graph, x, edge)
     messages = formulas.messages(graph, x, edge)
@@ -64,7 +64,7 @@ def message_sums(
 
 @uncompiled
 def normalise(graph: SparseGraph, scores: Tensor, symmetric: bool = False) -> tuple[Tensor, Tensor]:
-    """Edge weights from scores, and each node's log-sum-exp L, which is not differentiable.
+    """Turn scores into edge weights. Also return each node's log-sum-exp L, without a gradient.
 
     The weights are a softmax over incoming edges or, if `symmetric`, exp(s - (L_i + L_j) / 2).
     """
@@ -75,7 +75,7 @@ def normalise(graph: SparseGraph, scores: Tensor, symmetric: bool = False) -> tu
 
 @uncompiled
 def symmetrise(graph: SparseGraph, scores: Tensor) -> Tensor:
-    """The mean of each edge's score and its opposite's."""
+    """Return the mean of each edge's score and its opposite's."""
     return (formulas.symmetrise if in_func_transform() else _Symmetrise.apply)(graph, scores)
 
 
@@ -99,7 +99,7 @@ class _Propagate(torch.autograd.Function):
 
 
 class _RestartStep(torch.autograd.Function):
-    """`lerp` would keep both its operands, even for a fixed α."""
+    """`restart_step`, keeping less than `lerp`, which keeps both operands even for a fixed α."""
 
     @staticmethod
     def forward(
@@ -123,7 +123,7 @@ class _RestartStep(torch.autograd.Function):
 
 
 class _MessageSums(torch.autograd.Function):
-    """It keeps no messages."""
+    """`message_sums`, keeping no messages."""
 
     @staticmethod
     def forward(ctx: Any, graph: SparseGraph, x: Tensor, edge: Tensor) -> Tensor:
@@ -138,7 +138,7 @@ class _MessageSums(torch.autograd.Function):
 
 
 class _Scores(torch.autograd.Function):
-    """Projecting the edge features twice costs less than keeping them for the backward pass."""
+    """`edge_scores`, which projects the edge features twice, since that beats keeping them."""
 
     @staticmethod
     def forward(ctx: Any, graph: SparseGraph, projection: Tensor | None, *given: Tensor) -> Tensor:
@@ -163,12 +163,12 @@ class _Scores(torch.autograd.Function):
 
 
 def matmul(left: Tensor, right: Tensor) -> Tensor:
-    """`out=` keeps autocast away, on any device."""
+    """Multiply matrices outside autocast, which `out=` keeps away on any device."""
     return torch.mm(left, right, out=left.new_empty(len(left), right.size(1)))
 
 
 def _projected(graph: SparseGraph, terms: ScoreTerms, projection: Tensor | None) -> ScoreTerms:
-    """With an edge term in memory of its own."""
+    """Return the terms with a projected edge term, in memory of its own."""
     if terms.edge is None:
         return terms
     edge = graph.backend.empty(terms.query, graph.num_edges, *terms.query.shape[1:])
@@ -180,7 +180,7 @@ def _projected(graph: SparseGraph, terms: ScoreTerms, projection: Tensor | None)
 
 
 def _multiply_in_place(backend: Backend, tall: Tensor, matrix: Tensor) -> Tensor:
-    """If the shapes allow it. A GPU would rather have one launch than the memory."""
+    """Multiply in place if the shapes allow it and the back end prefers memory to launches."""
     if matrix.size(0) != matrix.size(1) or not backend.saves_memory_first:
         return matmul(tall, matrix)
     for rows in tall.split(4096):
@@ -189,7 +189,7 @@ def _multiply_in_place(backend: Backend, tall: Tensor, matrix: Tensor) -> Tensor
 
 
 class _Symmetrise(torch.autograd.Function):
-    """It is its own adjoint. Autograd would scatter instead, at ten times the cost."""
+    """`symmetrise`, which is its own adjoint. Autograd would scatter, at ten times the cost."""
 
     @staticmethod
     def forward(ctx: Any, graph: SparseGraph, scores: Tensor) -> Tensor:
@@ -202,7 +202,7 @@ class _Symmetrise(torch.autograd.Function):
 
 
 class _Normalise(torch.autograd.Function):
-    """If symmetric, the softmax is a third output, so that second derivatives flow through it."""
+    """`normalise`. If symmetric, the softmax is a third output, for second derivatives."""
 
     @staticmethod
     def forward(ctx: Any, graph: SparseGraph, scores: Tensor, symmetric: bool) -> Any:

@@ -50,7 +50,7 @@ def usable_batch(batch: Tensor | None, num_nodes: int) -> Tensor | None:
 def check_values(
     edge_index: Tensor, num_nodes: int, batch: Tensor | None, more: Tensor | None, may_cross: bool
 ) -> tuple[int, list[int]]:
-    """Returns the number of graphs, and the integers of `more`, which share the read."""
+    """Check the indices. Return the number of graphs, and `more`, which shares the one read."""
     asked = {
         "extremes": [*edge_index.aminmax()] if edge_index.numel() else [],
         "batch": [] if batch is None else [batch[0], batch[-1], (batch[1:] < batch[:-1]).any()],
@@ -76,14 +76,17 @@ def check_values(
 
 
 def crossing_edges(edge_index: Tensor, batch: Tensor) -> Tensor:
-    """An index out of range would end a GPU's work before it could be reported."""
+    """Find edges between graphs, safely: an index out of range would end a GPU's work."""
     ends = edge_index.long().clamp(0, len(batch) - 1)
     source, target = batch.index_select(0, ends.flatten()).view(ends.shape)
     return source != target
 
 
 def blocks_of(edge_index: Tensor, num_nodes: int) -> Tensor:
-    """A batch vector that starts a new graph wherever no edge passes over. Any indices are safe."""
+    """Return a batch vector that starts a new graph wherever no edge passes over.
+
+    Any indices are safe.
+    """
     change = torch.zeros(num_nodes + 1, dtype=torch.int32, device=edge_index.device)
     one = change.new_ones(()).expand(edge_index.size(1))
     for end, sign in (torch.minimum, 1), (torch.maximum, -1):

@@ -37,11 +37,13 @@ class Backend(ABC):
     saves_memory_first = False  # Otherwise it saves operations, as each is a launch on a GPU.
 
     def empty(self, like: Tensor, *shape: int) -> Tensor:
-        """Memory for a large result."""
+        """Allocate memory for a large result."""
         return like.new_empty(shape)
 
     def survey(self, graph: Structure, starts: Tensor) -> Tensor | None:
-        """Integers that the host will need. They are read with the checks, into `graph.facts`.
+        """Return integers that the host will need.
+
+        They are read with the checks, into `graph.facts`.
 
         The indices are not checked yet. `starts` has each graph's first node, and then repeats N.
         """
@@ -55,29 +57,29 @@ class Backend(ABC):
     def product(
         self, graph: Structure, weight: Tensor, x: Tensor, transposed: bool = False
     ) -> Tensor:
-        """A x or Aᵀ x, where A[i, j] is the weight of edge j → i."""
+        """Return A x or Aᵀ x, where A[i, j] is the weight of edge j → i."""
 
     @abstractmethod
     def scores(self, graph: Structure, terms: ScoreTerms) -> Tensor:
-        """One score per edge and head."""
+        """Return one score per edge and head."""
 
     @abstractmethod
     def score_gradients(self, graph: Structure, terms: ScoreTerms, grad: Tensor) -> ScoreTerms:
-        """The gradient of each term, given that of the scores.
+        """Return the gradient of each term, given that of the scores.
 
         That of the edge term, which must be contiguous, takes its place in memory.
         """
 
     @abstractmethod
     def softmax(self, graph: Structure, scores: Tensor) -> tuple[Tensor, Tensor]:
-        """Weights that sum to 1 over incoming edges, and each node's log-sum-exp [N, H].
+        """Return weights that sum to 1 over incoming edges, and each node's log-sum-exp [N, H].
 
         A score of -inf gets weight 0, even where a node has no other.
         """
 
     @abstractmethod
     def softmax_gradient(self, graph: Structure, weight: Tensor, grad_log: Tensor) -> Tensor:
-        """The gradient of the scores, given that of the logarithm of their softmax `weight`."""
+        """Return the gradient of the scores, given that of the log of their softmax `weight`."""
 
     @abstractmethod
     def solve(
@@ -97,7 +99,7 @@ class Backend(ABC):
         v: Tensor | None,
         grad_v: Tensor,
     ) -> tuple[Tensor, Tensor | None]:
-        """The gradients of the weights and, if `v` is given, of alpha."""
+        """Return the gradients of the weights and, if `v` is given, of alpha."""
         grad_weight = self.scores(graph, ScoreTerms(grad_v * (1 / alpha - 1), z))
         if v is None:
             return grad_weight, None
@@ -107,7 +109,7 @@ class Backend(ABC):
     def restart(
         self, graph: Structure, weight: Tensor, x: Tensor, v: Tensor, alpha: Tensor
     ) -> Tensor:
-        """(1 - alpha) A x + alpha v."""
+        """Return (1 - alpha) A x + alpha v."""
         return self.product(graph, weight, x).lerp_(v, alpha)
 
     def restart_gradients(
@@ -119,7 +121,7 @@ class Backend(ABC):
         alpha: Tensor,
         grad: Tensor,
     ) -> tuple[Tensor | None, ...]:
-        """Of the weights, x, v and alpha. The first needs `x`, and the last `v` too."""
+        """Return the gradients of the weights, x, v and alpha. They need `x`, and the last `v`."""
         spread, damping = self.product(graph, weight, grad, transposed=True), 1 - alpha
         work, grad_weight, grad_alpha = torch.empty_like(grad), None, None
         if x is not None and v is not None:
@@ -129,14 +131,14 @@ class Backend(ABC):
         return grad_weight, spread.mul_(damping), torch.mul(grad, alpha, out=work), grad_alpha
 
     def message_sums(self, graph: Structure, x: Tensor, edge: Tensor) -> Tensor:
-        """Σ ReLU(x_j + edge) over each node's edges j → i, for x [N, D] and edge [E, D]."""
+        """Return Σ ReLU(x_j + edge) over each node's edges j → i, for x [N, D] and edge [E, D]."""
         messages = x.index_select(0, graph.source).add_(edge).relu_()
         return torch.zeros_like(x).index_add_(0, graph.target, messages)
 
     def message_gradients(
         self, graph: Structure, x: Tensor, edge: Tensor, grad: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """Of x and the edge term."""
+        """Return the gradients of x and of the edge term."""
         is_open = x.index_select(0, graph.source).add_(edge).gt_(0)
         grad_edge = is_open.mul_(grad.index_select(0, graph.target))
         return torch.zeros_like(x).index_add_(0, graph.source, grad_edge), grad_edge

@@ -51,7 +51,7 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def claim(typing_context: Any, counter: Any) -> Any:
-    """The next task number that no other thread has taken."""
+    """Return the next task number that no other thread has taken."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = context.make_array(counter)(context, builder, args[0]).data

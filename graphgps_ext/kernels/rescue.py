@@ -16,7 +16,7 @@ Solver = Callable[[Structure, System, Tensor, Plan, Report], Solution]
 def solve_or_rescue(
     solve: Solver, graph: Structure, system: System, v: Tensor, plan: Plan, report: Report
 ) -> Solution:
-    """`solve` must report before it returns.
+    """Solve, and try the failed systems again. `solve` must report before it returns.
 
     At a very small alpha, float32 costs a Krylov method its orthogonality, so float64 comes next.
     The last attempt is plain power iteration, so no result is worse than that.
@@ -42,7 +42,7 @@ def solve_or_rescue(
 
 
 def only(chosen: Tensor, graph: Structure, v: Tensor) -> Tensor:
-    """With zeros for the other systems, which then cost nothing."""
+    """Set the other systems to zero, so that they cost nothing."""
     return torch.where(chosen.index_select(0, graph.graph_of_node), v, 0)
 
 

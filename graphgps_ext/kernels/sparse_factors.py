@@ -25,7 +25,7 @@ class SparseOrder(NamedTuple):
 
 
 def order_by_least_degree(graph: Structure) -> SparseOrder:
-    """Hubs are put last beforehand, since the search would take the square of their degree."""
+    """Find an order of elimination. Hubs go last, since searching costs their degree squared."""
     source, target = graph.source.cpu().numpy(), graph.target.cpu().numpy()
     adjacency, nodes = adjacency_of(source, target, graph.num_nodes), graph.num_nodes
     is_hub = np.diff(adjacency.indptr) > 10 * nodes**0.5
@@ -59,7 +59,7 @@ def count_fill(
 
 
 class SparseFactors:
-    """Takes the entries [matrices, E] of M - I."""
+    """SuperLU's factors, from the entries [matrices, E] of M - I."""
 
     def __init__(self, graph: Structure, places: ndarray, entries: Tensor) -> None:
         self.matrices, self.places, self.order = len(entries), places, np.argsort(places)

@@ -38,7 +38,7 @@ class Builder(Protocol):
 
 
 def view(build: Callable[[Any], T]) -> cached_property[T]:
-    """Built on first use."""
+    """Make a property that is built on first use."""
     return cached_property(building()(build))
 
 

@@ -89,7 +89,7 @@ class Plan:
     may_report_late: bool = False  # A training step should not wait for the verdict.
 
     def residual_target(self, alpha: Tensor) -> Tensor:
-        """The relative residual that bounds the error by `tol`, if rounding lets it be seen."""
+        """Return the relative residual that bounds the error by `tol`, if rounding allows."""
         return self.ideal_target(alpha).clamp(min=resolution(alpha.dtype))
 
     def ideal_target(self, alpha: Any) -> Any:
@@ -108,7 +108,7 @@ class SolveStats(NamedTuple):
 
     @property
     def failed(self) -> Tensor:
-        """Values that are not finite are no failure: loss scaling probes for them."""
+        """The systems that did not converge. Loss scaling makes infinite ones, which pass."""
         return self.steps.masked_fill(self.converged, 0) > 0
 
 

@@ -47,7 +47,7 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class Terms:
-    """By default the trial has the size of an LRGB batch."""
+    """The conditions of a trial. By default it has the size of an LRGB batch."""
 
     seconds: float = 150
     small: bool = False
@@ -55,7 +55,10 @@ class Terms:
 
 
 def outcome_for(device: torch.device, terms: Terms | None = None, again: bool = False) -> Outcome:
-    """The remembered outcome, or else that of a new trial. One process runs it, and others wait."""
+    """Return the remembered outcome, or else that of a new trial.
+
+    One process runs it, and others wait.
+    """
     terms, path = terms or Terms(), record_path(device)
     if not again and (outcome := recall(path)):
         return outcome
@@ -74,7 +77,7 @@ def outcome_for(device: torch.device, terms: Terms | None = None, again: bool = 
 
 
 def withdraw(device: torch.device, reason: str) -> None:
-    """Triton has gone wrong since its trial."""
+    """Stop trusting Triton, which has gone wrong since its trial."""
     withdrawn.add(device)
     with suppress(InputError):
         remember(record_path(device), device, Outcome("wrong", reason))
@@ -88,7 +91,7 @@ def run_trial(device: torch.device, terms: Terms) -> Outcome:
 
 
 def run_child(task: str, limit: float, **arguments: Any) -> Any:
-    """The result of a task of `check.child`, or an `Outcome` that says why there is none."""
+    """Return the result of a task of `check.child`, or an `Outcome` that says why there is none."""
     with tempfile.TemporaryDirectory() as folder:
         answer, log = Path(folder, "answer.json"), Path(folder, "log")
         command = sys.executable, "-m", "graphgps_ext.check.child", task, json.dumps(arguments)
@@ -116,7 +119,7 @@ def run_child(task: str, limit: float, **arguments: Any) -> Any:
 
 
 def circumstances(device: torch.device) -> dict[str, Any]:
-    """All that an outcome depends on. Finding it out leaves the GPU free for a child."""
+    """Return all that an outcome depends on. Finding it out leaves the GPU free for a child."""
     source = b"".join(
         path.read_bytes() for path in sorted(Path(__file__).parent.glob("triton/*.py"))
     )

@@ -4,12 +4,12 @@ import os
 
 
 def usable_cores() -> int:
-    """A config's threads and workers would crowd a smaller allocation."""
+    """Count the cores that this process may use, which in a job may be few of the machine's."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def default_threads(otherwise: int) -> int:
-    """What `num_threads` is where no config gives it."""
+    """Return what `num_threads` is where no config gives it."""
     outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     return int(outermost) if outermost.isdecimal() and int(outermost) else otherwise
 
@@ -20,7 +20,7 @@ def allowed_threads() -> int:
 
 
 def spin_briefly() -> None:
-    """By default an idle thread spins for milliseconds, on a core that another job may need.
+    """Make idle threads give way soon. By default they spin on cores that other jobs may need.
 
     This has an effect only before torch is imported.
     """

@@ -16,7 +16,7 @@ from graphgps_ext.errors import StorageError
 def drafting(
     path: Path, *, backup: Path | None = None, durable: bool = True, shared: bool = False
 ) -> Iterator[Path]:
-    """The path of a draft, which takes the place of `path` if the block ends without an error.
+    """Yield the path of a draft, which replaces `path` if the block ends without an error.
 
     Args:
         backup: Where the old file goes.
@@ -40,7 +40,7 @@ def drafting(
 
 @contextmanager
 def writing(path: Path, remedy: str = "Check out_dir.") -> Iterator[None]:
-    """Makes the folder of `path`, and words any failure to write there."""
+    """Make the folder of `path`, and turn any failure to write there into a plain error."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield

@@ -15,7 +15,7 @@ def stale_hint(path: Path) -> str:
 
 
 class WaitingLock:
-    """For short turns. It says what it waits for, if that takes long."""
+    """A lock for short turns. It says what it waits for, if that takes long."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.lock = path, FileLock(path)

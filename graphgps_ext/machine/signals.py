@@ -71,7 +71,7 @@ def passing_signals_on() -> Iterator[None]:
 
 @contextmanager
 def as_parent() -> Iterator[None]:
-    """Our commands that are started in this block end when this process does."""
+    """Make the commands of ours that are started in this block end when this process does."""
     os.environ[PARENT] = str(os.getpid())
     try:
         yield
@@ -80,14 +80,14 @@ def as_parent() -> Iterator[None]:
 
 
 def follow_parent() -> None:
-    """An orphan would write without its parent's lock, or wait for it for ever."""
+    """End when the parent does. An orphan would write without its lock, or wait for ever."""
     if parent := os.environ.pop(PARENT, None):
         follow(int(parent))
 
 
 @cache
 def follow(parent: int, insists: bool = False) -> None:
-    """A worker that goes on to its next task after a signal needs one that `insists`."""
+    """Send SIGTERM to this process once `parent` has ended, again and again if it `insists`."""
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -129,5 +129,5 @@ class WorkerShield:
             os._exit(0)
 
     def lower(self) -> None:
-        """Python ends leftover workers by SIGTERM, and waits for them."""
+        """Let signals end the workers again. Python ends leftover ones by SIGTERM, and waits."""
         self.lowered.value = True

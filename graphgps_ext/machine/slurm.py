@@ -16,7 +16,7 @@ LAST_MINUTES = re.compile(r"[0-4]:\d\d")
 
 
 def job_id() -> str | None:
-    """One task of an array has the array's own id, which would name all the tasks."""
+    """Return this job's id. For a task of an array, it names that task alone."""
     if "SLURM_ARRAY_TASK_ID" in os.environ:
         return f"{os.environ['SLURM_ARRAY_JOB_ID']}_{os.environ['SLURM_ARRAY_TASK_ID']}"
     return os.environ.get("SLURM_JOB_ID")
@@ -27,7 +27,7 @@ def restart_count() -> int:
 
 
 def step_shape() -> tuple[int, int]:
-    """The numbers of tasks and nodes in which srun has started this command."""
+    """Return the numbers of tasks and nodes in which srun has started this command."""
     if is_typed_in_a_shell():
         return 1, 1
     tasks, nodes = (int(os.environ.get(f"SLURM_STEP_NUM_{n}", 1)) for n in ("TASKS", "NODES"))
@@ -35,7 +35,7 @@ def step_shape() -> tuple[int, int]:
 
 
 def is_typed_in_a_shell() -> bool:
-    """That of `srun --pty`. A further srun in it inherits the variable, but not the terminal."""
+    """Tell whether this is the shell of `srun --pty`. An srun within it has no terminal."""
     if "SLURM_PTY_PORT" not in os.environ or os.environ.get("SLURM_TASK_PID") == str(os.getpid()):
         return False
     try:
@@ -46,7 +46,7 @@ def is_typed_in_a_shell() -> bool:
 
 
 def status(job: str, *options: str) -> dict[str, str]:
-    """Empty, if SLURM has forgotten the job."""
+    """Ask SLURM about a job. The answer is empty if it has forgotten the job."""
     fields = "State", "Reason", "TimeLeft", "PreemptTime"
     columns = ",".join(f"{field}:|" for field in fields)
     query = ["squeue", "--noheader", "--states=all", f"--Format={columns}", f"--jobs={job}"]

@@ -216,7 +216,7 @@ class ALSPlusConvV1(PyGLayer):
 
 
 def spread_logits(min_alpha: float, heads: int, channels: int) -> Tensor:
-    """Every head gets the whole range."""
+    """Return starting logits that give every head the whole range of alpha."""
     alpha = torch.logspace(math.log10(min_alpha), math.log10(LARGEST_START), heads * channels)
     floor = min_alpha / ROOM_BELOW
     return ((alpha - floor) / (1 - floor)).logit().view(channels, heads).T.contiguous()

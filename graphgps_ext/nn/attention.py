@@ -91,7 +91,7 @@ class GATScorer(Module):
 def attention_weights(
     graph: SparseGraph, scores: Tensor, symmetric: bool, dropout: float
 ) -> tuple[Tensor, Tensor | None]:
-    """Weights that PageRank accepts and, if they are symmetric, their dominant eigenvector."""
+    """Return weights that PageRank accepts and, if symmetric, their dominant eigenvector."""
     if symmetric:
         scores = symmetrise(graph, scores)
     if dropout:
@@ -114,7 +114,7 @@ def attention_weights(
 def edge_features(
     edge_attr: Tensor | None, edge_index: Tensor, edge_dim: int | None, graph: SparseGraph
 ) -> Tensor | None:
-    """Checked features, one row per edge of the layer's graph. Loops get their node's mean."""
+    """Check the edge features, and give each added loop the mean of its node's edges."""
     if edge_attr is None:
         return None
     if edge_dim is None:

@@ -19,7 +19,7 @@ def bound(x: Tensor, limit: float = 1) -> Tensor:
 
 
 class _Bound(torch.autograd.Function):
-    """Takes half the operations of the formula, and keeps only its results.
+    """`bound` in half the operations of the formula, keeping only its results.
 
     Each row's factor is a second result, so that second derivatives flow through it.
     """

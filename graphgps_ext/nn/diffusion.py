@@ -73,7 +73,7 @@ class Diffusion(Module):
         return self.integrate(slope, start, parameters).to(x.dtype)
 
     def matrix(self, x: Tensor, edge_index: Tensor, sample: Sample) -> tuple[SparseGraph, Tensor]:
-        """A, as one graph with the edges of all hops, so that a step takes a single product."""
+        """Build A as one graph with the edges of all hops, so that a step takes one product."""
         parts = self.attend(Inputs(x, edge_index, None, None), sample)
         total = sum(self.attend.beta) * self.attend.shape[0]
         weight = torch.cat([part.weight.sum(1) * (part.beta / total) for part in parts])

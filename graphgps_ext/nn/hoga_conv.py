@@ -167,7 +167,7 @@ class HoGAConv(PyGLayer):
         return sample
 
     def in_place_of_heads(self, values: Tensor, heads: range) -> Tensor:
-        """With zeros for the other heads."""
+        """Widen the values to all heads, with zeros for the others."""
         if len(heads) == self.heads:
             return values
         places = torch.arange(heads.start, heads.stop, heads.step, device=values.device)

@@ -33,7 +33,7 @@ class Attended(NamedTuple):
 
 
 class HopAttention(Module):
-    """See `HoGAConv` for the arguments. The values serve as the keys."""
+    """Attention at each hop, in which the values serve as keys. `HoGAConv` has the arguments."""
 
     def __init__(
         self,
@@ -69,7 +69,7 @@ class HopAttention(Module):
             part.reset_parameters()
 
     def forward(self, given: Inputs, sample: Sample) -> list[Attended]:
-        """Hop 1 comes first, and has all the heads."""
+        """Attend over each hop. Hop 1 comes first, and has all the heads."""
         x, edge_index = given.x, given.edge_index
         known_edges = edge_index if given.sources is None else edge_index[:, :0]  # One hop at most.
         hops = [(edge_index,), *shared_hops(sample, known_edges, len(x), len(self.beta))]

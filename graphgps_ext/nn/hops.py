@@ -40,7 +40,7 @@ class Sample(NamedTuple):
 def shared_hops(
     sample: Sample, edge_index: Tensor, num_nodes: int, max_hops: int
 ) -> list[tuple[Tensor, ...]]:
-    """The edges of each sample of hops 2 and up. Every layer gets the same tensors."""
+    """Return the edges of each sample of hops 2 and up. Every layer gets the same tensors."""
     if max_hops == 1:
         return []
     pairs, hop, number = sample
@@ -62,7 +62,7 @@ def shared_hops(
 
 
 def warn_if_too_short(edge_index: Tensor, num_nodes: int, max_hops: int) -> None:
-    """A sample may also lack its last hop because the graph does. A few draws tell."""
+    """Warn of a sample that lacks its last hop, unless a few draws show that the graph does too."""
     probe = KHopSample(max_hops, method="random", max_edges=32)
     if (probe(Data(edge_index=edge_index, num_nodes=num_nodes)).khop_hop == max_hops).any():
         warnings.warn(
@@ -73,7 +73,7 @@ def warn_if_too_short(edge_index: Tensor, num_nodes: int, max_hops: int) -> None
 
 
 def own_sample(sampler: KHopSample, edge_index: Tensor, num_nodes: int) -> Sample:
-    """From the edges alone, and block by block: so neither the layer nor batch mates matter."""
+    """Sample from the edges alone, block by block, so that layers and batch mates do not matter."""
 
     def draw(edges: Tensor) -> Sample:
         check_edges(edges, num_nodes)
@@ -101,7 +101,7 @@ def no_sample(edge_index: Tensor) -> Sample:
 
 
 def find_edge_attr(sample: Sample, edge_attr: Tensor | None) -> tuple[Sample, Tensor | None]:
-    """PyG's layers take edge features in the third place, where ours take the sampled pairs."""
+    """Find the edge features, which PyG's callers pass where our layers take the sampled pairs."""
     third, hop, number = sample
     if third is None or hop is not None or number is not None:
         return sample, edge_attr
@@ -113,7 +113,7 @@ def find_edge_attr(sample: Sample, edge_attr: Tensor | None) -> tuple[Sample, Te
 def divide(
     edge_index: Tensor, hop: Tensor, sample: Tensor, num_nodes: int, max_hops: int
 ) -> list[tuple[Tensor, ...]]:
-    """Hops beyond `max_hops` are left out, so one sample serves an ablation over the hops."""
+    """Divide a sample by hop, leaving out those beyond `max_hops`, so that it serves ablations."""
     check_edge_shape(edge_index, num_nodes, "khop_edge_index")
     for name, labels in ("khop_hop", hop), ("khop_sample", sample):
         if labels.shape != edge_index.shape[1:] or labels.dtype not in INTEGER_TYPES:

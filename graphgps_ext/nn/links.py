@@ -20,7 +20,7 @@ class Candidates:
 
 
 def with_new_negatives(links: Tensor, batch: Tensor) -> tuple[Tensor, Tensor]:
-    """The links, pairs of their sources with random nodes they have no link to, and 1 or 0."""
+    """Pair each source with random nodes that it has no link to. Return all pairs, and labels."""
     candidates = Candidates(links, batch)
     rows = candidates.unlinked.any(1)
     drawn = torch.multinomial(candidates.unlinked[rows].float(), NEGATIVES_PER_LINK, True)
@@ -31,7 +31,9 @@ def with_new_negatives(links: Tensor, batch: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def link_ranks(x: Tensor, links: Tensor, batch: Tensor) -> dict[str, Tensor]:
-    """Each link's rank by dot product among the nodes of its graph. Ties share their mean rank.
+    """Return each link's rank by dot product among the nodes of its graph.
+
+    Ties share their mean rank.
 
     `_filt` leaves out the source's other links, and `_filt_self` the source itself too.
     """

@@ -20,7 +20,7 @@ Features = Union[Tensor, tuple[Tensor, Tensor]]
 
 
 class Inputs(NamedTuple):
-    """One graph. Two node sets are joined into one, with the `sources` in front."""
+    """A layer's inputs as one graph. Two node sets are joined, with the `sources` in front."""
 
     x: Tensor
     edge_index: Tensor
@@ -30,20 +30,20 @@ class Inputs(NamedTuple):
 
 
 class PyGLayer(MessagePassing):
-    """PyG's tools look for this base class. Its `propagate` is not used."""
+    """The base of our layers, which PyG's tools recognise. Its `propagate` is not used."""
 
     def __init__(self) -> None:
         super().__init__(aggr=None)
 
     def _set_jittable_templates(self, *_: Any, **__: Any) -> None:
-        """It would compile `propagate` into a temporary file."""
+        """Do nothing, where PyG would compile `propagate` into a temporary file."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         PyGLayer.__init__(self)  # A pickle may be from a release in which this was a plain module.
         self.__dict__.update(state)
 
     def explainers_mask(self, graph: SparseGraph) -> Tensor | None:
-        """A factor [E, 1] for the message on each edge of `graph`. Added loops get 1."""
+        """Return a factor [E, 1] for the message on each edge of `graph`. Added loops get 1."""
         if not self._explain or self._edge_mask is None:
             return None
         mask = self._edge_mask.sigmoid() if self._apply_sigmoid else self._edge_mask
@@ -61,7 +61,7 @@ class PyGLayer(MessagePassing):
         return given.edge_weight[:, None] * (1 if mask is None else mask)
 
     def show_attention(self, given: Inputs, graph: SparseGraph, weight: Tensor) -> None:
-        """To hooks such as `AttentionExplainer`'s, with a row for each given edge."""
+        """Show the weight of each given edge to hooks such as `AttentionExplainer`'s."""
         for hook in getattr(self, "_message_forward_hooks", {}).values():
             own = weight[: graph.num_edges - graph.num_nodes * graph.has_added_loops]
             if graph.kept is not None:
@@ -102,7 +102,7 @@ def read_inputs(
 
 @uncompiled
 def read_adjacency(adjacency: Any, shape: list[int]) -> tuple[Tensor, Tensor | None]:
-    """As everywhere in PyG it is transposed: a row is a target."""
+    """Read a sparse adjacency matrix, in which a row is a target, as everywhere in PyG."""
     if not (isinstance(adjacency, Tensor) or hasattr(adjacency, "coo")):
         raise InputError(f"edge_index must be a tensor, not a {type(adjacency).__name__}.")
     if (found := [adjacency.size(0), adjacency.size(1)]) != shape:
@@ -137,7 +137,7 @@ def joined(given: Inputs, targets: Tensor) -> Inputs:
 def with_attention(
     out: Tensor, given: Inputs, graphs: Sequence[SparseGraph], weights: Sequence[Tensor]
 ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
-    """The result of `return_attention_weights`. Between two node sets it has no loops."""
+    """Return the result of `return_attention_weights`. Between two node sets it has no loops."""
     edge_index = torch.cat([torch.stack([g.source, g.target]) for g in graphs], dim=1).long()
     weight = torch.cat(list(weights))
     if given.sources is not None:
@@ -148,7 +148,10 @@ def with_attention(
 
 
 def score_offsets(given: Inputs, graph: SparseGraph, dtype: torch.dtype) -> Tensor | None:
-    """The logarithms [E, 1] of the edge weights. A loop that the layer has added weighs 1."""
+    """Return the logarithms [E, 1] of the edge weights.
+
+    A loop that the layer has added weighs 1.
+    """
     if given.edge_weight is None:
         return None
     weight = given.edge_weight.to(dtype)
@@ -171,7 +174,7 @@ def score_offsets(given: Inputs, graph: SparseGraph, dtype: torch.dtype) -> Tens
 
 @uncompiled
 def check_later(holds: Tensor, message: str) -> None:
-    """At once on a CPU. On a GPU, a training step does not wait for it."""
+    """Raise an error unless `holds`. On a GPU, a training step does not wait for the answer."""
 
     def check(all_hold: Tensor) -> None:
         if not all_hold:

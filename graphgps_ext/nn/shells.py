@@ -21,7 +21,7 @@ MOST_HOPS = 16
 
 
 def shell_kinds(max_hops: int) -> int:
-    """The neighbours, and for each further distance those with one shortest path or several."""
+    """Count the kinds: neighbours, and at each further distance those with one path or several."""
     return 2 * max_hops - 1
 
 
@@ -65,7 +65,7 @@ class _Sums(torch.autograd.Function):
 
 
 class Shells(NamedTuple):
-    """With a copy of each node for every kind, one sparse product serves all kinds."""
+    """A batch's shells. With a copy of each node for every kind, one product serves all kinds."""
 
     listed: ListMeans
     step: ListMeans | None  # over the neighbours, if some shells are too large to be listed
@@ -75,7 +75,7 @@ class Shells(NamedTuple):
 def shell_means(
     graph: SparseGraph, x: Tensor, max_hops: int, edge_weight: Tensor | None = None
 ) -> Tensor:
-    """For x [N, kinds × C], return each kind's mean of its own C channels.
+    """Return each kind's mean of its own C channels, for x [N, kinds × C].
 
     In place of a shell that is too large, it is the mean after one random step from the shell
     before. An edge of weight 0 is absent.

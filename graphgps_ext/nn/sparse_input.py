@@ -21,7 +21,7 @@ FEWEST_ROWS = 32
 
 
 def sparse_if_faster(x: Tensor, is_private: bool = False) -> Tensor:
-    """Converts once for as long as `x` lives, which is all of full-batch training.
+    """Make `x` sparse if that pays, once for as long as it lives, as in full-batch training.
 
     Edits through NumPy or `.data` leave no trace, so each call reads `x`, unless it `is_private`.
     """
@@ -51,7 +51,7 @@ def has_entries(x: Tensor, sparse: Tensor) -> bool:
 
 
 def weight_for(linear: Any, x: Tensor) -> Tensor:
-    """A lazy layer takes its width from `x`."""
+    """Return a linear layer's weight. A lazy layer takes its width from `x`."""
     if is_uninitialized_parameter(linear.weight):
         linear(torch.empty(0, x.size(1), dtype=linear.weight.dtype, device=x.device))
     return linear.weight

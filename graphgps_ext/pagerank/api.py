@@ -34,7 +34,7 @@ def ppr(
     backend: str = "auto",
     log: SolveLog | None = None,
 ) -> Tensor:
-    """Personalized PageRank: the Z that solves Z = (1 - α) A Z + α V.
+    """Compute personalized PageRank: the Z that solves Z = (1 - α) A Z + α V.
 
     A[i, j] is the weight of edge j → i. The result is differentiable, any number of times, in
     `v`, `weight` and `alpha`, and the memory kept for that does not grow with the steps.

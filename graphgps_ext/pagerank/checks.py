@@ -57,7 +57,7 @@ def check_values(
     alpha: Tensor,
     eigenvector: Tensor | None,
 ) -> None:
-    """`given` is the type in which the user computed the weights."""
+    """Check that the solve will converge. `given` is the type of the user's own weights."""
     inside = (alpha > 0) & (alpha <= 1)
     if not inside.all():
         raise InputError(f"alpha must lie in (0, 1], not {alpha[~inside][0]:g}.")
@@ -102,7 +102,7 @@ def too_large_sums(largest: float, rounding: float, alpha: float, given: torch.d
 
 
 def check_symmetry(graph: SparseGraph, weight: Tensor, sums: Tensor, rounding: float) -> None:
-    """A random probe. It only catches mistakes: the norm is bounded in both directions anyway."""
+    """Probe the symmetry at random, to catch mistakes. The norm is bounded both ways anyway."""
     generator = torch.Generator().manual_seed(0)
     probe = torch.rand(*sums.shape[:2], 2, generator=generator).to(weight)
     forward = graph.backend.product(graph, weight, probe)

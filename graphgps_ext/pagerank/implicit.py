@@ -62,7 +62,7 @@ class Operator(NamedTuple):
 
 
 class Opaque:
-    """`torch.func` would take a tuple apart."""
+    """A wrapper that keeps `torch.func` from taking an operator apart, as it does with tuples."""
 
     def __init__(self, operator: Operator) -> None:
         self.operator = operator
@@ -79,7 +79,7 @@ def solve_pagerank(
     log: SolveLog,
     check: Check | None = None,
 ) -> Tensor:
-    """`ppr` for callers that already hold a structure, and tensors of one dtype."""
+    """Do `ppr` for callers that already hold a structure, and tensors of one dtype."""
     if not settings.eigen_init:
         eigenvector = None
     elif not settings.symmetric:
@@ -155,7 +155,7 @@ class _Transformable(torch.autograd.Function):
 
     @staticmethod
     def vmap(info: Any, in_dims: tuple[int | None, ...], given: Opaque, *tensors: Any) -> Any:
-        """The batch becomes more heads."""
+        """Solve a batch as more heads."""
 
         def fold(tensor: Tensor | None, dim: int | None, head_dim: int) -> Tensor | None:
             if tensor is None:

@@ -63,7 +63,7 @@ def warn_unconverged(
 
 
 def as_one_graph(stats: SolveStats) -> SolveStats:
-    """For a caller who has named no graphs: the worst of the blocks that were found."""
+    """Report the worst of the blocks that were found, for a caller who has named no graphs."""
     if len(stats.steps) == 1:
         return stats
     steps, residual, converged = stats

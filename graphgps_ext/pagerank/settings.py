@@ -16,7 +16,7 @@ DEFAULT_MAX_ITER = 10_000
 
 @dataclass(frozen=True)
 class SolverSettings:
-    """See `ppr` for the meaning of each field."""
+    """The options of a solve, which `ppr` explains."""
 
     symmetric: bool = False
     solver: str = "auto"

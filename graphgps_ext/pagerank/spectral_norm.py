@@ -22,7 +22,7 @@ POWER_STEPS = 30
 def check_spectral_norm(
     graph: SparseGraph, weight: Tensor, limit: Tensor, eigenvector: Tensor | None
 ) -> None:
-    """`limit` is [H, 1]."""
+    """Refuse weights whose spectral norm cannot be shown to be within `limit` [H, 1]."""
 
     def times(u: Tensor, transposed: bool = False) -> Tensor:
         return graph.backend.product(graph, weight, u, transposed)
@@ -56,7 +56,7 @@ def check_spectral_norm(
 def candidates(
     graph: SparseGraph, weight: Tensor, limit: Tensor, eigenvector: Tensor | None
 ) -> Iterator[Tensor]:
-    """Vectors [N, H, 1], the cheap ones first."""
+    """Yield vectors [N, H, 1], the cheap ones first."""
     ones = weight.new_ones(graph.num_nodes, len(limit), 1)
     if eigenvector is not None:
         yield eigenvector.to(weight.dtype).clamp(min=torch.finfo(weight.dtype).tiny)[:, :, None]

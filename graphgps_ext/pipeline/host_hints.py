@@ -17,6 +17,6 @@ def pointing_to_a_host() -> Iterator[None]:
 
 
 def check_built_in(what: str, name: object, known: Collection[str]) -> None:
-    """For options of which a host has more values than our own commands."""
+    """Check an option of which a host has more values than our own commands."""
     with pointing_to_a_host():
         check_choice(what, name, known)

@@ -27,7 +27,7 @@ PARTS = {"x": "Node", "edge_attr": "Edge"}
 
 
 def training_rows(config: Config, graphs: UserGraphs, is_trained: Tensor, attribute: str) -> Tensor:
-    """Of a single graph: the training nodes and the edges into them, or all for links."""
+    """Return an attribute's rows for the training graphs, or nodes and the edges into them."""
     if len(graphs) > 1:
         return torch.cat([graphs[n][attribute] for n in is_trained.nonzero()[:, 0].tolist()])
     (graph,) = graphs
@@ -39,7 +39,10 @@ def training_rows(config: Config, graphs: UserGraphs, is_trained: Tensor, attrib
 
 
 def fitted_schema(config: Config, graphs: Any, is_trained: Tensor) -> Schema:
-    """Categories and gaps are always encoded, since no network could read them."""
+    """Learn how to encode the columns.
+
+    Categories and gaps always are, since no network reads them.
+    """
     schema = replace(getattr(graphs, "schema", Schema()), encodings={})
     is_on = config.dataset.preprocess
     if not is_on and getattr(graphs, "is_plain", True):
@@ -123,6 +126,6 @@ def both_ways(ends: np.ndarray, nodes: int) -> np.ndarray:
 
 
 def weights(raw: Tensor, encoding: Encoding, name: str) -> Tensor:
-    """In units of their mean, which a self-loop has too."""
+    """Return the edge weights in units of their mean, which is the weight of a self-loop."""
     mean = encoding.means[encoding.numeric.index(name)] or 1.0
     return (raw[:, encoding.names.index(name)] / mean).nan_to_num(1.0).float()

@@ -51,7 +51,7 @@ def add_legend(axes: Axes, names: Sequence[str]) -> None:
 
 
 def draw_curves(tasks: Sequence[Sequence[Experiment]]) -> Figure:
-    """A row for each task. A curve goes as far as the longest run."""
+    """Draw learning curves, with a row for each task. A curve goes as far as the longest run."""
     shown = [done for task in tasks if (done := [one for one in task if one.finished])]
     if not shown:
         raise InputError("No run has finished, so there are no curves to draw.")
@@ -68,7 +68,7 @@ def draw_curves(tasks: Sequence[Sequence[Experiment]]) -> Figure:
 
 
 def draw_standings(models: Sequence[Experiment]) -> Figure:
-    """Each run's test score with the model's mean, and the validation curves."""
+    """Draw each run's test score with the model's mean, and the validation curves."""
     figure, ((scores, curves),) = panels(1, 2)
     metric = models[0].metric
     for number, model in enumerate(models):

@@ -52,7 +52,7 @@ class Experiment:
 
     @property
     def task(self) -> tuple[str, str, str]:
-        """Scores can be compared only within one."""
+        """The data, score and split. Scores can be compared only within one task."""
         return self.data.lower(), self.metric, self.splitting
 
 
@@ -78,7 +78,7 @@ def with_data_version(experiment: Experiment, every: Sequence[Experiment]) -> Ex
 
 
 def distinct_names(paths: Sequence[Path], depth: int = 1) -> list[str]:
-    """The ends of different paths: `depth` parts of each, or as many as tell it from the others."""
+    """Name paths by their last `depth` parts, or by as many as tell each from the others."""
 
     def name(path: Path, parts: int) -> str:
         namesakes = sum(other.parts[-parts:] == path.parts[-parts:] for other in paths)
@@ -126,7 +126,7 @@ def read_experiment(path: Path, name: str, metric: str | None = None) -> Experim
 
 
 def facts_of(run: RunFolder, config: dict[str, Any]) -> Row | None:
-    """None for an unfinished run. A host leaves no mark, so there the last rows tell."""
+    """Return a run's facts, or None if it is unfinished. For a host, the last rows tell that."""
     if run.finished:
         if (version := run.facts["format_version"]) > FORMAT_VERSION:
             raise InputError(f"{run.path} has the format version {version}. Update graphgps_ext.")

@@ -12,7 +12,7 @@ from graphgps_ext.results.digits import rounded, score_text
 
 
 class Mean(NamedTuple):
-    """With the population's standard deviation, as in GraphGPS's `agg` files."""
+    """A mean with the population's standard deviation, as in GraphGPS's `agg` files."""
 
     mean: float
     std: float
@@ -30,7 +30,7 @@ class Mean(NamedTuple):
 def paired_test(
     ours: Mapping[Hashable, float], theirs: Mapping[Hashable, float]
 ) -> tuple[float | None, int]:
-    """The two-sided p of Wilcoxon's signed-rank test over the shared keys, and their number."""
+    """Return the two-sided p of Wilcoxon's signed-rank test over shared keys, and their number."""
     # Rounding makes equal differences tie, which subtraction alone would not.
     differences = [rounded(ours[key] - theirs[key], 8) for key in ours if key in theirs]
     if len(differences) < 2:

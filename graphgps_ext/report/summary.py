@@ -78,7 +78,7 @@ def task_rows(task: Sequence[Experiment], against: Sequence[str]) -> Iterator[Ro
 
 
 def choose_reference(task: Sequence[Experiment], against: Sequence[str]) -> Experiment | None:
-    """The one that was named, or else the best on validation."""
+    """Choose the experiment that was named, or else the best on validation."""
 
     def merit(experiment: Experiment) -> tuple[bool, float]:
         score = fmean(run.val for run in experiment.finished)
@@ -110,7 +110,7 @@ def run_rows(experiment: Experiment) -> Iterator[Row]:
 
 
 def spread(row: Row, scale: float) -> Iterator[tuple[str, Any]]:
-    """A number in each column."""
+    """Yield a row's cells with one number in each."""
     for name, value in row.items():
         if isinstance(value, Mean):
             yield name, rounded(scale * value.mean, 8)

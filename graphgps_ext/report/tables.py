@@ -16,7 +16,7 @@ LATEX_SIGNS = str.maketrans(
 
 
 def render(rows: Sequence[Sequence[str]], style: str) -> str:
-    """The first row is the header."""
+    """Format rows as a table, of which the first is the header."""
     cells = [[escaped(" ".join(cell.split()), style) for cell in row] for row in rows]
     return tabulate(cells, "firstrow", STYLES[style], disable_numparse=True)
 

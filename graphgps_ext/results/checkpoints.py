@@ -44,7 +44,7 @@ class Checkpoints:
         return None
 
     def newest(self, say: Callable[[str], None]) -> State | None:
-        """The newest intact checkpoint, or None if none was ever written."""
+        """Return the newest intact checkpoint, or None if none was ever written."""
         found = [path for path in (self.latest, self.previous) if path.exists()]
         for path in found:
             try:
@@ -64,7 +64,7 @@ class Checkpoints:
 
 
 def serialised(state: State) -> bytes:
-    """Straight to a file, torch would report a full disk as a wrong stream position."""
+    """Serialise in memory, since torch would report a full disk as a wrong stream position."""
     content = io.BytesIO()
     torch.save(state, content)
     return content.getvalue()

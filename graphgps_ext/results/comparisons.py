@@ -22,7 +22,7 @@ class ComparisonFolder:
 
     @property
     def record(self) -> Row:
-        """Empty until the comparison is planned."""
+        """The content of comparison.json, which is empty until the comparison is planned."""
         record = read_rows(self.record_file)[0] if self.record_file.exists() else {}
         if (version := record.get("format_version", 1)) > FORMAT_VERSION:
             raise InputError(f"{self.path} has the format version {version}. Update graphgps_ext.")
@@ -46,7 +46,7 @@ class ComparisonFolder:
 
 
 def chosen_run(path: Path) -> Path:
-    """For a comparison, its best run on validation. Any other path stays as it is."""
+    """Return a comparison's best run on validation. Any other path stays as it is."""
     if not (record := ComparisonFolder(path).record):
         return path
     if "best_run" not in record:

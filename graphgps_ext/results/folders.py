@@ -70,14 +70,17 @@ class RunFolder:
         return self.path / split / "stats.json"
 
     def rows(self, split: str) -> list[Row]:
-        """A host that resumes repeats epochs, and then the later row counts."""
+        """Read a split's rows.
+
+        A host that resumes repeats epochs, and then the later row counts.
+        """
         return list({row["epoch"]: row for row in read_rows(self.stats_file(split))}.values())
 
     def finish(self, **facts: Any) -> None:
         write_rows(self.path / "run.json", [{"format_version": FORMAT_VERSION, **facts}])
 
     def best(self, split: str) -> Row:
-        """The row of `split` at the best validation epoch."""
+        """Return the row of `split` at the best validation epoch."""
         return self.row(split, self.facts["best_epoch"])
 
     def row(self, split: str, epoch: int) -> Row:
@@ -87,7 +90,7 @@ class RunFolder:
         return row
 
     def best_by(self, metric: str, aggregation: str) -> Row:
-        """The facts of a host's run, from the rows: a host that resumes forgets its best epoch."""
+        """Find the best epoch from the rows, since a host that resumes forgets it."""
         if metric == "auto":
             metric, aggregation = "loss", "argmin"
         scored = [row for row in self.rows("val") if not math.isnan(row.get(metric, math.nan))]

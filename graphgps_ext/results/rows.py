@@ -19,7 +19,7 @@ def rounded_row(row: Row, digits: int) -> Row:
 
 
 def mean_row(rows: Sequence[Row], digits: int) -> Row:
-    """Means and population standard deviations, under the first row's epoch, as GraphGPS does."""
+    """Return means and population deviations, under the first row's epoch, as GraphGPS does."""
     keys = [key for key in rows[0] if key != "epoch" and all(key in row for row in rows)]
     table = np.array([[row[key] for key in keys] for row in rows], dtype=float)
     merged = {"epoch": rows[0]["epoch"]}

@@ -10,7 +10,7 @@ FORMULA = re.compile(r"[=+\-@](?![\d.]*$)")
 
 
 def as_text(name: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
+    """Quote a cell that starts like a formula, which a spreadsheet would run."""
     return f"'{name}" if FORMULA.match(name) else name
 
 

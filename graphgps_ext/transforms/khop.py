@@ -67,7 +67,7 @@ class KHopSample(BaseTransform):
         return list(itertools.product(range(2, self.max_hops + 1), range(self.num_samples)))
 
     def __call__(self, data: Data) -> Data:
-        """As PyG does from 2.4 on."""
+        """Transform a copy of the graph, as PyG does from 2.4 on."""
         return self.forward(copy.copy(data))
 
     def forward(self, data: Data) -> Data:
@@ -83,7 +83,7 @@ class KHopSample(BaseTransform):
         return self.attach(data, groups)
 
     def draw(self, data: Data, threads: int) -> Iterator[ndarray]:
-        """For each of `labels`, its pairs [2, P] in one direction."""
+        """Draw the pairs [2, P] of each of `labels`, in one direction."""
         from graphgps_ext.transforms.samplers import GraphSampler
 
         if not isinstance(data, Data) or data.edge_index is None:

@@ -17,7 +17,7 @@ VECTOR_NORMS = {"l1": 1, "l2": 2, "abs-max": np.inf}
 def laplacian_eigenpairs(
     graph: Data, count: int, laplacian_norm: str, vector_norm: str
 ) -> tuple[ndarray, ndarray]:
-    """The smallest eigenvalues [count] and their vectors [N, count], padded with NaN.
+    """Return the smallest eigenvalues [count] and their vectors [N, count], padded with NaN.
 
     Directions, repeated edges and loops are ignored. A dense solver is at ease with the repeated
     eigenvalues of disconnected graphs, where ARPACK is not.
@@ -43,7 +43,7 @@ def laplacian_eigenpairs(
 
 
 def return_probabilities(graph: Data, times: list[int]) -> ndarray:
-    """[N, times]: the chance that a random walk is back at its start after each number of steps."""
+    """Return the chance [N, times] that a random walk is back at its start after each time."""
     counts = adjacency(graph, "RWSE")
     step = sp.csr_array(counts / counts.sum(1).clip(min=1)[:, None], dtype=np.float32)
     nodes, blocks = graph.num_nodes, []

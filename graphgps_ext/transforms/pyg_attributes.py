@@ -35,7 +35,7 @@ def sparing_the_sample(guess: Callable[[Any, str], bool]) -> Callable[[Any, str]
 
 
 def marking_stale(method: Callable[..., Any], place: int) -> Callable[..., Any]:
-    """`place` is that of the graph among the arguments."""
+    """Wrap a method so that it marks a sample as stale. `place` is that of its graph argument."""
 
     @wraps(method)
     def cut(*args: Any, **kwargs: Any) -> Any:

@@ -10,7 +10,7 @@ BLOCK_ENTRIES = 2_000_000
 
 
 def structural_features(ends: ndarray, nodes: int) -> ndarray:
-    """[nodes, 6]: logarithms of degrees, and the chances that a random walk is back at its start.
+    """Return [nodes, 6]: logarithms of degrees, and the chances that a random walk returns.
 
     Walks ignore directions. Those of three and four steps leave out the paths through a node with
     over `LARGEST_HUB` neighbours, which add little and would cost the square of its degree.

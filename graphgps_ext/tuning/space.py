@@ -48,7 +48,7 @@ class Origin(NamedTuple):
 
 
 def read_space(path: Path, config: Config) -> Space:
-    """Every key and value is tried on a copy of `config`."""
+    """Read a space, and check that `config` takes each of its keys and values."""
     space = list(dimensions(read_settings(path), Origin(str(path), config)))
     if not space:
         raise InputError(f"{path} names no key to search.")
@@ -57,7 +57,7 @@ def read_space(path: Path, config: Config) -> Space:
 
 
 def searched_keys(space: Space, path: Path) -> set[str]:
-    """Refuses a key that one trial could draw twice."""
+    """List the keys of a space, and refuse one that a trial could draw twice."""
     keys: set[str] = set()
     for dimension in space:
         branches = (dimension.branches or {}).values()
@@ -93,7 +93,7 @@ def alternatives(name: str, entry: Mapping[str, Any], source: Origin, group: str
 
 
 def choices(key: str, values: list[Any], source: Origin) -> CategoricalDistribution:
-    """As text, because a study cannot store a list."""
+    """Check a key's choices, and return them as text, because a study cannot store a list."""
     if not values:
         raise InputError(
             f"'{key}' in {source.file} has no choices. An empty list as a value is [[]]."
@@ -122,7 +122,7 @@ def accepted(key: str, value: Any, source: Origin) -> Any:
 
 
 def draw(space: Space, trial: Trial, branch: str = "") -> dict[str, str]:
-    """Config keys with their values. A key has a parameter of its own in each branch."""
+    """Draw a trial's settings. A key has a parameter of its own in each branch."""
     settings: dict[str, str] = {}
     for dimension in space:
         name = branch + dimension.name
@@ -146,7 +146,7 @@ def suggest(trial: Trial, name: str, values: Any) -> str:
 
 
 def probes(space: Space) -> Iterator[tuple[str, list[dict[str, str]]]]:
-    """Each choice and each end of a range, in words, with some trials that have it.
+    """Yield each choice and each end of a range, in words, with some trials that have it.
 
     A value may suit only some of the other keys' values, so those vary among the trials.
     """
@@ -162,7 +162,7 @@ def probes(space: Space) -> Iterator[tuple[str, list[dict[str, str]]]]:
 
 
 def corner(space: Space, number: int) -> dict[str, str]:
-    """One of the trials made of choices and ends of ranges."""
+    """Return one of the trials made of choices and ends of ranges."""
     settings: dict[str, str] = {}
     for dimension in space:
         value = Random(f"{dimension.name} {number}").choice(outer_values(dimension.values))

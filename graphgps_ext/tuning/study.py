@@ -68,13 +68,13 @@ class Study:
 
     @property
     def trials(self) -> list[FrozenTrial]:
-        """Those that are running or have ended. One that was cut off recorded no time."""
+        """The trials that are running or have ended. One that was cut off recorded no time."""
         trials = self.optuna.get_trials(deepcopy=False)
         return [t for t in trials if t.state == TrialState.RUNNING or "seconds" in t.user_attrs]
 
     @property
     def dropped(self) -> int:
-        """How many were cut off for the last time."""
+        """The number of trials that were cut off too often to be started again."""
         failed = (t.user_attrs for t in self.optuna.get_trials(False, [TrialState.FAIL]))
         return sum(facts.get("starts") == MAX_STARTS and "seconds" not in facts for facts in failed)
 
@@ -84,7 +84,7 @@ class Study:
         return self.optuna.best_trial if is_known else None
 
     def is_behind(self, stage: int, score: float) -> bool:
-        """Optuna's pruners go by a trial's best stage, but our score may fall with a new seed."""
+        """Tell whether a score is worse than the median of complete trials at that stage."""
         complete = (t.intermediate_values for t in self.trials if t.state == TrialState.COMPLETE)
         others = [scores[stage] for scores in complete if stage in scores]
         if not self.prune or stage <= UNPRUNED_STAGES or len(others) < UNPRUNED_TRIALS:
@@ -95,7 +95,7 @@ class Study:
     def next_trial(
         self, budget: int, seed: int, draw: Callable[[Trial], dict[str, str]]
     ) -> Iterator[Trial | None]:
-        """None once `budget` trials have started. The first keeps the config's own settings."""
+        """Start a trial, or yield None once `budget` have started. The first changes no setting."""
         with ExitStack() as held:
             with lock_experiment(self.folder):
                 self.requeue_cut_off()
@@ -136,6 +136,6 @@ def open_journal(path: Path) -> JournalStorage:
 
 
 def drop_torn_line(journal: Path) -> None:
-    """A kill can leave half a record, which the next one would be joined to."""
+    """Remove half a record that a kill has left, to which the next one would be joined."""
     if journal.exists():
         os.truncate(journal, journal.read_bytes().rfind(b"\n") + 1)

@@ -175,6 +175,7 @@ def test_a_path_that_is_no_checkout(tmp_path):
     assert_refused(run_command(["host", tmp_path], tmp_path), "main.py is no Python file")
 
 
+@pytest.mark.host
 @pytest.mark.parametrize("host", ["fork"], indirect=True)
 @pytest.mark.parametrize("model", ["ALS", "GPS-ALS", "ALSPlus", "HoGA", "GPS-HoGA"])
 @pytest.mark.parametrize(("name", "classes"), [("VOC", 21), ("COCO", 81)])
@@ -187,6 +188,7 @@ def test_lrgb_configs_keep_the_budget(host, tmp_path, name, classes, model):
     assert 400_000 < int(re.search(r"Num parameters: (\d+)", outcome.output)[1]) <= 500_000
 
 
+@pytest.mark.host
 @pytest.mark.parametrize("host", ["upstream"], indirect=True)
 def test_a_config_for_upstream_runs_there(host, tmp_path):
     raw_files.superpixels(tmp_path / "datasets", "VOC", 21)
@@ -196,6 +198,7 @@ def test_a_config_for_upstream_runs_there(host, tmp_path):
     assert outcome.code == 0 and "Num parameters: 469796" in outcome.output, outcome.output
 
 
+@pytest.mark.host
 @pytest.mark.parametrize("host", ["upstream", "fork"], indirect=True)
 @pytest.mark.parametrize(
     "overrides",
@@ -218,6 +221,7 @@ def test_generated_benchmarks_pass_through_the_hosts_loader(host, tmp_path, over
     assert json.loads(rows[8])["loss"] < json.loads(rows[0])["loss"]
 
 
+@pytest.mark.host
 @pytest.mark.parametrize("host", ["upstream", "fork"], indirect=True)
 @pytest.mark.parametrize("task", ["power", "roads", "rna"])
 def test_real_benchmarks_pass_through_the_hosts_loader(host, tmp_path, task):

@@ -136,13 +136,13 @@ def test_half_a_line_in_the_journal_loses_no_trial():
 
 
 def test_editing_the_config_meanwhile_changes_nothing(monkeypatch):
-    def edit():
+    def edit(plans, report):
         config.write_text(config.read_text().replace("dropout: 0.4", "dropout: 0.9"))
-        yield current_config().gnn.dropout
+        report(plans[0].config.gnn.dropout)
 
     config = Path(shutil.copy(find_config("node/minesweeper-ALS"), "."))
     Path("space.yaml").write_text(SPACE)
-    replace_training(monkeypatch, edit)
+    monkeypatch.setattr(search, "train_by_stages", edit)
     command(f"tune --cfg {config} --space space.yaml --trials 2")
     best = yaml.safe_load((STUDY / "minesweeper-ALS-tuned.yaml").read_text())
     assert [*trials().val, best["gnn"]["dropout"]] == [0.4] * 3

@@ -14,7 +14,10 @@ def marked_trees(count: int, fewest_nodes: int, most_nodes: int) -> list[Data]:
 
 
 def marked_tree(size: int, random: np.random.Generator) -> Data:
-    """The features are the mark and the degree. A node's label is its distance from the mark."""
+    """Make a tree with one marked node.
+
+    Features are mark and degree, and labels distances to it.
+    """
     children = np.arange(1, size)
     steps_back = random.integers(1, np.minimum(children, FARTHEST_PARENT) + 1)
     parents = children - np.where(random.random(size - 1) < BRANCHING, steps_back, 1)

@@ -16,7 +16,7 @@ NOISE = [hundredths / 100 for hundredths in (*range(-700, -200), *range(300, 800
 
 
 def glora_graphs(count: int, depth: int) -> list[Data]:
-    """The classes alternate. The target is each graph's last node, and has the graph's label."""
+    """Make GLoRa's graphs, of alternating classes. The label belongs to each one's last node."""
     random = Random(depth)
     return [glora_graph(depth, index % 2, random) for index in range(count)]
 
@@ -35,7 +35,7 @@ def glora_graph(depth: int, label: int, random: Random) -> Data:
 
 
 def skeleton(depth: int, random: Random) -> tuple[range, list[range], list[tuple[int, int]]]:
-    """The nodes of the main path and of each side chain, and all edges.
+    """Return the nodes of the main path and of each side chain, and all edges.
 
     A chain is an inner piece of a path like the main one. It leaves and rejoins the graph at nodes
     that are as far along their own paths as its missing neighbours were along this one.
@@ -56,7 +56,7 @@ def skeleton(depth: int, random: Random) -> tuple[range, list[range], list[tuple
 
 
 def level(progress: list[tuple[int, int]], step: int, length: int) -> list[int]:
-    """The nodes at `step / length` of their paths, with halves rounded up."""
+    """Return the nodes at `step / length` of their paths, with halves rounded up."""
     return [
         node
         for node, (own_step, own_length) in enumerate(progress)
@@ -65,7 +65,10 @@ def level(progress: list[tuple[int, int]], step: int, length: int) -> list[int]:
 
 
 def draw_holes(main: range, chains: list[range], label: int, random: Random) -> set[int] | None:
-    """One in each chain, and as many more in both classes. None if there is no room for them."""
+    """Draw the holes, or return None if there is no room for them.
+
+    One in each chain, and as many more in both classes. None if there is no room for them.
+    """
     side = range(main.stop, chains[-1].stop)
     count = min(len(chains) + random.randint(2, 3), len(side))
     if count == len(chains):  # Only an unbroken path could have so few.

@@ -10,7 +10,7 @@ BURN_IN, SWEEPS_APART, SAMPLES_PER_CHAIN = 400, 20, 50
 
 
 def ising_grids(count: int) -> list[Data]:
-    """Periodic grids of spins s, with the labels y_i = s_i Σ_j s_j / r_ij^2.6.
+    """Make periodic grids of spins s, with the labels y_i = s_i Σ_j s_j / r_ij^2.6.
 
     A chain's samples stand in a row, so none of the three splits shares a chain with another.
     """
@@ -27,7 +27,7 @@ def ising_grids(count: int) -> list[Data]:
 
 
 def metropolis(coupling: ndarray, chains: int) -> ndarray:
-    """Spins [chains × SAMPLES_PER_CHAIN, sites]. The chains advance side by side."""
+    """Sample spins [chains × SAMPLES_PER_CHAIN, sites], from chains that advance side by side."""
     random, sites = np.random.default_rng(SIDE), len(coupling)
     spins, samples = random.choice([-1.0, 1.0], (sites, chains)), []
     for sweep in range(1, BURN_IN + SWEEPS_APART * SAMPLES_PER_CHAIN + 1):

@@ -26,7 +26,7 @@ def store(path: Path, content: bytes) -> None:
 
 @contextmanager
 def explaining_download(files: Sequence[tuple[Path, str]]) -> Iterator[None]:
-    """If a download fails, say which files to put where. Each comes with its origin."""
+    """Say which files to put where, and where each comes from, if a download fails."""
     try:
         yield
     except StorageError:

@@ -65,7 +65,7 @@ class UserGraphs(Sequence[Data]):
 
 
 def split_name(text: object) -> str:
-    """One of `SPLITS`, or nothing for what belongs to none."""
+    """Return one of `SPLITS`, or nothing for what belongs to none."""
     name = part_name(str(text).strip())
     if name not in ("", *SPLITS):
         raise InputError(f"'{text}' is no split. {suggestion(text, SPLITS)}")

@@ -49,7 +49,7 @@ def scores(
 def score_gradients(
     counter: ndarray, rows: RowArrays, terms: TermArrays, grad: ndarray, out: tuple[ndarray, ...]
 ) -> None:
-    """Gradients of the rows' own term, the edge term and the vector (one sum per chunk).
+    """Compute the gradients of the rows' own term, the edge term and the vector (by chunk).
 
     Scores are symmetric in query and key, so the transposed rows give the key's gradient.
     """

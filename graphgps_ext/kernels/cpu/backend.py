@@ -123,7 +123,7 @@ def has_small_shared_alpha(system: System) -> bool:
 def solve_large(
     graph: Structure, system: System, v: Tensor, plan: Plan, report: Report
 ) -> tuple[Tensor, SolveStats]:
-    """By a library's factors if the graphs fill in little, and otherwise by iteration."""
+    """Solve by a library's factors if the graphs fill in little, and otherwise by iteration."""
     seconds = math.inf
     if not plan.direct:
         products = KRYLOV_PRODUCTS / math.sqrt(system.alpha.min())

@@ -44,7 +44,7 @@ MOST_NUMBERS = 2**27  # in all the matrices together: 1 GB
 
 
 class Matrices(NamedTuple):
-    """Each array has a column for each matrix."""
+    """Eliminated matrices. Each array has a column for each of them."""
 
     entries: ndarray  # [E], those of -(1 - alpha) A
     numbers: ndarray  # [slots], as elimination leaves them
@@ -52,7 +52,7 @@ class Matrices(NamedTuple):
 
 
 class SubstitutionJob(NamedTuple):
-    """Each matrix counts as a head."""
+    """The operands of a solve with eliminated matrices, each of which counts as a head."""
 
     graph_offsets: ndarray
     spans: ndarray
@@ -68,7 +68,7 @@ class SubstitutionJob(NamedTuple):
 def solve_by_elimination(
     graph: Structure, system: System, v: Tensor, plan: Plan
 ) -> tuple[Tensor, SolveStats] | None:
-    """Graphs that are too costly count as not converged. None if all are."""
+    """Solve small graphs directly. Too costly ones count as not converged, or give None if all."""
     ordering = derived([graph.source], plan_elimination, lambda: plan_elimination(graph))
     numbers = count_matrices(system) * (graph.num_edges + 2 * ordering.columns[-1])
     if not (ordering.is_planned.any() and v.numel() and numbers <= MOST_NUMBERS):
@@ -185,7 +185,7 @@ def sweep_down_and_up(
 def store_and_check(
     entries: ndarray, job: SubstitutionJob, span: Span, first: int, stop: int, x: Pointer
 ) -> Lanes:
-    """The true residual over the solution's size, as `Norm` lays down."""
+    """Store the solution, and its true residual over its size, as `Norm` lays down."""
     offsets, neighbours, edges = job.rows
     alpha = load_span(job.alpha, 0, span)
     peak = total = size = like(x, 0)

@@ -24,7 +24,10 @@ set_handler = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)(
 
 
 def interruptibly(work: Callable[[np.ndarray], T]) -> T:
-    """`work(flag)` should give up once the flag is set. It starts again if no handler raises."""
+    """Run compiled work so that a signal can interrupt it.
+
+    `work(flag)` should give up once the flag is set. It starts again if no handler raises.
+    """
     is_main = threading.current_thread() is threading.main_thread()
     if not (is_main and callable(signal.getsignal(signal.SIGINT))):
         return work(NEVER)

@@ -43,7 +43,7 @@ MASK = LanesType(types.boolean)
 
 
 def _instruction(result: Any, operands: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
-    """What `intrinsic` expects, for code that `emit(context, builder, *values)` generates."""
+    """Return what `intrinsic` expects, for the code of `emit(context, builder, *values)`."""
     return result(*operands), lambda context, builder, _, values: emit(context, builder, *values)
 
 
@@ -54,7 +54,7 @@ def _repeat(builder: Any, scalar: Any) -> Any:
 
 
 def _coerce(context: Any, builder: Any, value: Any, given: Any, lanes: LanesType) -> Any:
-    """`value`, a scalar or lanes of any float type, as the type `lanes`."""
+    """Convert `value`, a scalar or lanes of any float type, as the type `lanes`."""
     if not isinstance(given, LanesType):
         return _repeat(builder, context.cast(builder, value, given, lanes.dtype))
     if given == lanes:
@@ -71,7 +71,7 @@ def _call_llvm(builder: Any, name: str, vector: Any, result: Any, *values: Any) 
 
 
 def _common_type(*operands: Any) -> LanesType:
-    """The widest of the vector operands. Scalars never widen a result."""
+    """Return the widest of the vector operands. Scalars never widen a result."""
     vectors = [operand for operand in operands if isinstance(operand, LanesType)]
     return max(vectors, key=lambda vector: vector.dtype == types.float64)
 
@@ -124,7 +124,7 @@ square_root = _unary("sqrt")
 
 @intrinsic
 def like(typing_context: Any, model: Any, value: Any) -> Any:
-    """`value` as lanes of the precision of `model`: an array, lanes, or a pointer to lanes."""
+    """Return `value` as lanes of the precision of `model`: an array, lanes, or a pointer."""
     element = model.dtype
     lanes = element if isinstance(element, LanesType) else LanesType(element)
     return _instruction(
@@ -163,7 +163,7 @@ def lane_sum(typing_context: Any, lanes: Any) -> Any:
 
 
 def _window(context: Any, builder: Any, kinds: tuple[Any, ...], *values: Any) -> Any:
-    """The address that puts `array[index]` in `lane`, and the lanes that its last axis covers."""
+    """Return the address that puts `array[index]` in `lane`, and the lanes of its last axis."""
     (array, index, _), (data, at, lane) = kinds, values
     view = context.make_array(array)(context, builder, data)
     parts = zip(cgutils.unpack_tuple(builder, at), index)
@@ -179,7 +179,7 @@ def _window(context: Any, builder: Any, kinds: tuple[Any, ...], *values: Any) ->
 
 @intrinsic
 def load_at(typing_context: Any, array: Any, index: Any, lane: Any) -> Any:
-    """Lanes from `lane` on take `array[index]` and the rest of its last axis. Others are 0."""
+    """Load `array[index]` and the rest of its last axis into lanes from `lane` on, or else 0."""
     lanes, kinds = LanesType(array.dtype), (array, index, types.intp)
 
     def generate(context: Any, builder: Any, *values: Any) -> Any:
@@ -193,7 +193,7 @@ def load_at(typing_context: Any, array: Any, index: Any, lane: Any) -> Any:
 
 @intrinsic
 def store_at(typing_context: Any, array: Any, index: Any, lane: Any, lanes: Any) -> Any:
-    """The reverse of `load_at`, rounding to the array's type."""
+    """Do the reverse of `load_at`, rounding to the array's type."""
     kinds = array, index, types.intp
 
     def generate(context: Any, builder: Any, *values: Any) -> Any:

@@ -41,7 +41,7 @@ def degree_class(offsets: ndarray, node: int) -> np.int64:
 def copy_structure(
     rows: RowArrays, first: int, stop: int, layout: Layout, team: Team
 ) -> tuple[int, int]:
-    """Returns the range of local rows that this member of the team has copied, and works on."""
+    """Copy this team member's share of the rows, and return their range."""
     offsets, neighbours, _ = rows
     for low in range(first + team.member * WINDOW, stop, team.size * WINDOW):
         sort_window(offsets, first, low, min(low + WINDOW, stop), layout)

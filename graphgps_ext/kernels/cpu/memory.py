@@ -12,7 +12,7 @@ from graphgps_ext.kernels.cpu.lanes import LANES
 
 
 def arrays(operand: Any) -> Any:
-    """Tensors, in nested tuples, as contiguous arrays. Unsigned indices need no wrap-around."""
+    """Convert nested tuples of tensors to contiguous arrays, with unsigned indices."""
     if isinstance(operand, tuple):
         return tuple(map(arrays, operand))
     array = operand.detach().contiguous().numpy()
@@ -20,14 +20,14 @@ def arrays(operand: Any) -> Any:
 
 
 def empty_like(tensor: Tensor) -> Tensor:
-    """NumPy asks for huge pages, so the first write to a large array takes far fewer faults."""
+    """Allocate through NumPy, whose huge pages make the first write to a large array cheaper."""
     if not tensor.numel():
         return torch.empty_like(tensor)
     return torch.from_numpy(np.empty(tensor.shape, tensor.detach().numpy().dtype))
 
 
 def empty_vectors(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
-    """An array [*shape, 16] that starts at a multiple of one vector's size."""
+    """Return an array [*shape, 16] that starts at a multiple of one vector's size."""
     memory = np.empty((math.prod(shape) + 1) * LANES, dtype)
     skip = -memory.ctypes.data // memory.itemsize % LANES
     return memory[skip : skip - LANES].reshape(*shape, LANES)

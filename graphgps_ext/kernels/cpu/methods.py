@@ -78,7 +78,7 @@ def row_product(tile: Tile, x: Pointer, row: int) -> Lanes:
 
 @inlined
 def overwrite(tile: Tile, swept: Pointer, row: int, value: Lanes) -> None:
-    """A row that others of the team read in this stage is held back until its end."""
+    """Write a row, or hold it back until the end of this stage if others of the team read it."""
     if tile.team.size > 1 and tile.watched[row]:
         tile.late[row] = value
     else:
@@ -148,7 +148,7 @@ def multiply(tile: Tile, x: Pointer, out: Pointer, partner: Pointer) -> tuple[La
 def sweep(
     tile: Tile, x: Pointer, swept: Pointer, out: Pointer, partner: Pointer
 ) -> tuple[Lanes, Lanes]:
-    """`multiply`, preconditioned by Gauss-Seidel. `swept` must hold a copy of x, and is spoilt.
+    """Multiply, preconditioned by Gauss-Seidel. `swept` must hold a copy of x, and is spoilt.
 
     Rows read what earlier rows wrote, which costs nothing and saves about half of the steps.
     """

@@ -128,7 +128,7 @@ def read_graph(
 def plan_graph(
     first: int, stop: int, size: int, update: int, plan: Ordering, pairs: Pairs, left: ndarray
 ) -> int:
-    """By least degree, in sweeps. Returns the end of its updates, or -1 if it costs too much."""
+    """Order a graph by least degree. Return the end of its updates, or -1 if it costs too much."""
     degree, rows, place, count = pairs.degree, plan.rows, first, stop - first
     base, end, last_update = (
         2 * plan.columns[first],

@@ -13,7 +13,7 @@ CHUNK = 256
 
 @inlined
 def claim_chunk(counter: ndarray, size: int) -> tuple[int, int]:
-    """The next range below `size`, which is empty when none is left."""
+    """Return the next range below `size`, which is empty when none is left."""
     start = claim(counter) * CHUNK
     return start, min(start + CHUNK, size)
 

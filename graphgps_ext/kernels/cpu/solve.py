@@ -77,7 +77,7 @@ def solve(
 
 
 def solve_together(rows: RowArrays, job: SolveJob, shared: Scratch) -> None:
-    """For large tiles that are too few to give each thread one."""
+    """Solve each tile with all threads, for large tiles that are too few to give each one."""
     parts, barrier = (
         empty_vectors((torch.get_num_threads(),), np.float64),
         threads.barrier_address(),

@@ -27,7 +27,7 @@ class Span(NamedTuple):
 
 
 def plan_spans(heads: int, channels: int, share: bool) -> ndarray:
-    """One `Span` a row. With `share`, 5 heads of 19 channels take 6 vectors instead of 10."""
+    """Return a row for each `Span`. With `share`, 5 heads of 19 channels take 6 vectors, not 10."""
     whole, rest = divmod(channels, LANES)
     spans = [Span(head, 1, k * LANES, LANES) for head in range(heads) for k in range(whole)]
     if rest:
@@ -53,7 +53,7 @@ def store_span(array: ndarray, row: int, span: Span, lanes: Lanes) -> None:
 
 @inlined
 def spread_heads(array: ndarray, row: int, span: Span) -> Lanes:
-    """From an array [rows, heads], the number for each lane's head."""
+    """Give each lane the number of its head, from an array [rows, heads]."""
     lanes = like(array, array[row, span.head])
     for k in range(1, span.heads):
         lanes = where(lane_numbers() > k * span.width - 1, array[row, span.head + k], lanes)

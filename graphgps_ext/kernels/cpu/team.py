@@ -15,7 +15,7 @@ STAGES = 16
 
 
 class Team(NamedTuple):
-    """Every member takes the same steps, since it decides from the same pooled numbers."""
+    """Threads that solve one tile. All take the same steps, since they pool their numbers."""
 
     member: int
     size: int
@@ -40,7 +40,7 @@ def wait(team: Team) -> None:
 
 @inlined
 def pooled(team: Team, own: Lanes, by_max: bool) -> Lanes:
-    """The sum or the largest of all members' lanes. It waits for them."""
+    """Return the sum or the largest of all members' lanes. It waits for them."""
     return own if team.size == 1 else exchange(team, own, by_max)
 
 
@@ -63,7 +63,7 @@ def stages(team: Team) -> int:
 
 @inlined
 def next_piece(team: Team, offsets: Pointer, length: int, stage: int) -> tuple[int, int]:
-    """This member's rows in a stage. Waits until the stage before is complete."""
+    """Return this member's rows in a stage, once the stage before is complete."""
     if team.size == 1:
         return 0, length
     wait(team)
@@ -90,7 +90,7 @@ def mark_watched(
 
 @helper
 def first_row(offsets: Pointer, length: int, part: int, parts: int) -> int:
-    """Parts get equal numbers of rows and edges in all."""
+    """Find where a part starts, so that all parts get equal numbers of rows and edges."""
     goal, low, high = (offsets[length] + length) * part // parts, 0, length
     while low < high:
         middle = (low + high) // 2

@@ -54,11 +54,11 @@ def run_team(work: Callable[[int, int], None]) -> None:
 
 
 def barrier_address() -> int:
-    """Of the function in which a team's members wait for each other."""
+    """Return the address of the function in which a team's members wait for each other."""
     return ctypes.cast(RUNTIME.GOMP_barrier, ctypes.c_void_p).value or 0
 
 
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
-    """One pool per process, since threads do not survive a fork."""
+    """Return this process's pool of threads, which would not survive a fork."""
     return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="graphgps_ext")

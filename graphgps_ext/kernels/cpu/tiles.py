@@ -69,7 +69,7 @@ class Scratch(NamedTuple):
 def solve_tiles(
     counter: ndarray, rows: RowArrays, job: SolveJob, scratch: Scratch, team: Team
 ) -> None:
-    """Threads that work alone share the counter. Each member of a team has its own."""
+    """Solve tiles until none is left. Lone threads share the counter, and team members do not."""
     spans, layout = job.spans, scratch.layout
     task, last_graph, last_weights, low, high = claim(counter), -1, (-1, -1), 0, 0
     while task < len(job.budget) * len(spans) and not is_interrupted(job, team):
@@ -103,7 +103,7 @@ def solve_tiles(
 
 @helper
 def is_interrupted(job: SolveJob, team: Team) -> bool:
-    """The members of a team must agree on it."""
+    """Tell whether a signal has come, so that all members of a team agree."""
     return any_lane(pooled(team, like(job.alpha, job.interrupted[0]), True) > 0)
 
 
@@ -162,7 +162,7 @@ def solve_tile(tile: Tile, job: SolveJob, scratch: Scratch, graph: int, span: Sp
 def add_dominant_mode(
     tile: Tile, eigenvector: ndarray, span: Span, gain: Lanes, y: Pointer
 ) -> None:
-    """EigenInit: amplify y's part along the eigenvector at once, as iteration would slowly."""
+    """Amplify y's part along the eigenvector at once, as iteration would slowly (EigenInit)."""
     overlap = square = like(y, 0)
     for i in range(tile.low, tile.high):
         entry = spread_heads(eigenvector, tile.nodes[i], span)

@@ -49,7 +49,7 @@ def iterative_pass(
 
 
 def dominant_mode(systems: Systems, eigenvector: Tensor, r: Tensor, fresh: Tensor) -> Tensor:
-    """EigenInit: what iteration would slowly add to r along the eigenvector."""
+    """Return what iteration would slowly add to r along the eigenvector (EigenInit)."""
     mode = eigenvector[:, :, None]
     overlap, square = systems.dot(mode, r), systems.dot(mode, mode)
     gain = 1 / systems.system.alpha - 1

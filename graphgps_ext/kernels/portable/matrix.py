@@ -22,7 +22,7 @@ def widest_float(tensor: Tensor) -> torch.dtype:
 def bags(
     table: Tensor, members: Tensor, starts: Tensor, mode: str = "sum", weight: Tensor | None = None
 ) -> Tensor:
-    """The sum or max of the rows of `table` that each run of `members` names, or else 0."""
+    """Return the sum or max of the rows of `table` that each run of `members` names, or else 0."""
     if not (len(members) and table.numel()):
         return table.new_zeros(len(starts), table.size(1))
     # A table that needs a gradient would be given a backward pass's bookkeeping.
@@ -30,13 +30,13 @@ def bags(
 
 
 def over_edges(rows: Rows, values: Tensor, mode: str = "sum") -> Tensor:
-    """Reduces the edge values [E, ...] of each row to [N, ...]."""
+    """Reduce the edge values [E, ...] of each row to [N, ...]."""
     reduced = bags(values.flatten(1), rows.edges, rows.offsets[:-1], mode)
     return reduced.view(len(reduced), *values.shape[1:])
 
 
 def by_head(x: Tensor) -> Tensor:
-    """[N, H, C] as [H × N, C]. The results of `by_node` need no copy for it."""
+    """Return [N, H, C] as [H × N, C]. The results of `by_node` need no copy for it."""
     return x.transpose(0, 1).flatten(0, 1)
 
 

@@ -29,7 +29,7 @@ Power = Callable[[Tensor, int], Tensor]  # from x and p to Aᵖ x
 
 
 class Polynomial(NamedTuple):
-    """The stride is `repeats` × 2 ** `doublings`."""
+    """A polynomial that approximates the inverse. Its stride is `repeats` × 2 ** `doublings`."""
 
     doublings: int
     repeats: int
@@ -45,7 +45,7 @@ class Polynomial(NamedTuple):
         return self.degree * self.stride - 1
 
     def solve(self, power: Power, damping: Tensor, r: Tensor) -> Tensor:
-        """`damping` is β in a wide type, since its powers magnify its rounding."""
+        """Apply it to r. `damping` is β in a wide type, since its powers magnify its rounding."""
         exponents, roots = constants(self, damping.dtype, damping.device)
         dampings = damping**exponents
         lengths = torch.addcmul(exponents[0], roots, dampings[-1], value=-1).reciprocal_()
@@ -62,7 +62,7 @@ class Polynomial(NamedTuple):
 
 
 def design(alpha: float, reduction: float, symmetric: bool, chebyshev: bool) -> Polynomial:
-    """The polynomial that multiplies the residual by `reduction`, at this alpha and above."""
+    """Return the polynomial that multiplies the residual by `reduction`, from this alpha on."""
     decay = -math.log1p(-min(alpha, 0.999))
     doublings, repeats = 1, 1
     while not symmetric and (repeats << doublings) * decay < -math.log(LARGEST_GAMMA):
@@ -78,7 +78,10 @@ def design(alpha: float, reduction: float, symmetric: bool, chebyshev: bool) -> 
 def constants(
     polynomial: Polynomial, dtype: torch.dtype, device: torch.device
 ) -> tuple[Tensor, Tensor]:
-    """The exponents of β, and the roots. Copying them to a GPU waits for it, so they are kept."""
+    """Return the exponents of β, and the roots.
+
+    Copying them to a GPU waits for it, so they are kept.
+    """
     exponents = [*(2**j for j in range(polynomial.doublings + 1)), polynomial.stride]
     roots = chebyshev_roots(polynomial.degree) if polynomial.chebyshev else [0] * polynomial.degree
     both = torch.tensor([*exponents, *roots], dtype=dtype, device=device)[:, None, None]
@@ -86,7 +89,7 @@ def constants(
 
 
 def chebyshev_roots(degree: int) -> list[float]:
-    """Stretched to include 1, the dominant eigenvalue, and 0, near which most of the others lie.
+    """Return Chebyshev's roots, stretched to include 1 and 0, where most eigenvalues lie.
 
     Each is the farthest from those before it (Leja's order), which keeps the iterates small.
     """

@@ -15,14 +15,14 @@ WALKS_PER_EDGE = 4
 
 
 def apply_power(systems: Systems, squared: HeadMatrices | None, x: Tensor, exponent: int) -> Tensor:
-    """With `squared`, an even power takes half as many products."""
+    """Multiply by a power of A. With `squared`, an even power takes half as many products."""
     if squared is None or exponent % 2:
         return systems.power(x, exponent)
     return squared.power(x, exponent // 2)
 
 
 def sparse_square(systems: Systems, dtype: torch.dtype) -> HeadMatrices | None:
-    """A² with an entry for each walk of two edges, where those are few, as in molecules."""
+    """Return A² with an entry for each walk of two edges, where those are few, as in molecules."""
     graph, (offsets, neighbours, _) = systems.graph, systems.rows
     if not 0 < graph.num_edges <= min(WALKS_PER_EDGE * graph.num_nodes, MAX_SIZE / WALKS_PER_EDGE):
         return None

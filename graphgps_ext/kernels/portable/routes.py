@@ -71,7 +71,7 @@ class Router:
 
     @cached_property
     def alpha(self) -> float:
-        """The smallest, or 0 if the method is not ours to choose. Reading it is a wait."""
+        """The smallest alpha, or 0 if the method is not ours to choose. Reading it is a wait."""
         alpha = self.systems.system.alpha  # The backward solve has the same one.
         if not (self.plan.any_method and alpha.numel()):
             return 0
@@ -101,7 +101,7 @@ class Router:
         return ByPolynomial(polynomial, wide if is_fine else system.weight.dtype)
 
     def next_route(self) -> ByFactors | ByPolynomial | None:
-        """None from the pass on for which an iteration with tests on the way is better."""
+        """Choose the next route, or None once an iteration that tests as it goes is better."""
         first, self.passes = self.passes == 0, self.passes + 1
         if self.factors is not None:
             return ByFactors(self.factors, steps=0 if first else 1)

@@ -83,7 +83,7 @@ def report_late(report: Report, stats: SolveStats, converged: Tensor) -> None:
 def attempt(
     first: Router, graph: Structure, system: System, v: Tensor, plan: Plan, report: Report
 ) -> tuple[Tensor, SolveStats]:
-    """Mostly one pass does it, and the host waits once to hear that."""
+    """Solve once. Mostly one pass does it, and the host waits once to hear that."""
     router = first if plan is first.plan else Router(Systems(graph, system), plan)
     problem, estimate, steps = first_pass(router, v)
     z, stats = estimate.z, SolveStats(steps, estimate.residual, estimate.residual <= problem.target)
@@ -116,7 +116,7 @@ def first_pass(router: Router, v: Tensor) -> tuple[Problem, Estimate, Tensor]:
 def refine(
     problem: Problem, router: Router, plan: Plan, estimate: Estimate, steps: Tensor
 ) -> tuple[Tensor, SolveStats]:
-    """Further passes for the systems that need them. The others stay as they are."""
+    """Make further passes for the systems that need them. The others stay as they are."""
     systems, target = problem.systems, problem.target
     pending, iterative_passes = estimate.residual > target, 0
     while pending.any():

@@ -46,19 +46,19 @@ class Systems:
         return values.transpose(0, 1).index_select(1, self.graph.graph_of_node).transpose(0, 1)
 
     def total(self, x: Tensor) -> Tensor:
-        """Sums over each graph, wide enough that their order, and so the batch, does not show."""
+        """Sum over each graph, in a type so wide that the order of the batch does not show."""
         if self.graph.num_graphs == 1:
             return x.sum(0, keepdim=True, dtype=self.wide).to(x.dtype)
         return self.by_graph(x.to(self.wide), "sum").to(x.dtype)
 
     def largest(self, x: Tensor) -> Tensor:
-        """It may overlook a NaN."""
+        """Return each system's largest magnitude. It may overlook a NaN."""
         if self.graph.num_graphs == 1 and len(x):
             return x.abs().amax(0, keepdim=True)
         return self.by_graph(x.abs(), "max")
 
     def by_graph(self, x: Tensor, mode: str) -> Tensor:
-        """On a GPU, scattering would make a graph's nodes queue for one address, in any order."""
+        """Reduce over each graph without scattering, for which a GPU's threads would queue."""
         offsets, (nodes, heads, _) = self.graph.graph_offsets, x.shape
 
         def segments() -> tuple[Tensor, Tensor]:

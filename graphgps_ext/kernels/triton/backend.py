@@ -140,7 +140,7 @@ def step_gradients(
     grad: Tensor,
     grad_v: Tensor | None,
 ) -> tuple[Tensor, Tensor | None]:
-    """Of the weights and alpha. The kernel's summary tells what the other arguments mean."""
+    """Return the gradients of the weights and alpha. The kernel explains the other arguments."""
     _, heads, channels = x.shape
     by_span = weight.new_empty(triton.cdiv(channels, tile_shape(channels)[1]), *weight.shape)
     by_block = None if v is None else v.new_empty(block_count(graph, False, channels), *alpha.shape)
@@ -162,7 +162,7 @@ def block_count(graph: Structure, transposed: bool, columns: int) -> int:
 def over_rows(
     kernel: Any, graph: Structure, transposed: bool, shape: Sequence[int], *operands: Any
 ) -> None:
-    """A program for each block of rows and each span of a group. `shape` is groups × columns."""
+    """Launch a program for each block of rows and span of a group. `shape` is groups × columns."""
     groups, columns = shape
     lanes, width = tile_shape(columns)
     grid = block_count(graph, transposed, columns), groups * triton.cdiv(columns, width)

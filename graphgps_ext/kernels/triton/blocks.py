@@ -28,7 +28,7 @@ LONGEST_PLAIN_ROW = tl.constexpr(survey.LONGEST_PLAIN_ROW)
 
 
 def hubs_of(graph: Structure, transposed: bool) -> Tensor:
-    """The rows that get a block each, in order."""
+    """Return the rows that get a block each, in order."""
     offsets, count = graph.rows(transposed).offsets, survey.Facts(*graph.facts)[transposed]
 
     def find() -> Tensor:
@@ -44,7 +44,7 @@ def hubs_of(graph: Structure, transposed: bool) -> Tensor:
 def block_of(
     task: Value, first: Value, stop: Value, offsets: Value, hubs: Value, LANES: tl.constexpr
 ) -> Value:
-    """Of the rows from `first` to `stop`. Their runs are numbered first, and then their hubs.
+    """Return a task's block of the rows `first` to `stop`. Runs are numbered before hubs.
 
     Returns each lane's row, whether that lane writes the row's result, and its walk over the edges.
     """
@@ -64,14 +64,14 @@ def block_of(
 
 @triton.jit
 def place_at(walk: Value, step: Value) -> Value:
-    """Where each lane's edge of this step lies in the rows, and whether it has one."""
+    """Return where each lane's edge of this step lies in the rows, and whether it has one."""
     begin, length, stride, _ = walk
     return begin + step * stride, step * stride < length
 
 
 @triton.jit
 def row_sums(walk: Value, tile: Value) -> Value:
-    """Gives every lane of a hub the sum over all of them."""
+    """Give every lane of a hub the sum over all of them."""
     if walk[2] > 1:
         tile = tl.broadcast_to(tl.sum(tile, 0)[None, :], tile.shape)
     return tile
@@ -86,7 +86,7 @@ def row_peaks(walk: Value, tile: Value) -> Value:
 
 @triton.jit
 def head_columns(program: Value, channels: Value, WIDTH: tl.constexpr) -> Value:
-    """Each head's channels are cut into spans. Returns this one's head, columns and their mask."""
+    """Return the head, the columns and their mask for this program's span of channels."""
     spans = tl.cdiv(channels, WIDTH)
     head, channel = program // spans, program % spans * WIDTH + tl.arange(0, WIDTH)
     return head, head * channels + channel, channel < channels
@@ -94,7 +94,7 @@ def head_columns(program: Value, channels: Value, WIDTH: tl.constexpr) -> Value:
 
 @triton.jit
 def at(rows: Value, row_length: Value, columns: Value) -> Value:
-    """The offsets of a tile in a matrix, which may have more than 2³¹ entries."""
+    """Return the offsets of a tile in a matrix, which may have more than 2³¹ entries."""
     return rows.to(tl.int64)[:, None] * row_length + columns[None, :]
 
 

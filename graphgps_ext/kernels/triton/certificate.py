@@ -69,7 +69,7 @@ def gather_norm(norm: Value, so_far: Value, term: Value) -> Value:
 
 @triton.jit
 def norm_term(norm: Value, x: Value) -> Value:
-    """A maximum would drop a NaN."""
+    """Return what x adds to a norm, keeping a NaN, which a maximum would drop."""
     return tl.where(x == x, tl.where(norm == TWO_NORM, x * x, tl.abs(x)), INFINITY)
 
 

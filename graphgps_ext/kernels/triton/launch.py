@@ -12,7 +12,7 @@ ATTEMPTS = 3
 
 
 def launch(kernel: Any, grid: tuple[int, ...], *operands: Any, **options: Any) -> None:
-    """On the current stream of the first operand's device, which need not be the current one."""
+    """Launch a kernel on the current stream of its first operand's device."""
     if max(grid[1:], default=0) > LONGEST_LATER_AXIS:
         raise InputError(
             f"The 'triton' back end takes at most {LONGEST_LATER_AXIS:,} heads, or groups of 16 "

@@ -30,7 +30,7 @@ def message_gradients(
     x: Value, features: Value, grad: Value, grad_x: Value, grad_features: Value, width: Value,
     LANES: tl.constexpr, WIDTH: tl.constexpr,
 ) -> None:  # fmt: skip
-    """Over the edges that leave each node."""
+    """Compute the gradients of the message sums, over the edges that leave each node."""
     row, writes, walk = block_of(tl.program_id(0), 0, nodes, offsets, hubs, LANES)
     columns = tl.program_id(1) * WIDTH + tl.arange(0, WIDTH)
     own = tl.load(x + at(row, width, columns), both(row < nodes, columns < width), 0)

@@ -19,7 +19,7 @@ SLOPE = tl.constexpr(NEGATIVE_SLOPE)
 
 @triton.jit
 def leaky(mixed: Value, value: Value) -> Value:
-    """`value` times the slope of the LeakyReLU at `mixed`."""
+    """Return `value` times the slope of the LeakyReLU at `mixed`."""
     return tl.where(mixed > 0, value, value * tl.full((), SLOPE, value.dtype))
 
 
@@ -29,7 +29,7 @@ def product(
     weight: Value, x: Value, alphas: Value, v: Value, out: Value, heads: Value, channels: Value,
     LANES: tl.constexpr, WIDTH: tl.constexpr,
 ) -> None:  # fmt: skip
-    """(1 - alpha) A x + alpha v, where None counts as 0."""
+    """Compute (1 - alpha) A x + alpha v, where None counts as 0."""
     row, writes, walk = block_of(tl.program_id(0), 0, nodes, offsets, hubs, LANES)
     head, columns, inside = head_columns(tl.program_id(1), channels, WIDTH)
     total = tl.zeros((LANES, WIDTH), x.dtype.element_ty)
@@ -56,7 +56,7 @@ def step_gradients(
     grad_v: Value, grad_weight: Value, grad_alpha: Value,
     count: Value, heads: Value, channels: Value, LANES: tl.constexpr, WIDTH: tl.constexpr,
 ) -> None:  # fmt: skip
-    """Of (1 - alpha) A x + alpha v: by span for the weights and, given `v`, by block for alpha.
+    """Differentiate a step: by span for the weights and, given `v`, by block for alpha.
 
     Without `grad_v` to fill, `grad` is the gradient of v, and not that of the result.
     """
@@ -96,7 +96,7 @@ def scores(
     out: Value, heads: Value, channels: Value,
     LANES: tl.constexpr, WIDTH: tl.constexpr,
 ) -> None:  # fmt: skip
-    """Each lane takes an edge. `features` and `vector` may be None."""
+    """Compute the scores, with a lane for each edge. `features` and `vector` may be None."""
     edge, head = tl.program_id(0).to(tl.int64) * LANES + tl.arange(0, LANES), tl.program_id(1)
     exists, width = edge < count, heads * channels
     i, j = tl.load(target + edge, exists, 0), tl.load(source + edge, exists, 0)
@@ -123,7 +123,7 @@ def score_gradients(
     grad_own: Value, grad_features: Value, grad_vector: Value, heads: Value, channels: Value,
     LANES: tl.constexpr, WIDTH: tl.constexpr,
 ) -> None:  # fmt: skip
-    """Of the rows' own term and, unless None, the edge term and the vector (one sum per block).
+    """Differentiate the scores by the rows' own term, and by any edge term and vector.
 
     Scores are symmetric in query and key, so the transposed rows give the key's gradient.
     """

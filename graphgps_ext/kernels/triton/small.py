@@ -59,7 +59,7 @@ def read_matrix(
 
 @triton.jit
 def times(matrix: Value, damping: Value, x: Value) -> Value:
-    """(I - damping A) x."""
+    """Return (I - damping A) x."""
     edges, columns, weights, begins, lengths, longest = matrix
     HELD: tl.constexpr = columns.shape[0] // x.shape[0]
     spread = tl.sum(tl.reshape(weights * tl.gather(x, columns, 0), (HELD, x.shape[0])), 0)
@@ -71,13 +71,13 @@ def times(matrix: Value, damping: Value, x: Value) -> Value:
 
 @triton.jit
 def two_sums(first: Value, second: Value) -> Value:
-    """The warps meet once for both."""
+    """Sum two vectors, so that the warps meet once for both."""
     return tl.split(tl.sum(tl.join(first, second), 0))
 
 
 @triton.jit
 def measure(gauge: Value, r: Value, dual: Value, y: Value) -> Value:
-    """r · dual, r's norm and y's size."""
+    """Return r · dual, r's norm and y's size."""
     norm, count = gauge
     rho, total = two_sums(r * dual, tl.where(norm == ONE_NORM, tl.abs(y), y * y))
     if norm == MAX_NORM:
@@ -95,7 +95,7 @@ def run_pass(
     matrix: Value, gauge: Value, damping: Value, method: Value,
     b: Value, y: Value, aim: Value, x_size: Value, budget: Value,
 ) -> Value:  # fmt: skip
-    """From the guess y. Returns what to add to the solution, and the steps spent."""
+    """Iterate from the guess y. Return what to add to the solution, and the steps spent."""
     r = b - times(matrix, damping, y)
     rho, r_norm, y_size = measure(gauge, r, r, y)
     p, shadow, at_start, limit = r, r, r_norm, r_norm * SETBACK_LIMIT
@@ -172,7 +172,7 @@ def solve_small(
     has_mode: Value, method: Value, norm: Value,
     FEW: tl.constexpr, NODES: tl.constexpr, HELD: tl.constexpr,
 ) -> None:  # fmt: skip
-    """A program for each system. The first channels, whose alpha tends to be least, start first."""
+    """Solve each system in one program. The first channels, whose alpha is least, start first."""
     graph, column = tl.program_id(0) % graphs, tl.program_id(0) // graphs
     first = tl.load(starts + graph)
     count = (tl.load(starts + graph + 1) - first).to(tl.int32)

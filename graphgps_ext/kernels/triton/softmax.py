@@ -18,7 +18,7 @@ MASKED = tl.constexpr(float("-inf"))
 
 @triton.jit
 def edge_tile(walk: Value, step: Value, edges: Value, heads: Value, head: Value) -> Value:
-    """The offsets of this step's edges in a tensor [E, H], and their mask."""
+    """Return the offsets of this step's edges in a tensor [E, H], and their mask."""
     place, exists = place_at(walk, step)
     return at(tl.load(edges + place, exists, 0), heads, head), both(exists, head < heads)
 

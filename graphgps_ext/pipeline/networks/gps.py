@@ -24,7 +24,7 @@ from graphgps_ext.pipeline.networks.message_passing import activation, gps_layer
 
 
 class GlobalAttention(Module):
-    """Between all the nodes of each graph."""
+    """Attention between all the nodes of each graph."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -44,13 +44,13 @@ class GlobalAttention(Module):
 
 
 def padded_layout(graph_of_node: Tensor) -> tuple[Tensor, Tensor]:
-    """The empty places [graphs, most nodes], and each node's. All layers share its waits."""
+    """Return the empty places [graphs, most nodes], and each node's. All layers share its waits."""
     present = to_dense_batch(graph_of_node, graph_of_node)[1]
     return ~present, present.flatten().nonzero()[:, 0]
 
 
 class GPSNorm(Module):
-    """The layer norm is PyG's, over all the nodes and channels of a graph."""
+    """A GPS layer's norm. Its layer norm is PyG's, over all the nodes and channels of a graph."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -89,7 +89,7 @@ class GPSLayer(Module):
 
 
 def chosen_branches() -> tuple[str, str]:
-    """Checks `cfg.gt`."""
+    """Check the keys under `gt`, and return the names of the local and the global layer."""
     gt = cfg.gt
     local, plus, overall = gt.layer_type.lower().partition("+")
     if not plus or local == overall == "none":

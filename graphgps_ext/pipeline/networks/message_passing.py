@@ -153,7 +153,7 @@ GPS_LAYERS: dict[str, Builder] = {
 
 
 def takes_edge_weights() -> bool:
-    """Whether the config's network does. Others can read them as an edge feature."""
+    """Tell whether the config's network does. Others can read them as an edge feature."""
     given = cfg.gt.layer_type.split("+")[0] if cfg.model.type == "GPSModel" else cfg.gnn.layer_type
     if name := registered_name(given):
         return LAYERS[name].weighted and not cfg.model.type.endswith("_grand")

@@ -19,7 +19,7 @@ from graphgps_ext.pipeline.labels import label_level
 
 
 class NodeNetwork(Module):
-    """GraphGym's convention: a batch in, predictions and labels out."""
+    """A network in GraphGym's convention: a batch goes in, and predictions and labels come out."""
 
     def __init__(self, network: Module, *inputs: str) -> None:
         super().__init__()
@@ -31,7 +31,7 @@ class NodeNetwork(Module):
         return self.network.convs[-1] if isinstance(self.network, HoGAGAT) else self.network.head
 
     def forward(self, batch: Data) -> tuple[Tensor, Tensor]:
-        """As other networks do, it leaves its last hidden features in `batch.x`."""
+        """Predict, and leave the last hidden features in `batch.x`, as other networks do."""
         inputs = {name: getattr(batch, name, None) for name in self.inputs}
         inputs["x"] = sparse_if_faster(batch.x, is_private=True)
         inputs |= edge_weights(batch)

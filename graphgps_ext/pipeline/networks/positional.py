@@ -73,7 +73,7 @@ ENCODINGS: dict[str, type[LapPE | RWSE]] = {"LapPE": LapPE, "RWSE": RWSE}
 
 
 def parse_times(text: str) -> range | list[int]:
-    """The hosts evaluate this as Python. A range or a list of numbers is read, and nothing else."""
+    """Read a range or a list of numbers, and nothing else. The hosts evaluate this as Python."""
     text = "".join(text.split())
     numbers = [int(number) for number in re.findall(r"\d+", text)]
     if re.fullmatch(r"(list\()?range\(\d+(,\d+(,[1-9]\d*)?)?\)(?(1)\))", text):
@@ -82,7 +82,7 @@ def parse_times(text: str) -> range | list[int]:
 
 
 def used_encodings() -> list[str]:
-    """Those that the node encoder embeds. One that is merely enabled has no effect."""
+    """List the encodings that the node encoder embeds. One that is merely enabled does nothing."""
     parts = cfg.dataset.node_encoder_name.split("+") if cfg.dataset.node_encoder else []
     return [name for name in ENCODINGS if name in parts]
 

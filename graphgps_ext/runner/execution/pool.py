@@ -22,7 +22,7 @@ _datasets: dict[str, Dataset] = {}  # In a worker: the latest pool's, under its 
 
 
 class Pool:
-    """Each of its processes reads the data once. With one job, the runs are in this process."""
+    """Processes that each read the data once. With one job, the runs are in this process."""
 
     is_silent = True
 

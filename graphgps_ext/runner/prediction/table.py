@@ -21,7 +21,7 @@ from graphgps_ext.results.safe_csv import as_text
 def prediction_rows(
     out: Tensor, batch: Batch, numbers: Tensor, naming: UserGraphs, task: Task
 ) -> pd.DataFrame:
-    """`numbers` says which of the set's graphs are in the batch, and `naming` has their names."""
+    """Tabulate a batch's outputs. `numbers` are its graphs, and `naming` has their names."""
     nodes = {"node": {"node": torch.arange(batch.num_nodes)}, "graph": {}}.get(task.level)
     if nodes is None:
         nodes = dict(zip(("source", "target"), batch.edge_label_index))
@@ -64,7 +64,7 @@ def named(numbers: list[int], names: Sequence[str] | None) -> list[Any]:
 
 
 def write_table(parts: Iterable[pd.DataFrame], path: Path) -> int:
-    """Returns the number of rows. The file appears only when it is whole."""
+    """Write a CSV file, which appears only when it is whole, and return its number of rows."""
     count = 0
     with (
         writing(path, "Choose another --out."),

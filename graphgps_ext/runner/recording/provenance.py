@@ -21,7 +21,7 @@ LIBRARIES = ("torch", "torch-geometric", "pytorch-lightning", "numba", "numpy", 
 
 
 def record_attempt(run: RunFolder, **facts: Any) -> None:
-    """Each start adds a line, since a run may go on with other hardware or versions."""
+    """Record a start of the run, which may go on with other hardware or versions."""
     versions = {"graphgps_ext": __version__, "python": platform.python_version()}
     versions |= {name: version(name) for name in LIBRARIES}
     hardware = {

@@ -14,13 +14,16 @@ def requested_backends(model: Module) -> set[str]:
 
 
 def own_choice(model: Module, device: torch.device) -> str:
-    """It may run Triton's trial, which a GPU in exclusive mode allows only before we use it."""
+    """Choose this process's back end.
+
+    Call it before using the GPU, which a trial may need alone.
+    """
     is_open = device.type == "cpu" or "auto" in requested_backends(model)
     return automatic(device) if is_open else "portable"
 
 
 def joint_choice(choices: list[str], earlier: str | None) -> str:
-    """Triton only if every process trusts it, and a resumed run has not used plain torch so far."""
+    """Choose Triton only if all processes trust it, and a resumed run has used nothing else."""
     if "cpu" in choices:
         return "cpu"
     return "triton" if set(choices) == {"triton"} and earlier != "portable" else "portable"

@@ -33,7 +33,7 @@ class Tally:
 
     @classmethod
     def joined(cls, states: Sequence[dict[str, Any]]) -> Tally:
-        """From the attributes of tallies that were gathered side by side."""
+        """Add up the attributes of tallies that were gathered side by side."""
         whole = cls(states[0]["kind"])
         for state in states:
             for name, (total, count) in state["sums"].items():
@@ -47,7 +47,7 @@ class Tally:
         return whole
 
     def add_sum(self, name: str, total: float | Tensor, count: int) -> None:
-        """A part of a mean."""
+        """Add `count` values that sum to `total` to a mean."""
         if isinstance(total, Tensor):
             deferred.post(lambda read: self.add_sum(name, float(read), count), total)
             return
@@ -82,7 +82,7 @@ class Tally:
             )
 
     def add_ranks(self, batch: Data) -> None:
-        """Each graph that has links counts once."""
+        """Add the scores of ranking links, in which each graph that has links counts once."""
         links = batch.edge_label_index[:, batch.edge_label == 1]
         graphs, graph = batch.batch[links[0]].unique(return_inverse=True)
         for suffix, rank in link_ranks(batch.x.float(), links, batch.batch).items():
@@ -91,7 +91,7 @@ class Tally:
                 self.add_sum(name + suffix, scatter(score, graph, reduce="mean").sum(), len(graphs))
 
     def add_smoothness(self, batch: Data) -> None:
-        """As toenshoff/LRGB has them: sums over the graphs, divided by the number of nodes."""
+        """Add toenshoff/LRGB's measures: sums over the graphs, divided by the number of nodes."""
         x, (source, target) = batch.x.float(), batch.edge_index
         graph = target.new_zeros(len(x)) if batch.batch is None else batch.batch
         scaled = x / (degree(source, len(x)) + 1).sqrt()[:, None]
@@ -109,7 +109,7 @@ class Tally:
 
 
 def multiclass_scores(counts: Tensor) -> dict[str, Tensor]:
-    """The macro F1 is over the classes that occur in the labels or the predictions."""
+    """Return the accuracy, and the macro F1 over the classes in the labels or the predictions."""
     hits, false_alarms, _, misses, sizes = counts.sum(0).double().T
     f1 = 2 * hits / (2 * hits + false_alarms + misses)
     return {"accuracy": hits.sum() / sizes.sum(), "f1": f1.nanmean()}
@@ -123,7 +123,7 @@ def binary_scores(logits: Tensor, labels: Tensor) -> dict[str, Tensor]:
 def multilabel_scores(
     logits: Tensor, labels: Tensor, rankings: tuple[str, ...] = ("ap", "auc")
 ) -> dict[str, Tensor]:
-    """Means over the tasks: over those with both classes for AP and AUC."""
+    """Average the scores over the tasks. AP and AUC leave out those that lack a class."""
     per_task: dict[str, list[Tensor]] = {name: [] for name in ("accuracy", *rankings)}
     for column, truth in zip(logits.T, labels.T):
         column, truth = column[~truth.isnan()], truth[~truth.isnan()].long()
@@ -137,7 +137,7 @@ def multilabel_scores(
 
 
 def regression_scores(out: Tensor, labels: Tensor) -> dict[str, Tensor]:
-    """`mcrmse` is the mean of the RMSEs of the columns."""
+    """Return the errors, among which `mcrmse` is the mean of the RMSEs of the columns."""
     pair = out.double()[~labels.isnan()], labels.double()[~labels.isnan()]
     mse = regression.mean_squared_error(*pair)
     by_column = (out.double() - labels).square().nanmean(0).sqrt()

@@ -51,7 +51,7 @@ def node_features(x: Tensor | None, num_nodes: int) -> SparseFeatures:
 
 
 def from_entries(rows: ndarray, columns: ndarray, values: Tensor, num_nodes: int) -> SparseFeatures:
-    """Unused columns are dropped, so the width of sparse features costs nothing."""
+    """Build the rows without unused columns, so that the width of sparse features costs nothing."""
     used, columns = np.unique(columns, return_inverse=True)
     offsets = np.searchsorted(rows, np.arange(num_nodes + 1))
     return from_rows(offsets, columns, values.float().numpy(), len(used))

@@ -69,7 +69,7 @@ def move(history: WalkHistory, previous: int, node: int) -> None:
 
 @inlined
 def score(history: WalkHistory, node: int) -> float:
-    """γ f(x_i, x_j) + (1 - γ) f(x̂, x_j), where f is one minus the cosine."""
+    """Return γ f(x_i, x_j) + (1 - γ) f(x̂, x_j), where f is one minus the cosine."""
     features, _, current, past, numbers = history
     if not features.width:
         return HIGHEST_SCORE

@@ -29,7 +29,7 @@ def below(state: ndarray, size: int) -> int:
 
 @inlined
 def draw_into(items: ndarray, place: int, stop: int, state: ndarray) -> int:
-    """One step of a shuffle: swap a random one of `items[place:stop]` into `place`."""
+    """Swap a random one of `items[place:stop]` into `place`, as one step of a shuffle."""
     other = place + below(state, stop - place)
     items[place], items[other] = items[other], items[place]
     return items[place]

@@ -18,7 +18,7 @@ from graphgps_ext.transforms.samplers.walk import walk
 
 
 class GraphSampler:
-    """Each method returns up to `count` steps [count, 2], and may run beside the others."""
+    """Samples one graph. Each method returns up to `count` steps, and may run beside others."""
 
     def __init__(self, edge_index: Tensor, num_nodes: int, x: Tensor | None) -> None:
         self.num_nodes = num_nodes
@@ -67,7 +67,7 @@ class GraphSampler:
         return sizes, np.concatenate(parts)
 
     def merged(self, steps: ndarray) -> ndarray:
-        """The distinct pairs [2, P] among `steps`, sorted, each with its lower node first."""
+        """Return the distinct pairs [2, P] among `steps`, sorted, with the lower node first."""
         return np.stack(self.distinct(np.minimum(*steps.T), np.maximum(*steps.T)))
 
     def distinct(self, rows: ndarray, columns: ndarray) -> tuple[ndarray, ndarray]:

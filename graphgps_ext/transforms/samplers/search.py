@@ -28,7 +28,7 @@ def shell_edges(search: Search, start: int, stop: int) -> int:
 
 @inlined
 def is_next(search: Search, node: int) -> bool:
-    """Whether `node` lies in the shell after the last one reached."""
+    """Tell whether `node` lies in the shell after the last one reached."""
     if search.reached[node]:
         return False
     for k in range(search.offsets[node], search.offsets[node + 1]):

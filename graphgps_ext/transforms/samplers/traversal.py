@@ -53,7 +53,7 @@ def grow_tree(
     pending: ndarray,
     steps: ndarray,
 ) -> int:
-    """From the root `pending[0]`. `pending[head:tail]` is the stack or the queue."""
+    """Grow a tree from the root `pending[0]`. `pending[head:tail]` is the stack or the queue."""
     visited[pending[0]] = True
     count, head, tail = 0, 0, 1
     while head < tail and count < len(steps):

@@ -94,7 +94,7 @@ def accepts(history: WalkHistory, node: int, random: ndarray) -> bool:
 def propose_any_node(
     search: Search, history: WalkHistory, start: int, stop: int, random: ndarray
 ) -> int:
-    """Where the next shell may hold much of the graph, try to hit it without listing it."""
+    """Try to hit the next shell without listing it, where it may hold much of the graph."""
     nodes, listing_cost = len(search.reached), shell_edges(search, start, stop)
     tries = listing_cost // (2 * len(search.neighbours) // nodes + 16)
     if tries * listing_cost > 8 * nodes:

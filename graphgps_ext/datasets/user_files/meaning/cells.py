@@ -113,7 +113,7 @@ class CellReader:
         return column.mapped(respell)
 
     def has_decimal_commas(self, every: Sequence[Column], unusual: Sequence[Column]) -> bool:
-        """Commas are decimal marks if one cannot separate thousands, and no number has a point."""
+        """Tell whether commas are decimal marks: one groups no thousands, and none has a point."""
         commas = [
             value for column in unusual for value in filter(WITH_COMMA.fullmatch, column.values)
         ]

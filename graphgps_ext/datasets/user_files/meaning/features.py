@@ -21,7 +21,7 @@ ONE_NUMBER = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?|[-+]?\d{1,3}([,. ]\d{3})+(
 
 
 class Features(NamedTuple):
-    """An empty cell is NaN. A category is its place in `categories`, where none is ""."""
+    """Columns of features. A gap is NaN, and a category is its place in `categories`."""
 
     values: Tensor
     names: list[str]

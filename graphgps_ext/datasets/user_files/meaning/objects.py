@@ -75,7 +75,7 @@ def extra(name: str, value: Any, graph: Data) -> Tensor | None:
 
 
 def checked(saved: Data, with_masks: bool) -> Data:
-    """The attributes that training uses, in the types that it expects."""
+    """Return the attributes that training uses, in the types that it expects."""
     if saved.edge_index is None:
         raise InputError("It has no edge_index.")
     x = torch.ones(node_count(saved), 1) if saved.x is None else features(saved.x, "x")

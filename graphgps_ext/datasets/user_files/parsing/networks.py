@@ -142,7 +142,7 @@ def read_networks(place: Path, paths: Sequence[Path], screens: bool = True) -> T
 
 
 def has_names(network: Any) -> bool:
-    """In GML a label is the node's name, unless nodes share it."""
+    """Tell whether the labels of a GML file name its nodes, which they do if none is shared."""
     labels = {str(label) for _, label in network.nodes(data="label") if label is not None}
     return len(labels) == len(network)
 

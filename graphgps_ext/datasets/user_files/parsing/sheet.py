@@ -23,7 +23,7 @@ WHOLE_WITH_POINT = re.compile(r"-?\d+\.0")
 
 @dataclass
 class Column:
-    """Each different value is stored once, so a long column of ids is cheap to keep and to test."""
+    """A column of text. Each distinct value is stored once, which makes long columns cheap."""
 
     name: str
     values: list[str]  # in the order in which they first occur
@@ -74,7 +74,7 @@ class Column:
         return self.mapped(lambda value: value[:-2] if WHOLE_WITH_POINT.fullmatch(value) else value)
 
     def as_ids(self) -> Column:
-        """Also write out the whole numbers that R and NumPy save as 1e+05."""
+        """Read the column as ids, writing out the whole numbers that R and NumPy save as 1e+05."""
         words = self.as_words()
         return words.mapped(written_out) if words.has(r"[eE]\+") else words
 
