@@ -2,12 +2,13 @@
 
 import random
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import torch
-from support.commands import command
+from support.commands import command, outcome_of
 from support.user_data import ring_nodes, write_ring
 from torch_geometric import seed_everything
 from torch_geometric.graphgym import register
@@ -54,13 +55,23 @@ def test_generators_and_settings_stay_the_callers(config, monkeypatch):
     assert drawn == expected and state() == before
 
 
-def test_threads_train_to_the_score_of_the_main_one():
-    def score(model, folder):
-        return graphgps_ext.train("tables", SHORT | {"out_dir": folder}, model=model).score
+def test_threads_that_take_turns_at_each_step_do_as_each_does_alone(config, monkeypatch):
+    """Both draw dropout, and GraphGym's own network reads its stage from `cfg` as it runs."""
+    stock = {"model.type": "gnn", "gnn.layer_type": "gcnconv", "gnn.dropout": 0.5}
+    before, end_epoch, meeting = config.dump(), Loop.end_epoch, threading.Barrier(2, timeout=60)
 
+    def outcome(stage, folder):
+        run = graphgps_ext.train(
+            "tables", SHORT | stock | {"gnn.stage_type": stage, "out_dir": folder}
+        )
+        return outcome_of(run.path), [run.predict().to_dict() for _ in range(3)]
+
+    stages = "stack", "skipsum"
+    alone = [outcome(stage, f"alone-{stage}") for stage in stages]
+    monkeypatch.setattr(Loop, "end_epoch", lambda *a: (meeting.wait(), end_epoch(*a)))
     with ThreadPoolExecutor(2) as pool:
-        scores = list(pool.map(score, ["gcn", "alsplus"], "ab"))
-    assert scores == [score("gcn", "c"), score("alsplus", "d")]
+        assert list(pool.map(outcome, stages, stages)) == alone
+    assert alone[0] != alone[1] and config.dump() == before
 
 
 def test_ctrl_c_saves_a_run_and_then_reaches_the_caller(ctrl_c, monkeypatch, tmp_path):

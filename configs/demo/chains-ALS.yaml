@@ -5,15 +5,15 @@ dataset:
 model:
   type: als_single
 gnn:
-  layer_type: als
   dim_inner: 32
+  layer_type: als
   als:
     alpha: 0.05
 train:
   auto_resume: True
   enable_ckpt: False
 optim:
-  base_lr: 0.01
   weight_decay: 0.0
+  base_lr: 0.01
   scheduler: none
   max_epoch: 60

@@ -5,14 +5,14 @@ dataset:
 model:
   type: gnn
 gnn:
+  dim_inner: 32
   layer_type: gatconv
   layers_mp: 2
-  dim_inner: 32
 train:
   auto_resume: True
   enable_ckpt: False
 optim:
-  base_lr: 0.01
   weight_decay: 0.0
+  base_lr: 0.01
   scheduler: none
   max_epoch: 60

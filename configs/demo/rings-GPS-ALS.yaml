@@ -33,9 +33,9 @@ train:
   auto_resume: True
   batch_size: 20
 optim:
+  weight_decay: 0.0
   optimizer: adamW
   base_lr: 0.003
-  weight_decay: 0.0
   scheduler: cosine_with_warmup
   num_warmup_epochs: 2
   max_epoch: 15

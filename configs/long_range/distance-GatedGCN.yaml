@@ -2,14 +2,14 @@
 # The depth and the rate won the search in docs/long-range.md.
 metric_best: mae
 dataset:
-  format: generated
-  name: distance
   task: graph
-  task_type: regression
   transductive: False
   node_encoder: True
-  node_encoder_name: LinearNode
+  format: generated
   node_encoder_bn: False
+  name: distance
+  task_type: regression
+  node_encoder_name: LinearNode
   edge_encoder: True
   edge_encoder_name: DummyEdge
   edge_encoder_bn: False
@@ -17,25 +17,25 @@ model:
   type: custom_gnn
   loss_fun: l1
 gnn:
+  act: gelu
+  layers_post_mp: 1
+  head: inductive_node
   layer_type: gatedgcnconv
   layers_mp: 12
   residual: True
   dim_inner: 17
-  head: inductive_node
-  layers_post_mp: 1
-  act: gelu
 train:
   auto_resume: True
+  eval_period: 40
   batch_size: 8
   batches_per_epoch: 40
-  eval_period: 40
 optim:
-  optimizer: adamW
-  base_lr: 0.01
-  beta2: 0.95
-  fused: True
   weight_decay: 0.0
   clip_grad_norm: True
   scheduler: cosine_with_warmup
+  optimizer: adamW
   num_warmup_epochs: 2
   max_epoch: 40
+  base_lr: 0.01
+  fused: True
+  beta2: 0.95

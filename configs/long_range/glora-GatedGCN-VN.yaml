@@ -2,14 +2,14 @@
 # The depth and the rate won the search in docs/long-range.md.
 metric_best: accuracy
 dataset:
-  format: generated
-  name: glora-12  # or any d from 3 to 15
   task: graph
-  task_type: classification
   transductive: False
   node_encoder: True
-  node_encoder_name: ScaledNode
+  format: generated
   node_encoder_bn: False
+  name: glora-12  # or any d from 3 to 15
+  task_type: classification
+  node_encoder_name: ScaledNode
   edge_encoder: True
   edge_encoder_name: DummyEdge
   edge_encoder_bn: False
@@ -18,26 +18,26 @@ model:
   loss_fun: cross_entropy
   graph_pooling: last_node
 gnn:
+  act: gelu
+  layers_post_mp: 1
+  head: mlp_graph
   layer_type: gatedgcnconv
-  virtual_node: True
   layers_mp: 12
   residual: True
+  virtual_node: True
   dim_inner: 15
-  head: mlp_graph
-  layers_post_mp: 1
-  act: gelu
 train:
   auto_resume: True
+  eval_period: 40
   batch_size: 32
   batches_per_epoch: 40
-  eval_period: 40
 optim:
-  optimizer: adamW
-  base_lr: 0.01
-  beta2: 0.95
-  fused: True
   weight_decay: 0.0
   clip_grad_norm: True
   scheduler: cosine_with_warmup
+  optimizer: adamW
   num_warmup_epochs: 2
   max_epoch: 40
+  beta2: 0.95
+  fused: True
+  base_lr: 0.01

@@ -3,14 +3,14 @@
 # The head has three layers, where the published one has four.
 metric_best: ap
 dataset:
-  format: OGB
-  name: peptides-functional
   task: graph
-  task_type: classification_multilabel
   transductive: False
   node_encoder: True
-  node_encoder_name: Atom+RWSE
+  format: OGB
   node_encoder_bn: False
+  name: peptides-functional
+  task_type: classification_multilabel
+  node_encoder_name: Atom+RWSE
   edge_encoder: True
   edge_encoder_name: Bond
   edge_encoder_bn: False
@@ -26,24 +26,24 @@ model:
   loss_fun: cross_entropy
   graph_pooling: mean
 gnn:
-  layer_type: gcnplus
+  act: gelu
+  layers_post_mp: 3
   layers_mp: 3
+  head: mlp_graph
+  dropout: 0.2
+  layer_type: gcnplus
   dim_inner: 126
   residual: False
-  head: mlp_graph
-  layers_post_mp: 3
-  act: gelu
-  dropout: 0.2
 train:
   auto_resume: True
-  batch_size: 16
   eval_period: 2
+  batch_size: 16
 optim:
-  optimizer: adamW
-  base_lr: 0.001
-  fused: True
   weight_decay: 0.0
   clip_grad_norm: True
   scheduler: cosine_with_warmup
+  optimizer: adamW
   num_warmup_epochs: 5
   max_epoch: 100
+  base_lr: 0.001
+  fused: True

@@ -2,14 +2,14 @@
 # All three models share the depth, dropout, encoding and batch size of GCN+.
 metric_best: ap
 dataset:
-  format: OGB
-  name: peptides-functional
   task: graph
-  task_type: classification_multilabel
   transductive: False
   node_encoder: True
-  node_encoder_name: Atom+RWSE
+  format: OGB
   node_encoder_bn: False
+  name: peptides-functional
+  task_type: classification_multilabel
+  node_encoder_name: Atom+RWSE
   edge_encoder: True
   edge_encoder_name: Bond
   edge_encoder_bn: False
@@ -25,24 +25,24 @@ model:
   loss_fun: cross_entropy
   graph_pooling: mean
 gnn:
-  layer_type: gatedgcnconv
-  layers_mp: 3
-  dim_inner: 73
-  residual: True
-  head: mlp_graph
-  layers_post_mp: 3
   act: gelu
+  layers_post_mp: 3
+  layers_mp: 3
+  head: mlp_graph
   dropout: 0.2
+  layer_type: gatedgcnconv
+  residual: True
+  dim_inner: 73
 train:
   auto_resume: True
-  batch_size: 16
   eval_period: 2
+  batch_size: 16
 optim:
-  optimizer: adamW
-  base_lr: 0.001
-  fused: True
   weight_decay: 0.0
   clip_grad_norm: True
   scheduler: cosine_with_warmup
+  optimizer: adamW
   num_warmup_epochs: 5
   max_epoch: 100
+  base_lr: 0.001
+  fused: True

@@ -3,35 +3,35 @@ metric_best: f1
 wandb:
   use: False
 dataset:
+  task: graph
+  transductive: False
+  node_encoder: True
+  node_encoder_bn: False
+  edge_encoder: True
+  edge_encoder_bn: False
   format: PyG-COCOSuperpixels
   name: edge_wt_region_boundary
   slic_compactness: 30
-  task: graph
   task_type: classification
-  transductive: False
-  node_encoder: True
-  node_encoder_name: COCONode
-  node_encoder_bn: False
-  edge_encoder: True
   edge_encoder_name: COCOEdge
-  edge_encoder_bn: False
+  node_encoder_name: COCONode
 model:
-  type: custom_gnn
   loss_fun: weighted_cross_entropy
+  type: custom_gnn
 gnn:
+  act: gelu
+  head: inductive_node
+  layers_post_mp: 1
+  dropout: 0.1
   layer_type: alsplus
   layers_mp: 6
   dim_inner: 99
-  head: inductive_node
-  layers_post_mp: 1
-  act: gelu
-  dropout: 0.1
 train:
   auto_resume: True
   mode: custom
-  batch_size: 50
   eval_period: 1
   ckpt_period: 100
+  batch_size: 50
   eval_smoothing_metrics: True
 optim:
   optimizer: adamW

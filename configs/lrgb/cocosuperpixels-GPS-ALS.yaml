@@ -1,21 +1,21 @@
 # The ALS paper's run inside GPS on COCO-SP.
 metric_best: f1
+num_workers: 6
 wandb:
   use: False
-num_workers: 6
 dataset:
+  task: graph
+  transductive: False
+  node_encoder: True
+  node_encoder_bn: False
+  edge_encoder: True
+  edge_encoder_bn: False
   format: PyG-COCOSuperpixels
   name: edge_wt_region_boundary
   slic_compactness: 30
-  task: graph
   task_type: classification
-  transductive: False
-  node_encoder: True
-  node_encoder_name: COCONode+LapPE
-  node_encoder_bn: False
-  edge_encoder: True
   edge_encoder_name: COCOEdge
-  edge_encoder_bn: False
+  node_encoder_name: COCONode+LapPE
 posenc_LapPE:
   enable: True
   model: DeepSet
@@ -27,23 +27,23 @@ posenc_LapPE:
     eigvec_norm: L2
     max_freqs: 10
 model:
-  type: GPSModel
   loss_fun: weighted_cross_entropy
+  type: GPSModel
 gt:
   layer_type: ALS+Transformer
-  layers: 8
   n_heads: 4
-  dim_hidden: 68
   dropout: 0.1
   attn_dropout: 0.5
+  layers: 8
   layer_norm: True
   batch_norm: False
+  dim_hidden: 68
 gnn:
-  dim_inner: 68
+  act: gelu
   head: inductive_node
   layers_post_mp: 1
-  act: gelu
   dropout: 0.1
+  dim_inner: 68
   als:
     heads: 4
     alpha: 0.0  # learned
@@ -53,15 +53,15 @@ gnn:
 train:
   auto_resume: True
   mode: custom
-  batch_size: 50
   eval_period: 1
   ckpt_period: 100
+  batch_size: 50
   eval_smoothing_metrics: True
 optim:
   optimizer: adamW
   base_lr: 0.001
   weight_decay: 0.0
-  clip_grad_norm: True
   scheduler: cosine_with_warmup
   num_warmup_epochs: 10
   max_epoch: 200
+  clip_grad_norm: True

@@ -3,30 +3,30 @@ metric_best: f1
 wandb:
   use: False
 dataset:
+  task: graph
+  transductive: False
+  node_encoder: True
+  node_encoder_bn: False
+  edge_encoder: True
+  edge_encoder_bn: False
   format: PyG-COCOSuperpixels
   name: edge_wt_region_boundary
   slic_compactness: 30
-  task: graph
   task_type: classification
-  transductive: False
-  node_encoder: True
-  node_encoder_name: COCONode
-  node_encoder_bn: False
-  edge_encoder: True
   edge_encoder_name: COCOEdge
-  edge_encoder_bn: False
+  node_encoder_name: COCONode
 model:
-  type: custom_gnn
   loss_fun: weighted_cross_entropy
+  type: custom_gnn
 gnn:
-  layer_type: hoga
-  layers_mp: 6
-  dim_inner: 160
-  residual: True
+  act: gelu
   head: inductive_node
   layers_post_mp: 1
-  act: gelu
   dropout: 0.1
+  layer_type: hoga
+  residual: True
+  layers_mp: 6
+  dim_inner: 160
   hoga:
     heads: 1
     attention: gat
@@ -37,9 +37,9 @@ gnn:
 train:
   auto_resume: True
   mode: custom
-  batch_size: 50
   eval_period: 1
   ckpt_period: 100
+  batch_size: 50
   eval_smoothing_metrics: True
 optim:
   optimizer: adamW

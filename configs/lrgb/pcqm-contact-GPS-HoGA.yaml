@@ -4,18 +4,18 @@ metric_best: mrr
 wandb:
   use: False
 dataset:
-  format: OGB
-  name: PCQM4Mv2Contact-shuffle
   task: graph
-  task_type: classification
-  resample_negative: True
   transductive: False
   node_encoder: True
-  node_encoder_name: Atom+LapPE
   node_encoder_bn: False
   edge_encoder: True
-  edge_encoder_name: Bond
   edge_encoder_bn: False
+  format: OGB
+  name: PCQM4Mv2Contact-shuffle
+  task_type: classification
+  resample_negative: True
+  node_encoder_name: Atom+LapPE
+  edge_encoder_name: Bond
 posenc_LapPE:
   enable: True
   model: DeepSet
@@ -27,24 +27,24 @@ posenc_LapPE:
     eigvec_norm: L2
     max_freqs: 10
 model:
-  type: GPSModel
   loss_fun: cross_entropy
+  type: GPSModel
   graph_pooling: mean
 gt:
   layer_type: HoGA+Transformer
-  layers: 6
   n_heads: 4
-  dim_hidden: 84
   dropout: 0.0
   attn_dropout: 0.5
+  layers: 6
   layer_norm: True
   batch_norm: False
+  dim_hidden: 84
 gnn:
-  dim_inner: 84
+  act: gelu
   head: inductive_edge
   layers_post_mp: 1
-  act: gelu
   dropout: 0.0
+  dim_inner: 84
   hoga:
     heads: 1
     attention: gat
@@ -55,14 +55,14 @@ gnn:
 train:
   auto_resume: True
   mode: custom
-  batch_size: 500
   eval_period: 1
   ckpt_period: 100
+  batch_size: 500
 optim:
   optimizer: adamW
   base_lr: 0.001
   weight_decay: 0.0
-  clip_grad_norm: True
   scheduler: cosine_with_warmup
+  clip_grad_norm: True
   num_warmup_epochs: 5
   max_epoch: 150

@@ -3,18 +3,18 @@ metric_best: mrr
 wandb:
   use: False
 dataset:
-  format: OGB
-  name: PCQM4Mv2Contact-shuffle
   task: graph
-  task_type: classification
-  resample_negative: True
   transductive: False
   node_encoder: True
-  node_encoder_name: Atom+LapPE
   node_encoder_bn: False
   edge_encoder: True
-  edge_encoder_name: Bond
   edge_encoder_bn: False
+  format: OGB
+  name: PCQM4Mv2Contact-shuffle
+  task_type: classification
+  resample_negative: True
+  node_encoder_name: Atom+LapPE
+  edge_encoder_name: Bond
 posenc_LapPE:
   enable: True
   model: DeepSet
@@ -26,19 +26,19 @@ posenc_LapPE:
     eigvec_norm: L2
     max_freqs: 10
 model:
-  type: custom_gnn
   loss_fun: cross_entropy
+  type: custom_gnn
   edge_decoding: dot
 gnn:
-  layer_type: hoga
-  layers_mp: 8
-  dim_inner: 135
-  residual: True
+  act: gelu
   head: inductive_edge
   layers_post_mp: 1
+  layer_type: hoga
+  residual: True
+  layers_mp: 8
   batchnorm: False
-  act: gelu
   dropout: 0.1
+  dim_inner: 135
   hoga:
     heads: 1
     attention: gat
@@ -49,15 +49,15 @@ gnn:
 train:
   auto_resume: True
   mode: custom
-  batch_size: 500
   eval_period: 1
   ckpt_period: 100
+  batch_size: 500
   eval_smoothing_metrics: True
 optim:
   optimizer: adamW
   base_lr: 0.001
   weight_decay: 0.0
-  clip_grad_norm: True
   scheduler: cosine_with_warmup
+  clip_grad_norm: True
   num_warmup_epochs: 5
   max_epoch: 150

@@ -3,17 +3,17 @@ metric_best: ap
 wandb:
   use: False
 dataset:
-  format: OGB
-  name: peptides-functional
   task: graph
-  task_type: classification_multilabel
   transductive: False
   node_encoder: True
-  node_encoder_name: Atom+RWSE
   node_encoder_bn: False
   edge_encoder: True
-  edge_encoder_name: Bond
   edge_encoder_bn: False
+  format: OGB
+  name: peptides-functional
+  task_type: classification_multilabel
+  edge_encoder_name: Bond
+  node_encoder_name: Atom+RWSE
 posenc_RWSE:
   enable: True
   model: Linear
@@ -22,18 +22,18 @@ posenc_RWSE:
   kernel:
     times_func: range(1,21)
 model:
-  type: custom_gnn
   loss_fun: cross_entropy
   graph_pooling: mean
+  type: custom_gnn
 gnn:
-  layer_type: als
-  layers_mp: 10
-  dim_inner: 95
-  residual: True
-  head: mlp_graph
-  layers_post_mp: 3
   act: gelu
+  head: mlp_graph
   dropout: 0.1
+  layer_type: als
+  residual: True
+  layers_mp: 10
+  layers_post_mp: 3
+  dim_inner: 95
   als:
     heads: 5
     alpha: 0.0  # learned
@@ -43,14 +43,14 @@ gnn:
 train:
   auto_resume: True
   mode: custom
-  batch_size: 200
   eval_period: 1
   ckpt_period: 100
+  batch_size: 200
 optim:
   optimizer: adamW
   base_lr: 0.001
   weight_decay: 0.0
-  clip_grad_norm: True
   scheduler: cosine_with_warmup
+  clip_grad_norm: True
   num_warmup_epochs: 5
   max_epoch: 250

@@ -3,17 +3,17 @@ metric_best: ap
 wandb:
   use: False
 dataset:
-  format: OGB
-  name: peptides-functional
   task: graph
-  task_type: classification_multilabel
   transductive: False
   node_encoder: True
-  node_encoder_name: Atom+LapPE
   node_encoder_bn: False
   edge_encoder: True
-  edge_encoder_name: Bond
   edge_encoder_bn: False
+  format: OGB
+  name: peptides-functional
+  task_type: classification_multilabel
+  edge_encoder_name: Bond
+  node_encoder_name: Atom+LapPE
 posenc_LapPE:
   enable: True
   model: DeepSet
@@ -25,24 +25,24 @@ posenc_LapPE:
     eigvec_norm: L2
     max_freqs: 10
 model:
-  type: GPSModel
   loss_fun: cross_entropy
   graph_pooling: mean
+  type: GPSModel
 gt:
   layer_type: HoGA+Transformer
-  layers: 6
   n_heads: 4
-  dim_hidden: 84
   dropout: 0.1
   attn_dropout: 0.5
+  layers: 6
   layer_norm: False
   batch_norm: True
+  dim_hidden: 84
 gnn:
-  dim_inner: 84
-  head: graph
-  layers_post_mp: 1
   act: gelu
+  head: graph
   dropout: 0.1
+  dim_inner: 84
+  layers_post_mp: 1
   hoga:
     heads: 1
     attention: gat
@@ -53,14 +53,14 @@ gnn:
 train:
   auto_resume: True
   mode: custom
-  batch_size: 200
   eval_period: 1
   ckpt_period: 100
+  batch_size: 200
 optim:
   optimizer: adamW
   base_lr: 0.001
   weight_decay: 0.0
-  clip_grad_norm: True
   scheduler: cosine_with_warmup
+  clip_grad_norm: True
   num_warmup_epochs: 5
   max_epoch: 250

@@ -4,17 +4,17 @@ metric_agg: argmin
 wandb:
   use: False
 dataset:
-  format: OGB
-  name: peptides-structural
   task: graph
-  task_type: regression
   transductive: False
   node_encoder: True
-  node_encoder_name: Atom+LapPE
   node_encoder_bn: False
   edge_encoder: True
-  edge_encoder_name: Bond
   edge_encoder_bn: False
+  format: OGB
+  name: peptides-structural
+  task_type: regression
+  node_encoder_name: Atom+LapPE
+  edge_encoder_name: Bond
 posenc_LapPE:
   enable: True
   model: DeepSet
@@ -26,24 +26,24 @@ posenc_LapPE:
     eigvec_norm: L2
     max_freqs: 10
 model:
-  type: GPSModel
   loss_fun: l1
   graph_pooling: mean
+  type: GPSModel
 gt:
   layer_type: ALS+Transformer
-  layers: 8
   n_heads: 4
-  dim_hidden: 64
   dropout: 0.1
   attn_dropout: 0.5
+  layers: 8
   layer_norm: False
   batch_norm: True
+  dim_hidden: 64
 gnn:
-  dim_inner: 64
-  head: mlp_graph
-  layers_post_mp: 2
   act: gelu
+  head: mlp_graph
   dropout: 0.1
+  layers_post_mp: 2
+  dim_inner: 64
   als:
     heads: 4
     alpha: 0.0  # learned
@@ -53,14 +53,14 @@ gnn:
 train:
   auto_resume: True
   mode: custom
-  batch_size: 200
   eval_period: 1
   ckpt_period: 100
+  batch_size: 200
 optim:
   optimizer: adamW
   base_lr: 0.001
   weight_decay: 0.0
-  clip_grad_norm: True
   scheduler: cosine_with_warmup
+  clip_grad_norm: True
   num_warmup_epochs: 5
   max_epoch: 250

@@ -4,17 +4,17 @@ metric_agg: argmin
 wandb:
   use: False
 dataset:
-  format: OGB
-  name: peptides-structural
   task: graph
-  task_type: regression
   transductive: False
   node_encoder: True
-  node_encoder_name: Atom+LapPE
   node_encoder_bn: False
   edge_encoder: True
-  edge_encoder_name: Bond
   edge_encoder_bn: False
+  format: OGB
+  name: peptides-structural
+  task_type: regression
+  node_encoder_name: Atom+LapPE
+  edge_encoder_name: Bond
 posenc_LapPE:
   enable: True
   model: DeepSet
@@ -26,18 +26,18 @@ posenc_LapPE:
     eigvec_norm: L2
     max_freqs: 10
 model:
-  type: custom_gnn
   loss_fun: l1
   graph_pooling: mean
+  type: custom_gnn
 gnn:
-  layer_type: hoga
-  layers_mp: 8
-  dim_inner: 130
-  residual: True
-  head: mlp_graph
-  layers_post_mp: 3
   act: gelu
+  head: mlp_graph
   dropout: 0.1
+  layer_type: hoga
+  residual: True
+  layers_mp: 8
+  layers_post_mp: 3
+  dim_inner: 130
   hoga:
     heads: 1
     attention: gat
@@ -48,15 +48,15 @@ gnn:
 train:
   auto_resume: True
   mode: custom
-  batch_size: 200
   eval_period: 1
   ckpt_period: 100
+  batch_size: 200
   eval_smoothing_metrics: True
 optim:
   optimizer: adamW
   base_lr: 0.001
   weight_decay: 0.0
-  clip_grad_norm: True
   scheduler: cosine_with_warmup
+  clip_grad_norm: True
   num_warmup_epochs: 5
   max_epoch: 250

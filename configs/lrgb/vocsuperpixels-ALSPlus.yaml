@@ -3,35 +3,35 @@ metric_best: f1
 wandb:
   use: False
 dataset:
+  task: graph
+  transductive: False
+  node_encoder: True
+  node_encoder_bn: False
+  edge_encoder: True
+  edge_encoder_bn: False
   format: PyG-VOCSuperpixels
   name: edge_wt_region_boundary
   slic_compactness: 30
-  task: graph
   task_type: classification
-  transductive: False
-  node_encoder: True
-  node_encoder_name: VOCNode
-  node_encoder_bn: False
-  edge_encoder: True
   edge_encoder_name: VOCEdge
-  edge_encoder_bn: False
+  node_encoder_name: VOCNode
 model:
-  type: custom_gnn
   loss_fun: weighted_cross_entropy
+  type: custom_gnn
 gnn:
-  layer_type: alsplus
-  layers_mp: 10
-  dim_inner: 75
+  act: gelu
   head: inductive_node
   layers_post_mp: 2
-  act: gelu
+  layer_type: alsplus
+  layers_mp: 10
   dropout: 0.2
+  dim_inner: 75
 train:
   auto_resume: True
   mode: custom
-  batch_size: 50
   eval_period: 1
   ckpt_period: 100
+  batch_size: 50
   eval_smoothing_metrics: True
 optim:
   optimizer: adamW

@@ -3,18 +3,18 @@ metric_best: f1
 wandb:
   use: False
 dataset:
+  task: graph
+  transductive: False
+  node_encoder: True
+  node_encoder_bn: False
+  edge_encoder: True
+  edge_encoder_bn: False
   format: PyG-VOCSuperpixels
   name: edge_wt_region_boundary
   slic_compactness: 30
-  task: graph
   task_type: classification
-  transductive: False
-  node_encoder: True
-  node_encoder_name: VOCNode+LapPE
-  node_encoder_bn: False
-  edge_encoder: True
   edge_encoder_name: VOCEdge
-  edge_encoder_bn: False
+  node_encoder_name: VOCNode+LapPE
 posenc_LapPE:
   enable: True
   model: DeepSet
@@ -26,23 +26,23 @@ posenc_LapPE:
     eigvec_norm: L2
     max_freqs: 10
 model:
-  type: GPSModel
   loss_fun: weighted_cross_entropy
+  type: GPSModel
 gt:
   layer_type: ALS+Transformer
-  layers: 8
   n_heads: 4
-  dim_hidden: 68
   dropout: 0.1
   attn_dropout: 0.5
+  layers: 8
   layer_norm: False
   batch_norm: True
+  dim_hidden: 68
 gnn:
-  dim_inner: 68
+  act: gelu
   head: inductive_node
   layers_post_mp: 1
-  act: gelu
   dropout: 0.1
+  dim_inner: 68
   als:
     heads: 4
     alpha: 0.0  # learned
@@ -52,15 +52,15 @@ gnn:
 train:
   auto_resume: True
   mode: custom
-  batch_size: 50
   eval_period: 1
   ckpt_period: 100
+  batch_size: 50
   eval_smoothing_metrics: True
 optim:
   optimizer: adamW
   base_lr: 0.001
   weight_decay: 0.0
-  clip_grad_norm: True
   scheduler: cosine_with_warmup
   num_warmup_epochs: 10
   max_epoch: 200
+  clip_grad_norm: True

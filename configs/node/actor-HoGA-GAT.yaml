@@ -1,9 +1,9 @@
 # The HoGA authors' settings for Actor. With gnn.khop.max_hops 1 this is a GAT.
 metric_best: accuracy
 dataset:
+  to_undirected: True
   format: PyG-Actor
   name: Actor
-  to_undirected: True
   normalize_features: True
   split_mode: random
   split: [0.6, 0.2, 0.2]
@@ -14,19 +14,19 @@ gnn:
   layers_mp: 2
   dim_inner: 64
   dropout: 0.0
+  khop:
+    max_hops: 3
+    num_samples: 8
   hoga:
     heads: 8
     head_reduce: sum
     attn_dropout: 0.6
-  khop:
-    max_hops: 3
-    num_samples: 8
 train:
   auto_resume: True
 optim:
   optimizer: adam
+  max_epoch: 100
   base_lr: 0.05
   weight_decay: 0.0005
   scheduler: exponential
   lr_decay: 0.95
-  max_epoch: 100

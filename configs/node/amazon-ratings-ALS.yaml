@@ -13,18 +13,18 @@ gnn:
   dim_inner: 320
   dropout: 0.4
   als:
+    self_loops: True
     heads: 10
     alpha: 0.53
     skip_connections: 1
     asym: True
     dot_attention: False
-    self_loops: True
 train:
   auto_resume: True
   patience: 100
 optim:
   optimizer: adam
-  base_lr: 0.001
   weight_decay: 0.0
   scheduler: none
   max_epoch: 1000
+  base_lr: 0.001

@@ -2,10 +2,10 @@
 metric_best: accuracy
 dataset:
   format: PyG-Planetoid
-  name: CiteSeer
   to_undirected: True
   normalize_features: True
   split_mode: standard
+  name: CiteSeer
 model:
   type: hoga_gat
 gnn:

@@ -3,9 +3,9 @@ metric_best: accuracy
 dataset:
   format: PyG-Amazon
   name: Computers
-  to_undirected: True
   split_mode: random
   split: [0.6, 0.2, 0.2]
+  to_undirected: True
 model:
   type: als_multi
 gnn:
@@ -14,18 +14,18 @@ gnn:
   dim_inner: 96
   dropout: 0.3
   als:
+    self_loops: True
     heads: 3
     alpha: 0.08
     skip_connections: 5
     asym: True
     dot_attention: True
-    self_loops: True
 train:
   auto_resume: True
   patience: 100
 optim:
   optimizer: adam
-  base_lr: 0.01
   weight_decay: 0.0
   scheduler: none
   max_epoch: 1000
+  base_lr: 0.01

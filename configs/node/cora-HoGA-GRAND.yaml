@@ -2,9 +2,9 @@
 # The paper gives no settings; gnn.grand.time was chosen on validation.
 metric_best: accuracy
 dataset:
+  to_undirected: True
   format: PyG-Planetoid
   name: Cora
-  to_undirected: True
   normalize_features: True
   split_mode: standard
 model:
@@ -28,7 +28,7 @@ train:
   auto_resume: True
 optim:
   optimizer: adam
-  base_lr: 0.02
   weight_decay: 0.0005
   scheduler: none
   max_epoch: 150
+  base_lr: 0.02

@@ -2,10 +2,10 @@
 metric_best: accuracy
 dataset:
   format: PyG-Planetoid
-  name: Cora
   to_undirected: True
   normalize_features: True
   split_mode: standard
+  name: Cora
 model:
   type: hoga_gat
 gnn:

@@ -14,18 +14,18 @@ gnn:
   dim_inner: 160
   dropout: 0.5
   als:
+    self_loops: True
     heads: 5
     alpha: 0.39
     skip_connections: 4
     asym: False
     attention: False
-    self_loops: True
 train:
   auto_resume: True
   patience: 100
 optim:
   optimizer: adam
-  base_lr: 0.005
   weight_decay: 0.0
   scheduler: none
   max_epoch: 1000
+  base_lr: 0.005

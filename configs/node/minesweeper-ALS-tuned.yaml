@@ -9,23 +9,23 @@ model:
   type: als_multi
 gnn:
   layer_type: als
-  layers_mp: 15
   dim_inner: 32
+  layers_mp: 15
   dropout: 0.25
   als:
+    self_loops: False
     heads: 1
+    asym: True
     alpha: 0.7
     skip_connections: 2
-    asym: True
     attention: False
-    self_loops: False
 train:
   auto_resume: True
   eval_period: 10
 optim:
   optimizer: adam
-  base_lr: 0.01
   weight_decay: 0.0
   scheduler: cosine_with_warmup
-  num_warmup_epochs: 20
   max_epoch: 1200
+  base_lr: 0.01
+  num_warmup_epochs: 20

@@ -9,22 +9,22 @@ model:
   type: als_multi
 gnn:
   layer_type: als
-  layers_mp: 5
   dim_inner: 32
+  layers_mp: 5
   dropout: 0.4
   als:
+    self_loops: True
     heads: 1
+    asym: True
     alpha: 0.32
     skip_connections: 3
-    asym: True
     dot_attention: False
-    self_loops: True
 train:
   auto_resume: True
   patience: 100
 optim:
   optimizer: adam
-  base_lr: 0.001
   weight_decay: 0.0
   scheduler: none
   max_epoch: 1000
+  base_lr: 0.001

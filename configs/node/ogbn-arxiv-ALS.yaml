@@ -13,18 +13,18 @@ gnn:
   dim_inner: 224
   dropout: 0.5
   als:
+    self_loops: True
     heads: 7
     alpha: 0.14
     skip_connections: 5
     asym: False
     attention: False
-    self_loops: True
 train:
   auto_resume: True
   patience: 100
 optim:
   optimizer: adam
-  base_lr: 0.001
   weight_decay: 0.0
   scheduler: none
   max_epoch: 1000
+  base_lr: 0.001

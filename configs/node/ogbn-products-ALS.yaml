@@ -12,12 +12,12 @@ gnn:
   dim_inner: 192
   dropout: 0.3
   als:
+    self_loops: True
     heads: 6
     alpha: 0.27
     skip_connections: 0
     asym: True
     attention: False
-    self_loops: True
 train:
   auto_resume: True
   patience: 100
@@ -28,7 +28,7 @@ val:
   sampler: cluster
 optim:
   optimizer: adam
-  base_lr: 0.001
   weight_decay: 0.0
   scheduler: none
   max_epoch: 1000
+  base_lr: 0.001

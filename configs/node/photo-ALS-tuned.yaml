@@ -18,18 +18,18 @@ gnn:
   l2norm: False
   dropout: 0.2
   als:
+    self_loops: True
     heads: 2
     alpha: 0.2
     skip_connections: 1
     asym: True
     dot_attention: True
-    self_loops: True
 train:
   auto_resume: True
   patience: 100
 optim:
   optimizer: adam
-  base_lr: 0.003
   weight_decay: 0.0
   scheduler: none
   max_epoch: 400
+  base_lr: 0.003

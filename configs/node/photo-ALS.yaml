@@ -14,18 +14,18 @@ gnn:
   dim_inner: 32
   dropout: 0.5
   als:
+    self_loops: True
     heads: 1
     alpha: 0.2
     skip_connections: 1
     asym: True
     dot_attention: True
-    self_loops: True
 train:
   auto_resume: True
   patience: 100
 optim:
   optimizer: adam
-  base_lr: 0.01
   weight_decay: 0.0
   scheduler: none
   max_epoch: 1000
+  base_lr: 0.01

@@ -2,12 +2,12 @@
 # The paper gives no settings. These are Cora's, but for two that were chosen on validation.
 metric_best: accuracy
 dataset:
+  to_undirected: True
   format: PyG-Amazon
   name: Photo
-  to_undirected: True
-  normalize_features: False  # Cora's: True
   split_mode: random
   split: [0.6, 0.2, 0.2]
+  normalize_features: False  # Cora's: True
 model:
   type: hoga_grand
 gnn:
@@ -29,7 +29,7 @@ train:
   auto_resume: True
 optim:
   optimizer: adam
-  base_lr: 0.005  # Cora's: 0.02
   weight_decay: 0.0005
   scheduler: none
   max_epoch: 150
+  base_lr: 0.005  # Cora's: 0.02

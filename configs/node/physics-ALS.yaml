@@ -14,18 +14,18 @@ gnn:
   dim_inner: 64
   dropout: 0.6
   als:
+    self_loops: True
     heads: 2
     alpha: 0.46
     skip_connections: 6
     asym: False
     dot_attention: True
-    self_loops: True
 train:
   auto_resume: True
   patience: 100
 optim:
   optimizer: adam
-  base_lr: 0.001
   weight_decay: 0.0
   scheduler: none
   max_epoch: 1000
+  base_lr: 0.001

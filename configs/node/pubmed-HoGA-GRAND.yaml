@@ -2,9 +2,9 @@
 # Untuned: the paper gives no settings, and these are the ones for Cora.
 metric_best: accuracy
 dataset:
+  to_undirected: True
   format: PyG-Planetoid
   name: PubMed
-  to_undirected: True
   normalize_features: True
   split_mode: standard
 model:
@@ -28,7 +28,7 @@ train:
   auto_resume: True
 optim:
   optimizer: adam
-  base_lr: 0.02
   weight_decay: 0.0005
   scheduler: none
   max_epoch: 150
+  base_lr: 0.02

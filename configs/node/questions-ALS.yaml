@@ -13,18 +13,18 @@ gnn:
   dim_inner: 96
   dropout: 0.7
   als:
+    self_loops: True
     heads: 3
     alpha: 0.06
     skip_connections: 5
     asym: False
     dot_attention: False
-    self_loops: True
 train:
   auto_resume: True
   patience: 100
 optim:
   optimizer: adam
-  base_lr: 0.001
   weight_decay: 0.0
   scheduler: none
   max_epoch: 1000
+  base_lr: 0.001

@@ -13,18 +13,18 @@ gnn:
   dim_inner: 128
   dropout: 0.5
   als:
+    self_loops: True
     heads: 4
     alpha: 0.22
     skip_connections: 3
     asym: True
     dot_attention: False
-    self_loops: True
 train:
   auto_resume: True
   patience: 100
 optim:
   optimizer: adam
-  base_lr: 0.01
   weight_decay: 0.0
   scheduler: none
   max_epoch: 1000
+  base_lr: 0.01

@@ -13,20 +13,20 @@ gnn:
   dim_inner: 32
   dropout: 0.5
   als:
+    self_loops: True
     heads: 1
     alpha: 0.07
     skip_connections: 6
     asym: False
     attention: True
-    self_loops: True
 train:
   auto_resume: True
   patience: 100
   eval_period: 5
 optim:
   optimizer: adam
-  base_lr: 0.02
   weight_decay: 0.0
   scheduler: cosine_with_warmup
-  num_warmup_epochs: 20
   max_epoch: 700
+  base_lr: 0.02
+  num_warmup_epochs: 20

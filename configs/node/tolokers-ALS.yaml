@@ -13,18 +13,18 @@ gnn:
   dim_inner: 32
   dropout: 0.5
   als:
+    self_loops: True
     heads: 1
     alpha: 0.07
     skip_connections: 6
     asym: False
     attention: False
-    self_loops: True
 train:
   auto_resume: True
   patience: 100
 optim:
   optimizer: adam
-  base_lr: 0.01
   weight_decay: 0.0
   scheduler: none
   max_epoch: 1000
+  base_lr: 0.01

@@ -14,18 +14,18 @@ gnn:
   dim_inner: 192
   dropout: 0.4
   als:
+    self_loops: True
     heads: 6
     alpha: 0.14
     skip_connections: 0
     asym: True
     dot_attention: True
-    self_loops: True
 train:
   auto_resume: True
   patience: 100
 optim:
   optimizer: adam
-  base_lr: 0.001
   weight_decay: 0.0
   scheduler: none
   max_epoch: 1000
+  base_lr: 0.001

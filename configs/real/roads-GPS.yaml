@@ -1,16 +1,16 @@
 # Eccentricity on the roads of Austin: GPS with RWSE, at 20,000 parameters.
 metric_best: accuracy
 dataset:
-  format: Roads
-  name: Austin
+  node_encoder: True
+  edge_encoder: True
   task: node
   task_type: classification
-  node_encoder: True
   node_encoder_name: LinearNode+RWSE
   node_encoder_bn: False
-  edge_encoder: True
   edge_encoder_name: LinearEdge
   edge_encoder_bn: False
+  format: Roads
+  name: Austin
 posenc_RWSE:
   enable: True
   model: Linear
@@ -27,11 +27,11 @@ gt:
   n_heads: 1
   dim_hidden: 21
 gnn:
-  dim_inner: 21
-  head: node
   layers_post_mp: 2
   act: gelu
+  head: node
   head_l2norm: False
+  dim_inner: 21
 train:
   auto_resume: True
   eval_period: 10
@@ -41,12 +41,12 @@ train:
 val:
   sampler: cluster
 optim:
-  optimizer: adamW
-  base_lr: 0.01
-  beta2: 0.95
-  fused: True
-  weight_decay: 0.0
   clip_grad_norm: True
   scheduler: cosine_with_warmup
+  optimizer: adamW
+  base_lr: 0.01
+  weight_decay: 0.0
   num_warmup_epochs: 10
   max_epoch: 200
+  beta2: 0.95
+  fused: True

@@ -12,8 +12,8 @@ RINGS = "c1ccccc1", "C1CC1", "C1CCC1", "c1ccncc1", "C1CCOC1", "c1ccsc1", "C1CCNC
 RINGS += "C1CCCC1", "C1CCCCC1", "C1COCCO1", "C1CN1"
 
 
-def load_user_files(path, columns, nodes=None):
-    return as_graphs(parse(path, columns, nodes), columns)
+def load_user_files(path, columns, schema=None, nodes=None):
+    return as_graphs(parse(path, columns, nodes), columns, schema)
 
 
 def molecule_table():
