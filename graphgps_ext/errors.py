@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
+USE_A_HOST = "What only GraphGPS implements runs with: graphgps-ext host PATH/main.py --cfg ..."
+
 
 class InputError(ValueError):
     """Something the user supplied cannot be used. The message names the cause and the remedy."""
@@ -44,6 +46,14 @@ def suggestion(name: object, known: Collection[str]) -> str:
     if nearest:
         return f"Did you mean '{spellings[nearest[0]]}'?"
     return f"Choose from: {', '.join(known)}."
+
+
+def spelling(what: str, given: str, known: Collection[str], advice: str = "") -> str:
+    """Return the entry of `known` that `given` means, in any letter case and with _ for -."""
+    for name in known:
+        if name.lower().replace("_", "-") == given.lower().replace("_", "-"):
+            return name
+    raise InputError(f"Unknown {what} '{given}'. {suggestion(given, known)}{advice}")
 
 
 def listing(names: Sequence[object], most: int = 8) -> str:
@@ -88,3 +98,17 @@ def explain_out_of_memory() -> Iterator[None]:
             "train.batch_size. For one large graph, set train.sampler cluster and raise "
             "train.train_parts."
         ) from error
+
+
+@contextmanager
+def pointing_to_a_host() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{error} {USE_A_HOST}") from error
+
+
+def check_built_in(what: str, name: object, known: Collection[str]) -> None:
+    """Check an option of which a host has more values than our own commands."""
+    with pointing_to_a_host():
+        check_choice(what, name, known)

@@ -20,12 +20,10 @@ from graphgps_ext.datasets import load_benchmark
 from graphgps_ext.datasets.real_networks.dc_reference import dc_errors
 from graphgps_ext.pipeline.building import build
 from graphgps_ext.pipeline.lending import lent
-from graphgps_ext.pipeline.loading import load
-from graphgps_ext.pipeline.preparation import prepare_run
 from graphgps_ext.pipeline.resolving import resolve
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.runner import predict
-from graphgps_ext.runner.pretrained_runs import split_for
+from graphgps_ext.runner.starting import run_data
 
 COSTS, TRANSFERS = HERE / "costs.csv", HERE / "transfers.csv"
 DC_ERRORS = HERE / "dc-power-flow.csv"
@@ -35,8 +33,7 @@ M_MMAP_THRESHOLD = -3
 
 def training_step(name: str, data: Path) -> Work:
     """Forward and backward on a copy of the first batch, so that its structure is built anew."""
-    dataset = load(config := resolve(find_config(name), ["dataset.dir", str(data)]))
-    run = prepare_run(config, dataset, split_for(config, dataset))
+    run = run_data(config := resolve(find_config(name), ["dataset.dir", str(data)]))
     model, graphs = build(run.config), run.inputs().graphs
     batch = Batch.from_data_list([graphs[index] for index in range(config.train.batch_size)])
     return lent(run.config)(lambda: model(batch.clone())[0].square().mean().backward())

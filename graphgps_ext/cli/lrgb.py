@@ -20,10 +20,8 @@ MOST_SEEDS = 1000
 
 
 def add_commands(commands: Any) -> None:
-    summary, usage = (
-        "run several configs and seeds, here or through SLURM",
-        "[options] [key value ...]",
-    )
+    summary = "run several configs and seeds, here or through SLURM"
+    usage = "[options] [key value ...]"
     parser = add_command(commands, "lrgb", run, summary, usage, FOR_TRAINING, DESCRIPTION)
     add_max_requeues(parser)
     what = parser.add_argument_group("what to run")

@@ -13,12 +13,11 @@ from typing import NamedTuple
 
 from graphgps_ext.common.conventions import SPLITS
 from graphgps_ext.errors import explain_out_of_memory
-from graphgps_ext.pipeline.preparation import prepare_run
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.runner.execution.run_many import run_many
 from graphgps_ext.runner.execution.this_process import ThisProcess
 from graphgps_ext.runner.plans import Plan
-from graphgps_ext.runner.pretrained_runs import split_for
+from graphgps_ext.runner.starting import run_data
 
 USED_SHARE = 0.9  # of the time, since a rehearsal is short
 EVALUATION_SHARE = 0.2
@@ -42,18 +41,15 @@ def rehearse(plan: Plan) -> RunCost:
     with tempfile.TemporaryDirectory() as folder:
         run, batches = RunFolder(Path(folder, "rehearsal/0")), plan.config.train.batches_per_epoch
         plan = replace(plan, config=plan.config | epochs | {"wandb.use": False}, folder=run)
-        assert plan.dataset is not None
-        prepare_run(plan.config, plan.dataset, split_for(plan.config, plan.dataset)).inputs()
+        run_data(plan.config, plan.dataset).inputs()
         clock = time.monotonic()  # The encodings are in the cache now, as for all later runs.
         with explain_out_of_memory():
             run_many([plan], ThisProcess("silent"))
         whole = time.monotonic() - clock
         seconds = {split: [row["time_epoch"] for row in run.rows(split)] for split in SPLITS}
     # The first epoch also compiles kernels.
-    step, evaluation = (
-        median(seconds["train"][1:]) / batches,
-        seconds["val"][-1] + seconds["test"][-1],
-    )
+    step = median(seconds["train"][1:]) / batches
+    evaluation = seconds["val"][-1] + seconds["test"][-1]
     return RunCost(whole - sum(map(sum, seconds.values())), step, evaluation)
 
 

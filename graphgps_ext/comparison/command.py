@@ -18,7 +18,7 @@ from graphgps_ext.comparison.standings import Standings
 from graphgps_ext.errors import InputError, check_at_least
 from graphgps_ext.machine.cores import allowed_threads
 from graphgps_ext.machine.files import replace_file
-from graphgps_ext.pipeline.resolving import resolve
+from graphgps_ext.pipeline import resolve
 from graphgps_ext.report.reading import read_experiment
 from graphgps_ext.results.changes import describe_changes
 from graphgps_ext.results.comparisons import ComparisonFolder

@@ -14,12 +14,9 @@ from graphgps_ext.comparison.contenders import CONTENDERS, contender
 from graphgps_ext.comparison.inference import data_settings
 from graphgps_ext.comparison.request import Request
 from graphgps_ext.errors import InputError
-from graphgps_ext.pipeline.building import build, count_parameters
-from graphgps_ext.pipeline.loading import load
+from graphgps_ext.pipeline import SplitRule, build, count_parameters, load, prepare_run, resolve
 from graphgps_ext.pipeline.model_inputs import with_direction
-from graphgps_ext.pipeline.preparation import prepare_run, with_metric
-from graphgps_ext.pipeline.resolving import resolve
-from graphgps_ext.pipeline.splitting import SplitRule
+from graphgps_ext.pipeline.preparation import with_metric
 from graphgps_ext.runner.plans import repeated
 from graphgps_ext.runner.pretrained_runs import split_for
 

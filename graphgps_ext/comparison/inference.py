@@ -118,10 +118,8 @@ def usual_split(opened: Any, name: str) -> str:
     """Choose a kind of split. `name` is that of the column with the data's own."""
     if isinstance(opened, (Tables, Molecules)):
         columns = [sheet[name] for sheet in opened.label_sheets.values() if name in sheet]
-        has_own, is_whole = (
-            bool(columns),
-            all({*map(part_name, c.values)} >= {*SPLITS} for c in columns),
-        )
+        has_own = bool(columns)
+        is_whole = all({*map(part_name, c.values)} >= {*SPLITS} for c in columns)
     elif (parts := getattr(opened, "split_idxs", None)) is not None:
         has_own, is_whole = True, all(map(len, parts))
     else:

@@ -15,11 +15,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from graphgps_ext.errors import StorageError
 from graphgps_ext.machine.files import drafting
-from graphgps_ext.machine.locking import stale_hint
+from graphgps_ext.machine.locking import WaitingLock
 
 FOLDER = "graphgps_ext_cache"  # beside the data
 MARK = b"graphgps_ext cache 1"
@@ -79,14 +78,7 @@ def read_intact(path: Path, count: int) -> Records | None:
 
 def build_once(path: Path, count: int, produce: Callable[[], Iterable[bytes]]) -> Records:
     path.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path.with_suffix(".lock"))
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        hint = stale_hint(path.with_suffix(".lock"))
-        print(f"Waiting for another job to write {path}. {hint}", file=sys.stderr)
-        lock.acquire()
-    try:
+    with WaitingLock(path.with_suffix(".lock")):
         if (records := read_intact(path, count)) is not None:
             return records
         if path.exists():
@@ -94,8 +86,6 @@ def build_once(path: Path, count: int, produce: Callable[[], Iterable[bytes]]) -
         with drafting(path) as draft:
             write(draft, produce())
         return Records(path)
-    finally:
-        lock.release()
 
 
 def write(path: Path, records: Iterable[bytes]) -> None:

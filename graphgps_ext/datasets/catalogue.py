@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +16,7 @@ from graphgps_ext.datasets.long_range import BENCHMARKS, load_generated
 from graphgps_ext.datasets.ogb import MOLECULES, OGBMolecules, OGBNodeDataset
 from graphgps_ext.datasets.pyg_classes import find_class, load_class
 from graphgps_ext.datasets.real_networks import REAL_BENCHMARKS, real_benchmark
-from graphgps_ext.errors import InputError, suggestion
+from graphgps_ext.errors import InputError, spelling
 
 
 class Family(NamedTuple):
@@ -96,10 +95,3 @@ def load_benchmark(format_name: str, name: str, directory: str, joins_parts: boo
         return with_plain_errors(family.dataset)(str(root / family.folder), **options)
     except OSError as error:
         raise InputError(f"Cannot use {root} for {name}: {error}. Check dataset.dir.") from error
-
-
-def spelling(key: str, given: str, known: Sequence[str]) -> str:
-    for name in known:
-        if name.lower().replace("_", "-") == given.lower().replace("_", "-"):
-            return name
-    raise InputError(f"Unknown {key} '{given}'. {suggestion(given, known)}")

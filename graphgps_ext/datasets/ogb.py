@@ -13,23 +13,8 @@ from torch_geometric.data import Data, InMemoryDataset, download_url, extract_zi
 from torch_geometric.utils import index_to_mask
 
 SITE = "https://snap.stanford.edu/ogb/data"
-MOLECULES = tuple(
-    f"ogbg-mol{name}"
-    for name in [
-        "bace",
-        "bbbp",
-        "clintox",
-        "esol",
-        "freesolv",
-        "hiv",
-        "lipo",
-        "muv",
-        "pcba",
-        "sider",
-        "tox21",
-        "toxcast",
-    ]
-)
+NAMES = "bace bbbp clintox esol freesolv hiv lipo muv pcba sider tox21 toxcast"
+MOLECULES = tuple(f"ogbg-mol{name}" for name in NAMES.split())
 SPLIT_FOLDERS = {"arxiv": "time", "products": "sales_ranking"}
 SPLIT_FILES = {"train": "train", "val": "valid", "test": "test"}
 

@@ -25,9 +25,9 @@ def inspect(data: Any, settings: Mapping[str, Any] | None = None, **options: Any
         options: As in `train`.
     """
     require("`inspect`", FOR_MODELS)
-    from graphgps_ext.notebook.calls import inspect_data
+    from graphgps_ext.notebook.calls import as_request, comparison
 
-    inspect_data(data, settings or {}, options)
+    comparison.inspect(as_request(data, settings or {}, Path("results"), options))
 
 
 def train(
@@ -78,9 +78,10 @@ def compare(
         options: `seeds`, and those of `train`.
     """
     require("`compare`", FOR_TRAINING)
-    from graphgps_ext.notebook.calls import compare_all
+    from graphgps_ext.notebook.calls import as_request, compare_all
 
-    return compare_all(data, settings or {}, out, jobs, options | {"minutes": minutes})
+    options["minutes"] = minutes
+    return compare_all(as_request(data, settings or {}, Path(out or "results"), options), out, jobs)
 
 
 def load(run: str | Path) -> TrainedRun:

@@ -18,8 +18,7 @@ from graphgps_ext.errors import InputError, check_choice
 from graphgps_ext.machine.files import replace_file
 from graphgps_ext.machine.signals import passing_signals_on
 from graphgps_ext.notebook.outcomes import Comparison, TrainedRun
-from graphgps_ext.pipeline.loading import load
-from graphgps_ext.pipeline.resolving import resolve
+from graphgps_ext.pipeline import load, resolve
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.results.stored_runs import stored_config
 from graphgps_ext.runner.commands import train_plans
@@ -77,13 +76,8 @@ def train_one(
 
 
 def compare_all(
-    data: Any,
-    given: Mapping[str, Any],
-    out: str | Path | None,
-    jobs: int | None,
-    options: dict[str, Any],
+    request: comparison.Request, out: str | Path | None, jobs: int | None
 ) -> Comparison:
-    request = as_request(data, plain_settings(given), Path(out or "results"), options)
     if out is None:
         settings, parsed = data_settings(request)
         content = load(resolve(settings | request.settings), parsed=parsed).fingerprint
@@ -92,12 +86,8 @@ def compare_all(
         return Comparison(comparison.compare(request, Path(out), jobs))
 
 
-def inspect_data(data: Any, given: Mapping[str, Any], options: dict[str, Any]) -> None:
-    comparison.inspect(as_request(data, plain_settings(given), Path("results"), options))
-
-
 def as_request(
-    data: Any, settings: dict[str, Any], out: Path, options: dict[str, Any]
+    data: Any, settings: Mapping[str, Any], out: Path, options: dict[str, Any]
 ) -> comparison.Request:
     for name in options:
         check_choice("option", name, [*sorted(OPTIONS), "label"])
@@ -112,7 +102,7 @@ def as_request(
         options["given"] = given_text(data, out / "data") or given_graphs(data, out / "data")
         data = options["given"].path
     labels = [label] if isinstance(label, str) else list(label)
-    return comparison.Request(str(data), labels, settings=settings, **options)
+    return comparison.Request(str(data), labels, settings=plain_settings(settings), **options)
 
 
 def plain_settings(given: Mapping[str, Any]) -> dict[str, Any]:

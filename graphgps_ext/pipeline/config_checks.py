@@ -3,9 +3,15 @@
 from torch_geometric.graphgym import register
 
 from graphgps_ext.common.config import Config
-from graphgps_ext.errors import InputError, check_at_least, check_choice, check_dropout
+from graphgps_ext.errors import (
+    USE_A_HOST,
+    InputError,
+    check_at_least,
+    check_built_in,
+    check_choice,
+    check_dropout,
+)
 from graphgps_ext.graphgym.registry import selected_layers
-from graphgps_ext.pipeline.host_hints import USE_A_HOST, check_built_in
 from graphgps_ext.pipeline.lending import default_settings, lent
 from graphgps_ext.pipeline.losses import LOSSES
 

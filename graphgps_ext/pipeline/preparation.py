@@ -70,11 +70,9 @@ def prepare_run(
     }
 
     if earlier is not None and earlier.graphs is graphs and earlier.schema == schema:
-        inputs, nodes, edges = (
-            earlier.inputs,
-            earlier.config.share.dim_in,
-            earlier.config.share.dim_edge,
-        )
+        inputs = earlier.inputs
+        nodes = earlier.config.share.dim_in
+        edges = earlier.config.share.dim_edge
     else:
         columns = encoded(graphs, schema)
         nodes, edges = feature_widths(columns[0])

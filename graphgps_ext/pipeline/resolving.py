@@ -19,12 +19,11 @@ from graphgps_ext.common.config_files import (
     merge_settings,
     read_settings,
 )
-from graphgps_ext.errors import InputError, blaming
+from graphgps_ext.errors import USE_A_HOST, InputError, blaming, pointing_to_a_host
 from graphgps_ext.graphgym.layer_defaults import apply_layer_defaults
 from graphgps_ext.machine.cores import default_threads
 from graphgps_ext.pipeline.config_checks import check_components, check_values
 from graphgps_ext.pipeline.fine_tuning import with_pretrained_architecture
-from graphgps_ext.pipeline.host_hints import USE_A_HOST, pointing_to_a_host
 from graphgps_ext.pipeline.lending import call_with, completed_by_graphgym, default_settings
 
 ConfigSource = Union[Path, Mapping[str, Any]]

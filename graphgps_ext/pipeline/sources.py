@@ -14,9 +14,8 @@ from graphgps_ext.datasets.user_files import Columns, UserGraphs, as_graphs, par
 from graphgps_ext.datasets.user_files.meaning.molecules import with_codes
 from graphgps_ext.datasets.user_files.meaning.objects import from_objects
 from graphgps_ext.datasets.user_files.parsing.parsed import Parsed
-from graphgps_ext.errors import InputError, check_choice
+from graphgps_ext.errors import InputError, check_choice, pointing_to_a_host
 from graphgps_ext.graphgym.precomputation import skip_precomputation
-from graphgps_ext.pipeline.host_hints import pointing_to_a_host
 from graphgps_ext.pipeline.labels import label_level
 from graphgps_ext.pipeline.lending import call_with
 

@@ -18,8 +18,8 @@ from torch_geometric.utils import index_to_mask, to_scipy_sparse_matrix
 from graphgps_ext.common.config import Config
 from graphgps_ext.errors import InputError
 from graphgps_ext.graphgym.registry import LAYERS
+from graphgps_ext.pipeline import lent, torch_threads
 from graphgps_ext.pipeline.labels import label_level
-from graphgps_ext.pipeline.lending import lent, torch_threads
 from graphgps_ext.pipeline.restoring import select
 from graphgps_ext.results.checkpoints import best_checkpoint
 from graphgps_ext.results.folders import RunFolder

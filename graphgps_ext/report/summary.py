@@ -65,10 +65,8 @@ def task_rows(task: Sequence[Experiment], against: Sequence[str]) -> Iterator[Ro
         row |= {"runs": len(runs)} | dict.fromkeys(("val", "test", "parameters", "epoch_seconds"))
         row |= dict.fromkeys(("against", "pairs", "p"))
         if runs:
-            row["val"], row["test"] = (
-                Mean.of([r.val for r in runs]),
-                Mean.of([r.test for r in runs]),
-            )
+            row["val"] = Mean.of([r.val for r in runs])
+            row["test"] = Mean.of([r.test for r in runs])
             row["parameters"] = runs[0].parameters
             row["epoch_seconds"] = median(run.epoch_seconds for run in runs)
         if runs and reference and experiment is not reference:

@@ -10,18 +10,21 @@ from lightning_fabric.utilities.rank_zero import rank_zero_only
 from graphgps_ext.common.config_files import find_config
 from graphgps_ext.errors import blaming
 from graphgps_ext.machine.signals import WARNING, handling
-from graphgps_ext.pipeline.building import build, count_parameters
-from graphgps_ext.pipeline.lending import torch_threads
+from graphgps_ext.pipeline import (
+    build,
+    count_parameters,
+    resolve,
+    torch_threads,
+    with_device,
+)
 from graphgps_ext.pipeline.loading import describe
-from graphgps_ext.pipeline.preparation import prepare_run
-from graphgps_ext.pipeline.resolving import resolve, with_device
 from graphgps_ext.results.folders import ExperimentFolder, Score
 from graphgps_ext.results.locks import lock_experiment
 from graphgps_ext.runner.execution.run_many import run_many
-from graphgps_ext.runner.execution.this_process import ThisProcess, load_for
+from graphgps_ext.runner.execution.this_process import ThisProcess
 from graphgps_ext.runner.plans import Plan, plan_runs, repeated, resolve_experiment
-from graphgps_ext.runner.pretrained_runs import find_pretrained, split_for
 from graphgps_ext.runner.recording.progress import Display
+from graphgps_ext.runner.starting import load_for, run_data
 
 DEMO_MODELS = {"ALS, 1 layer": "demo/chains-ALS", "GAT, 2 layers": "demo/chains-GAT"}
 
@@ -68,8 +71,7 @@ def prepare(name: str, overrides: Sequence[str] = ()) -> None:
     """Check a config, and download and compute all that its runs will read. It needs no GPU."""
     config = resolve(file := find_config(name), overrides)
     with blaming(file), torch_threads(config):
-        dataset = load_for(config := repeated(config, 1)[0])
-        data = prepare_run(config, dataset, split_for(config, dataset), find_pretrained(config))
+        data = run_data(repeated(config, 1)[0])
         count = count_parameters(build(data.config, data.pretrained))
         ready = f"{file.stem} is ready: {describe(data.inputs().graphs)}, {count:,} parameters"
     print(*data.notes, *config.share.notes, ready, sep="\n")

@@ -11,8 +11,8 @@ from torch.nn import Module
 
 from graphgps_ext.kernels.backends import fixing_auto
 from graphgps_ext.machine.signals import STOPS, Stopped, StopRequest, handling
+from graphgps_ext.pipeline import RunData
 from graphgps_ext.pipeline.loading import describe
-from graphgps_ext.pipeline.preparation import RunData
 from graphgps_ext.pipeline.splitting import part_sizes
 from graphgps_ext.results.folders import FORMAT_VERSION, RunFolder
 from graphgps_ext.runner.recording.journal import Journal

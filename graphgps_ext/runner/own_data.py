@@ -11,8 +11,9 @@ from torch_geometric.utils import to_undirected
 
 from graphgps_ext.common.config import Config
 from graphgps_ext.errors import InputError
-from graphgps_ext.pipeline.loading import Dataset, Masks, describe
-from graphgps_ext.pipeline.splitting import SplitRule, apply_split, part_sizes, split_rows
+from graphgps_ext.pipeline import Dataset, SplitRule
+from graphgps_ext.pipeline.loading import Masks, describe
+from graphgps_ext.pipeline.splitting import apply_split, part_sizes, split_rows
 from graphgps_ext.results.checkpoints import Checkpoints
 from graphgps_ext.results.data_records import DataRecord, read_data_record
 from graphgps_ext.results.folders import RunFolder

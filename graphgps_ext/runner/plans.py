@@ -10,9 +10,8 @@ from typing import Any
 
 from graphgps_ext.common.config import Config
 from graphgps_ext.errors import InputError, blaming, check_at_least
-from graphgps_ext.pipeline.loading import Dataset
+from graphgps_ext.pipeline import Dataset, resolve
 from graphgps_ext.pipeline.migration import kept_settings, study_record
-from graphgps_ext.pipeline.resolving import resolve
 from graphgps_ext.results.folders import ExperimentFolder, RunFolder, run_name
 from graphgps_ext.results.ownership import Claim
 from graphgps_ext.results.stored_runs import stored_config

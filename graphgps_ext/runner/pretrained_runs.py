@@ -7,10 +7,10 @@ from pathlib import Path
 
 from graphgps_ext.common.config import Config
 from graphgps_ext.errors import InputError, blaming
+from graphgps_ext.pipeline import Dataset, SplitRule
 from graphgps_ext.pipeline.fine_tuning import Pretrained
-from graphgps_ext.pipeline.loading import Dataset
 from graphgps_ext.pipeline.preparation import Split, check_both_classes
-from graphgps_ext.pipeline.splitting import SplitRule, split_rows
+from graphgps_ext.pipeline.splitting import split_rows
 from graphgps_ext.results.checkpoints import best_checkpoint
 from graphgps_ext.results.folders import ExperimentFolder, RunFolder, run_name
 from graphgps_ext.results.stored_runs import stored_config

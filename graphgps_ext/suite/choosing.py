@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from graphgps_ext.common.config_files import find_config, shipped_configs
-from graphgps_ext.errors import InputError, suggestion
+from graphgps_ext.errors import spelling
+
+OTHERS = " Other configs go under --cfg."
 
 
 def choose_configs(datasets: Sequence[str], models: Sequence[str]) -> list[Path]:
@@ -14,19 +16,12 @@ def choose_configs(datasets: Sequence[str], models: Sequence[str]) -> list[Path]
     known_datasets = [name.removesuffix("-GPS-ALS") for name in shipped if name.endswith("GPS-ALS")]
     configs = []
     for dataset in datasets:
-        prefix = f"{spelling('data set', dataset, known_datasets)}-"
+        prefix = f"{spelling('data set', dataset, known_datasets, OTHERS)}-"
         known_models = [name.removeprefix(prefix) for name in shipped if name.startswith(prefix)]
-        configs += [shipped[prefix + spelling("model", model, known_models)] for model in models]
+        configs += [
+            shipped[prefix + spelling("model", model, known_models, OTHERS)] for model in models
+        ]
     return list(dict.fromkeys(configs))
-
-
-def spelling(what: str, given: str, known: Sequence[str]) -> str:
-    for name in known:
-        if name.lower() == given.lower():
-            return name
-    raise InputError(
-        f"Unknown {what} '{given}'. {suggestion(given, known)} Other configs go under --cfg."
-    )
 
 
 def named_configs(names: Sequence[str]) -> list[Path]:

@@ -14,8 +14,8 @@ from graphgps_ext.runner.execution.hosted import host_config
 from graphgps_ext.runner.execution.run_many import run_many, unfinished
 from graphgps_ext.runner.execution.slurm_jobs import Resources, Slurm
 from graphgps_ext.runner.execution.subprocesses import PROGRAM, Subprocesses, host_succeeds
-from graphgps_ext.runner.execution.this_process import load_for
 from graphgps_ext.runner.plans import Plan, by_experiment, plan_runs, resolve_experiment
+from graphgps_ext.runner.starting import load_for
 
 STAGES = ("prepare", "run", "aggregate")
 DIGITS = 5

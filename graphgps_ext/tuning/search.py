@@ -23,19 +23,17 @@ from graphgps_ext.common.config_files import (
     read_settings,
 )
 from graphgps_ext.errors import InputError, StorageError, blaming, check_at_least
-from graphgps_ext.pipeline.building import build
+from graphgps_ext.pipeline import SplitRule, build, resolve, with_device
 from graphgps_ext.pipeline.migration import study_record, without_defaults
-from graphgps_ext.pipeline.preparation import prepare_run
-from graphgps_ext.pipeline.resolving import completed, read_config, resolve, with_device
-from graphgps_ext.pipeline.splitting import SplitRule
+from graphgps_ext.pipeline.resolving import completed, read_config
 from graphgps_ext.results.changes import FREE_KEYS
 from graphgps_ext.results.digits import rounded
 from graphgps_ext.results.folders import ExperimentFolder
 from graphgps_ext.results.locks import lock_experiment
 from graphgps_ext.runner.execution.run_many import run_many
-from graphgps_ext.runner.execution.this_process import ThisProcess, load_for
+from graphgps_ext.runner.execution.this_process import ThisProcess
 from graphgps_ext.runner.plans import Plan, repeated
-from graphgps_ext.runner.pretrained_runs import find_pretrained, split_for
+from graphgps_ext.runner.starting import load_for, run_data
 from graphgps_ext.runner.training.history import History
 from graphgps_ext.runner.training.processes import Processes
 from graphgps_ext.tuning.outcome import describe, write_best_config, write_trials
@@ -88,10 +86,8 @@ def tune(
         config = base.resolved({})
         if Processes(config).size > 1:
             raise InputError("A trial takes one process. Start several jobs: they share the study.")
-        first, *_ = configs = repeated(config, repeat)
-        dataset = load_for(first)
-        split, *_ = (split_for(one, dataset) for one in configs)
-        data = prepare_run(first, dataset, split, find_pretrained(first))
+        configs = repeated(config, repeat)
+        data = run_data(configs[0], dataset := load_for(config))
         build(data.config, data.pretrained)
     with blaming(space_file):
         check_space(dimensions, base, data.config.share)

@@ -6,7 +6,6 @@ import networkx as nx
 import pytest
 import torch
 from support.long_range import write_small
-from support.runs import run_data
 from support.user_data import molecule_table, people, write_tables, write_tu
 from torch_geometric.data import Data
 
@@ -15,6 +14,7 @@ from graphgps_ext.comparison.design import Design
 from graphgps_ext.comparison.inference import data_settings
 from graphgps_ext.pipeline.building import build, count_parameters
 from graphgps_ext.pipeline.resolving import resolve
+from graphgps_ext.runner.starting import run_data
 
 KEYS = "task", "task_type", "split_mode", "columns.label"
 

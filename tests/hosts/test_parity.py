@@ -13,7 +13,6 @@ import torch
 import yaml
 from support import parity, raw_files
 from support.isolated import run_python
-from support.runs import run_data
 from support.versions import needs_train
 from torch_geometric.data import Batch
 
@@ -24,6 +23,7 @@ from graphgps_ext.pipeline.lending import lent
 from graphgps_ext.pipeline.losses import batch_loss
 from graphgps_ext.pipeline.migration import without_defaults
 from graphgps_ext.pipeline.resolving import read_config, resolve
+from graphgps_ext.runner.starting import run_data
 from graphgps_ext.runner.training.metrics import Tally
 
 ANSWERS = Path(__file__).with_name("parity.json")

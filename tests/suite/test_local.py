@@ -90,7 +90,7 @@ def test_sbatch_options_reach_the_jobs_that_need_them(capsys):
     ("arguments", "message"),
     [
         ("--datasets peptide-func", "Did you mean 'peptides-func'"),
-        ("--models GPS_ALS", "Did you mean 'GPS-ALS'"),
+        ("--models GPSALS", "Did you mean 'GPS-ALS'"),
         ("--seeds 0 1", "Lists take commas"),
         ("--partition gpu", "needs --slurm"),
         ("--dryrun", "--dryrun is unknown"),

@@ -14,12 +14,11 @@ from torch_geometric.data import Data
 from torch_geometric.nn import LayerNorm
 from torch_geometric.utils import to_dense_batch
 
-from graphgps_ext.errors import InputError, check_dropout
+from graphgps_ext.errors import InputError, check_built_in, check_dropout
 from graphgps_ext.graphgym.global_config import cfg
 from graphgps_ext.graphgym.widths import head_width
 from graphgps_ext.kernels.cache import derived
 from graphgps_ext.nn.dropout import Dropout
-from graphgps_ext.pipeline.host_hints import check_built_in
 from graphgps_ext.pipeline.networks.message_passing import activation, gps_layer
 
 

@@ -14,7 +14,7 @@ from torch_geometric.data import Data
 from torch_geometric.graphgym import register
 from torch_geometric.graphgym.models.layer import new_layer_config
 
-from graphgps_ext.errors import InputError, check_at_least, check_between
+from graphgps_ext.errors import InputError, check_at_least, check_between, check_built_in
 from graphgps_ext.graphgym.adapters import Adapter
 from graphgps_ext.graphgym.global_config import cfg
 from graphgps_ext.graphgym.registry import LAYERS, registered_name
@@ -23,7 +23,6 @@ from graphgps_ext.kernels import shared_graph
 from graphgps_ext.kernels.functional import message_sums, working_dtype
 from graphgps_ext.nn.dropout import Dropout
 from graphgps_ext.nn.gated_gcn import GatedGCN
-from graphgps_ext.pipeline.host_hints import check_built_in
 
 
 class OurLayer(Adapter):

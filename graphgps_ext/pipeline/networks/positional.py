@@ -12,9 +12,8 @@ from torch_geometric.data import Data
 from yacs.config import CfgNode
 
 from graphgps_ext.datasets.positional_records import LapPERecipe, RWSERecipe
-from graphgps_ext.errors import InputError, check_at_least, check_between
+from graphgps_ext.errors import InputError, check_at_least, check_between, check_built_in
 from graphgps_ext.graphgym.global_config import cfg
-from graphgps_ext.pipeline.host_hints import check_built_in
 from graphgps_ext.transforms.positional import LAPLACIAN_NORMS, VECTOR_NORMS
 
 MOST_COLUMNS = 1000

@@ -12,10 +12,11 @@ from joblib import Parallel, delayed
 
 from graphgps_ext.errors import InputError, StorageError, explain_out_of_memory
 from graphgps_ext.machine.signals import follow, handling
-from graphgps_ext.pipeline.loading import Dataset
+from graphgps_ext.pipeline import Dataset
 from graphgps_ext.runner.execution.run_many import RunResult
-from graphgps_ext.runner.execution.this_process import ThisProcess, load_for
+from graphgps_ext.runner.execution.this_process import ThisProcess
 from graphgps_ext.runner.plans import Plan
+from graphgps_ext.runner.starting import load_for
 
 T = TypeVar("T")
 _datasets: dict[str, Dataset] = {}  # In a worker: the latest pool's, under its name.

@@ -98,13 +98,8 @@ def submit(jobs: Slurm, scripts: dict[str, str], tasks: int) -> None:
     submitted: list[str] = []
     cluster: list[str] = []  # A job can wait only for one on its own cluster.
     for stage in chosen:
-        command = [
-            "sbatch",
-            "--parsable",
-            *log_options(stage, logs),
-            *resources.of_stage(stage),
-            *cluster,
-        ]
+        command = ["sbatch", "--parsable", *log_options(stage, logs)]
+        command += [*resources.of_stage(stage), *cluster]
         if stage == "run":
             command.append(f"--array=0-{tasks - 1}")
         if submitted:

@@ -31,10 +31,8 @@ class Subprocesses:
 
     def command(self, plan: Plan) -> list[str]:
         """Return the command that makes this one run, with its locks and its requeuing."""
-        options, seed = (
-            [f"--cfg={plan.file}", f"--max-requeues={self.max_requeues}"],
-            plan.config.seed,
-        )
+        options = [f"--cfg={plan.file}", f"--max-requeues={self.max_requeues}"]
+        seed = plan.config.seed
         if plan.host is None:
             return [*PROGRAM, "train", *options, "seed", str(seed), *plan.overrides]
         options += ["--only=run", f"--seeds={seed}", f"--host={plan.host}"]

@@ -12,17 +12,22 @@ from graphgps_ext.errors import InputError, blaming
 from graphgps_ext.graphgym.tracking import can_track
 from graphgps_ext.machine import slurm
 from graphgps_ext.machine.signals import StopRequest
-from graphgps_ext.pipeline.building import build
-from graphgps_ext.pipeline.lending import torch_threads
-from graphgps_ext.pipeline.loading import Dataset, load
-from graphgps_ext.pipeline.preparation import RunData, Split, prepare_run
-from graphgps_ext.pipeline.resolving import with_device
+from graphgps_ext.pipeline import (
+    Dataset,
+    RunData,
+    build,
+    prepare_run,
+    torch_threads,
+    with_device,
+)
+from graphgps_ext.pipeline.preparation import Split
 from graphgps_ext.runner.execution.run_many import RunResult
 from graphgps_ext.runner.fit import fit, fit_trial
 from graphgps_ext.runner.own_data import new_record, own_rows, stored_record
 from graphgps_ext.runner.plans import Plan, by_experiment, claim_of
 from graphgps_ext.runner.pretrained_runs import find_pretrained, split_for
 from graphgps_ext.runner.recording.progress import Display
+from graphgps_ext.runner.starting import load_for
 from graphgps_ext.runner.training.processes import Processes
 
 
@@ -72,11 +77,6 @@ class ThisProcess:
 def on_this_machine(plan: Plan) -> Config:
     config = with_device(plan.config)
     return config | {"wandb.use": config.wandb.use and plan.on_epoch is None and can_track()}
-
-
-def load_for(config: Config) -> Dataset:
-    """Load a run's data, with the columns of its pretrained network if it has one."""
-    return load(config, getattr(find_pretrained(config), "schema", None))
 
 
 def choose_split(plan: Plan, dataset: Dataset) -> Split:

@@ -18,8 +18,7 @@ from torch_geometric.data import Batch, Data
 from graphgps_ext.common.config import Config
 from graphgps_ext.datasets.user_files import UserGraphs
 from graphgps_ext.errors import InputError, check_choice
-from graphgps_ext.pipeline.labels import Task
-from graphgps_ext.pipeline.lending import lent, torch_threads
+from graphgps_ext.pipeline import Task, lent, torch_threads
 from graphgps_ext.pipeline.model_inputs import ModelInputs
 from graphgps_ext.pipeline.networks.heads import Embedder
 from graphgps_ext.pipeline.restoring import TrainedModel, Wanted, restore, select
@@ -80,10 +79,8 @@ def predictions(
             if is_single and embeddings != task.level:  # The mask is of other things.
                 chosen = None
             with lent(config):
-                model, task = (
-                    Embedder(model, embeddings),
-                    Task(embeddings, "embedding", "embedding"),
-                )
+                model = Embedder(model, embeddings)
+                task = Task(embeddings, "embedding", "embedding")
         naming = replace(named if isinstance(named, UserGraphs) else UserGraphs([]), schema=schema)
         numbers = torch.arange(len(inputs.graphs))
         numbers = numbers if chosen is None or is_single else numbers[chosen]

@@ -14,7 +14,7 @@ from torch_geometric.data import Batch
 
 from graphgps_ext.datasets.user_files import Schema, UserGraphs
 from graphgps_ext.machine.files import drafting, writing
-from graphgps_ext.pipeline.labels import Task
+from graphgps_ext.pipeline import Task
 from graphgps_ext.results.safe_csv import as_text
 
 

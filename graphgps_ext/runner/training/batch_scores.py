@@ -13,7 +13,8 @@ from torch_geometric.data import Batch, Data
 from graphgps_ext.common.config import Config
 from graphgps_ext.errors import InputError
 from graphgps_ext.kernels.cache import derived
-from graphgps_ext.pipeline.labels import Task, is_known
+from graphgps_ext.pipeline import Task
+from graphgps_ext.pipeline.labels import is_known
 from graphgps_ext.pipeline.losses import batch_loss
 from graphgps_ext.runner.training.metrics import Tally
 

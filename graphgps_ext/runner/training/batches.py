@@ -15,7 +15,7 @@ from graphgps_ext.datasets.precomputed import updated
 from graphgps_ext.graphgym.batch_transforms import with_batch_transforms
 from graphgps_ext.machine.cores import usable_cores
 from graphgps_ext.machine.signals import WorkerShield
-from graphgps_ext.pipeline.lending import lent
+from graphgps_ext.pipeline import lent
 from graphgps_ext.pipeline.loading import Masks
 from graphgps_ext.pipeline.model_inputs import ModelInputs
 from graphgps_ext.pipeline.parts import Parts

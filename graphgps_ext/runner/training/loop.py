@@ -15,9 +15,8 @@ from torch_geometric.data import Data
 from graphgps_ext.common.config import Config
 from graphgps_ext.errors import InputError
 from graphgps_ext.kernels import deferred
-from graphgps_ext.pipeline.building import count_parameters, load_weights
-from graphgps_ext.pipeline.labels import Task
-from graphgps_ext.pipeline.lending import lent
+from graphgps_ext.pipeline import Task, count_parameters, lent
+from graphgps_ext.pipeline.building import load_weights
 from graphgps_ext.pipeline.optimization import optimizer_and_scheduler
 from graphgps_ext.results.checkpoints import State
 from graphgps_ext.results.rows import Row

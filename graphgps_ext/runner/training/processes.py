@@ -24,7 +24,7 @@ from graphgps_ext.errors import InputError
 from graphgps_ext.machine import slurm
 from graphgps_ext.machine.cores import usable_cores
 from graphgps_ext.machine.signals import as_parent
-from graphgps_ext.pipeline.lending import lent
+from graphgps_ext.pipeline import lent
 from graphgps_ext.runner.training.backend_choice import own_choice
 
 T = TypeVar("T")

@@ -33,10 +33,8 @@ def from_sheet(parsed: Molecules, columns: Columns, known: Schema | None) -> Use
     sheet, notes = parsed.sheet, list(parsed.notes)
     if not len(sheet):
         raise InputError(f"{sheet.path} lists no molecules.")
-    y, schema = (
-        None,
-        Schema(has_cip_chirality=known.has_cip_chirality if known else columns.screens),
-    )
+    y = None
+    schema = Schema(has_cip_chirality=known.has_cip_chirality if known else columns.screens)
     if known is None:  # Before the slow part.
         if not columns.labels_per_graph:
             raise InputError("A table of molecules has labels of graphs: set dataset.task graph.")

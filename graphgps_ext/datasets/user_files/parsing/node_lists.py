@@ -136,10 +136,8 @@ def with_unlisted(
     spellings = {*map(loosely, listed)}
     misspelt = {end for end in unlisted if loosely(end) in spellings}
     for column in edges[SOURCE], edges[TARGET]:
-        problem, remedy = (
-            f"is spelt otherwise in {nodes.path.name}",
-            "If it is another node, list it there.",
-        )
+        problem = f"is spelt otherwise in {nodes.path.name}"
+        remedy = "If it is another node, list it there."
         edges.refuse(column, column.where(misspelt.__contains__), problem, remedy)
     notes.append(
         f"These nodes are not in {nodes.path.name}, and have no label: {listing(unlisted, 3)}."
