@@ -24,8 +24,8 @@ from graphgps_ext import ALSConv, ALSPlusConv, HoGAConv, KHopSample, SolveLog
 from graphgps_ext.check.measuring import median_seconds
 from graphgps_ext.kernels import shared_graph
 from graphgps_ext.nn.preparation import offer, prepare
-from graphgps_ext.pagerank.implicit import solve_pagerank
 from graphgps_ext.pagerank.settings import SolverSettings
+from graphgps_ext.pagerank.solving import solve_pagerank
 
 WIDTH, HEADS = 95, 5
 SAMPLE = "khop_edge_index", "khop_hop", "khop_sample"

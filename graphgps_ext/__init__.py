@@ -9,6 +9,7 @@ __version__ = "0.2.0"
 # ruff: noqa: F405
 __all__ = [
     "ALSConv",
+    "ALSPlus",
     "ALSPlusConv",
     "ALSPlusConvV1",
     "ConvergenceWarning",

@@ -5,6 +5,7 @@ from graphgps_ext.graphgym import Diagnostics, register_layer, register_plugin
 from graphgps_ext.hosts import attach_when_configured
 from graphgps_ext.nn import (
     ALSConv,
+    ALSPlus,
     ALSPlusConv,
     ALSPlusConvV1,
     HoGAConv,

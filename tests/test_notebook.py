@@ -8,7 +8,7 @@ import pytest
 import torch
 from support.commands import command
 from support.user_data import molecule_table
-from torch_geometric.data import Data
+from torch_geometric.data import Batch, Data
 from torch_geometric.utils import from_smiles
 
 from graphgps_ext import compare, load, train
@@ -95,3 +95,15 @@ def test_mistakes(data, options, message):
     with pytest.raises(ValueError, match=message):
         train(data, **options)
     assert not list(Path().rglob("stats.json"))
+
+
+def test_a_runs_model_encodes_a_batch_and_can_be_trained_on():
+    graphs = rings(40)
+    run = train(graphs, SMALL, model="hoga")
+    cached = set(Path("results/cache").iterdir())
+    out = load(run.path).model(Batch.from_data_list(graphs[3:9]))
+    assert set(Path("results/cache").iterdir()) == cached
+    expected = run.predict(graphs[3:9])["probability_1"]
+    assert out.sigmoid().flatten().tolist() == pytest.approx(list(expected), abs=1e-5)
+    run.model.train()(graphs[0]).sum().backward()
+    assert all(part.grad is not None for part in run.model.network.post_mp.parameters())

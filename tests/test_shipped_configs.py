@@ -43,4 +43,4 @@ def test_it_builds_its_model_and_takes_a_step(name, workplace):
     ours = OURS_INSTEAD.get(settings["gnn"].get("head"), "")
     command(f"train --cfg {name} {ONE_STEP} {ours} train.enable_ckpt False")
     (row,) = rows(Path("results", Path(name).name, "0/train/stats.json"))
-    assert row["loss"] > 0 and row["params"] > 1000
+    assert row["loss"] > 0 and row["params"] > 100

@@ -28,6 +28,7 @@ def add_commands(commands: Any) -> None:
     what.add_argument("--datasets", type=names, help=f"default: {','.join(PAPER_DATASETS)}")
     what.add_argument("--models", type=names, help=f"default: {','.join(PAPER_MODELS)}")
     what.add_argument("--cfg", action="append", help="any config instead; may be repeated")
+    what.add_argument("--layers", type=names, help="such as own,alsplus: each at the config's size")
     what.add_argument("--seeds", type=seeds, default="0-3", help="such as 0,5 (default: 0-3)")
     what.add_argument("--host", type=Path, metavar="PATH", help="run in this GraphGPS checkout")
     what.add_argument("--gpus", type=gpus, metavar="[TYPE:]N", help="for each run and node")
@@ -70,6 +71,7 @@ def run(arguments: argparse.Namespace, extra: list[str]) -> None:
     from graphgps_ext.hosts.launch import find_main
     from graphgps_ext.runner.execution.slurm_jobs import Resources
     from graphgps_ext.suite.choosing import choose_configs, named_configs
+    from graphgps_ext.suite.layers import with_layers
     from graphgps_ext.suite.stages import STAGES, Suite, run_suite
 
     given = vars(arguments).items()
@@ -90,7 +92,12 @@ def run(arguments: argparse.Namespace, extra: list[str]) -> None:
         datasets, models = arguments.datasets or PAPER_DATASETS, arguments.models or PAPER_MODELS
         configs = choose_configs(datasets, models)
     host = arguments.host and find_main(arguments.host)
-    suite = Suite(configs, arguments.seeds, overrides, host, arguments.max_requeues)
+    files: dict[Path, Any] = {}
+    for file in configs:
+        files |= (
+            with_layers(file, arguments.layers, overrides) if arguments.layers else {file: None}
+        )
+    suite = Suite(files, arguments.seeds, overrides, host, arguments.max_requeues)
     resources = Resources(options, arguments.cpu_partition, arguments.wait)
     stages = [arguments.only] if arguments.only else STAGES
     run_suite(suite, stages, resources if arguments.slurm else None, arguments.dry_run)

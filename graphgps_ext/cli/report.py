@@ -19,6 +19,7 @@ def add_commands(commands: Any) -> None:
     add("--metric", help="the score to show (default: the one that chose the best epoch)")
     add("--against", action="append", default=[], metavar="MODEL", help="the test's reference")
     add("--runs", action="store_true", help="a row for each run")
+    add("--by-dataset", action="store_true", help="models in rows, and data sets in columns")
     add("--percent", action="store_true", help="multiply scores by 100")
     add("--curves", type=Path, metavar="FILE", help=f"draw learning curves into {PICTURE}")
     add("--overwrite", action="store_true", help="replace an earlier picture")
@@ -27,6 +28,8 @@ def add_commands(commands: Any) -> None:
     usage = "--run RUN [--run RUN ...] [options] [key value ...]"
     add = add_command(commands, "reach", run_reach, summary, usage, FOR_MODELS).add_argument
     add("--run", type=Path, action="append", required=True, help="a finished run; may be repeated")
+    add("--host", type=Path, metavar="PATH", help="the GraphGPS checkout that trained them")
+    add("--cfg", type=Path, help="with --host: the config, if none is stored with the run")
     add("--out", type=Path, default=Path("reach.png"), metavar="FILE", help=PICTURE)
     add("--nodes", type=int, default=32, metavar="N", help="average N test nodes (default: 32)")
     add("--overwrite", action="store_true", help="replace an earlier picture")
@@ -41,6 +44,7 @@ def run_report(arguments: argparse.Namespace, _: list[str]) -> None:
         metric=arguments.metric,
         against=arguments.against,
         each_run=arguments.runs,
+        by_dataset=arguments.by_dataset,
         percent=arguments.percent,
         curves=arguments.curves,
         overwrite=arguments.overwrite,
@@ -50,8 +54,8 @@ def run_report(arguments: argparse.Namespace, _: list[str]) -> None:
 
 def run_reach(arguments: argparse.Namespace, overrides: list[str]) -> None:
     with needing_extra("plots"):
-        from graphgps_ext.report.influence import measure_reach
         from graphgps_ext.report.pictures import check_target, draw_reach, save
+        from graphgps_ext.report.reach import measure_in_host, measure_reach
         from graphgps_ext.report.reading import distinct_names
 
     check_at_least(1, **{"--nodes": arguments.nodes})
@@ -59,7 +63,13 @@ def run_reach(arguments: argparse.Namespace, overrides: list[str]) -> None:
     runs = list(dict.fromkeys(run.resolve() for run in arguments.run))
     models = {}
     for name, run in zip(distinct_names(runs, depth=2), runs):
-        models[name] = reach = measure_reach(run, arguments.nodes, overrides)
-        print(f"{name}: influence comes from a mean distance of {reach.mean_distance:.2f} hops")
+        if arguments.host:
+            reach = measure_in_host(arguments.host, run, arguments.nodes, overrides, arguments.cfg)
+        else:
+            reach = measure_reach(run, arguments.nodes, overrides)
+        models[name], when = reach, "" if reach.epoch is None else f", after epoch {reach.epoch}"
+        print(
+            f"{name}{when}: influence comes from a mean distance of {reach.mean_distance:.2f} hops"
+        )
     save(draw_reach(models), arguments.out, arguments.overwrite)
     print(f"Wrote {arguments.out}")

@@ -21,6 +21,7 @@ def add_commands(commands: Any) -> None:
     usage = "--cfg CFG [key value ...]"
     prepare = add_command(commands, "prepare", run_prepare, summary, usage, FOR_MODELS)
     prepare.add_argument("--cfg", required=True, help=CONFIG)
+    prepare.add_argument("--host", type=Path, metavar="PATH", help="in this GraphGPS checkout")
 
     summary = "write the predictions of a finished run's best checkpoint"
     usage = "RUN [--split SPLIT | --data PATH] [options] [key value ...]"
@@ -44,7 +45,7 @@ def run_train(arguments: argparse.Namespace, overrides: list[str]) -> None:
 def run_prepare(arguments: argparse.Namespace, overrides: list[str]) -> None:
     from graphgps_ext.runner.commands import prepare
 
-    prepare(arguments.cfg, overrides)
+    prepare(arguments.cfg, overrides, arguments.host)
 
 
 def run_predict(arguments: argparse.Namespace, overrides: list[str]) -> None:

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from pathlib import Path
 from typing import Any
 
 from graphgps_ext.cli.adding import CONFIG, add_command
@@ -14,7 +15,8 @@ def add_commands(commands: Any) -> None:
     usage = "--cfg CFG [--space SPACE] [--trials N] [options] [key value ...]"
     add = add_command(commands, "tune", run, summary, usage, FOR_TRAINING).add_argument
     add("--cfg", required=True, help=CONFIG)
-    add("--space", help="a file or a shipped name (default: spaces/als-paper or spaces/any-model)")
+    add("--host", type=Path, metavar="PATH", help="run the trials in this GraphGPS checkout")
+    add("--space", help="a file or a shipped name (default: one that suits the config)")
     add("--trials", type=int, default=50, metavar="N", help="for all jobs together (default: 50)")
     add("--repeat", type=int, default=1, metavar="N", help="average N seeds in each trial")
     add("--minutes", type=float, default=math.inf, help="start no trial after this time")
@@ -33,4 +35,5 @@ def run(arguments: argparse.Namespace, overrides: list[str]) -> None:
         repeat=arguments.repeat,
         minutes=arguments.minutes,
         prune=not arguments.no_pruning,
+        host=arguments.host,
     )

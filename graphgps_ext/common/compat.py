@@ -45,6 +45,33 @@ KNOWN_COALESCED: dict[str, Any] = (
 )
 
 
+HAS_OPERATORS = has("torch", "2.13")
+
+
+def is_tracing() -> bool:
+    """Tell whether `torch.compile` or `torch.export` is at work, and can take our operators."""
+    return HAS_OPERATORS and torch.compiler.is_compiling()
+
+
+def operator(shapes: Callable[..., Any]) -> Callable[[F], Any]:
+    """Make a function a custom operator, whose results look like those of `shapes`."""
+
+    def register(function: F) -> Any:
+        if not HAS_OPERATORS:
+            return function
+        name = f"graphgps_ext::{function.__name__}"
+        registered = torch.library.custom_op(name, function, mutates_args=())
+        registered.register_fake(shapes)
+        return registered
+
+    return register
+
+
+def constant_when_traced(function: F) -> F:
+    """Let a tracer call a function once, and keep its result."""
+    return torch.compiler.assume_constant_result(function) if HAS_OPERATORS else function
+
+
 def uncompiled(function: F) -> F:
     """Hide a function from `torch.compile`."""
     return torch.compiler.disable(function) if hasattr(torch, "compiler") else function

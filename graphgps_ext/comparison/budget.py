@@ -16,7 +16,7 @@ from graphgps_ext.errors import explain_out_of_memory
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.runner.execution.run_many import run_many
 from graphgps_ext.runner.execution.this_process import ThisProcess
-from graphgps_ext.runner.plans import Plan
+from graphgps_ext.runner.plans import RunPlan
 from graphgps_ext.runner.starting import run_data
 
 USED_SHARE = 0.9  # of the time, since a rehearsal is short
@@ -35,7 +35,7 @@ class RunCost(NamedTuple):
     evaluation: float
 
 
-def rehearse(plan: Plan) -> RunCost:
+def rehearse(plan: RunPlan) -> RunCost:
     """Time a few epochs of a run, in a folder that is thrown away."""
     epochs = dict.fromkeys(("optim.max_epoch", "train.eval_period"), REHEARSED_EPOCHS)
     with tempfile.TemporaryDirectory() as folder:

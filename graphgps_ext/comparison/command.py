@@ -28,7 +28,7 @@ from graphgps_ext.results.ownership import EarlierResults
 from graphgps_ext.results.safe_csv import csv_text
 from graphgps_ext.runner.execution.pool import Pool
 from graphgps_ext.runner.execution.run_many import run_many
-from graphgps_ext.runner.plans import Plan, by_experiment, plan_runs, resolve_experiment
+from graphgps_ext.runner.plans import RunPlan, by_experiment, plan_runs, resolve_experiment
 
 MOST_JOBS = 8
 FEWEST_SEEDS = 3  # are run even if time is up
@@ -168,7 +168,7 @@ class Contest:
         plans = [plan for name in reversed(models) for plan in self.plans(name, seeds)]
         clock, begun, late = time.monotonic(), set[int](), math.inf
 
-        def may_start(plan: Plan) -> bool:
+        def may_start(plan: RunPlan) -> bool:
             nonlocal late
             seed, now = plan.config.seed, time.monotonic()
             is_optional = begun and seed not in begun and seed >= FEWEST_SEEDS
@@ -190,7 +190,7 @@ class Contest:
             print(f"Time is up after {late} seeds. The same command runs the others.")
         return [seed for seed in seeds if seed < late]
 
-    def plans(self, name: str, seeds: Sequence[int]) -> list[Plan]:
+    def plans(self, name: str, seeds: Sequence[int]) -> list[RunPlan]:
         """Plan a model's runs from its config in the folder, which may have moved since."""
         if not (file := self.folder.config(name)).exists():
             self.write_config(name)

@@ -61,7 +61,11 @@ class Precomputed(Dataset):
 
 
 def precompute(graphs: Sequence[Data], recipe: Recipe, folders: Sequence[Path]) -> Precomputed:
+    """Attach a recipe's results, from a cache in one of `folders`, or else from memory."""
     plain = as_stored(graphs)
+    if not folders:
+        results = [memoryview(recipe.compute(plain[n], 1)) for n in range(len(plain))]
+        return Precomputed(graphs, recipe.attach, results)
     name = f"{recipe.name}-{fingerprint(plain, recipe)}.bin"
     records = cached_records(folders, name, len(plain), lambda: compute_all(plain, recipe))
     return Precomputed(graphs, recipe.attach, records)

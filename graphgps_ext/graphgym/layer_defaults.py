@@ -28,6 +28,7 @@ def apply_layer_defaults(given: Collection[str]) -> list[str]:
         }
         for key, value in changed.items():
             assign(cfg, key, value, f"the defaults of {name}")
+            cfg.share.setdefault("replaced_defaults", []).append([key, current[key]])
         if changed:
             listed = ", ".join(f"{key} {value}" for key, value in changed.items())
             lines.append(f"{name} changes defaults that the config does not set: {listed}.")

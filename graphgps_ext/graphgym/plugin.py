@@ -23,6 +23,7 @@ from graphgps_ext.graphgym.benchmarks import (
     last_node,
     load_our_benchmark,
 )
+from graphgps_ext.graphgym.budget import adapt_model_builder
 from graphgps_ext.graphgym.global_config import cfg
 from graphgps_ext.graphgym.layer_defaults import follow_merges
 from graphgps_ext.graphgym.precomputation import is_precomputation_skipped, load_precomputed
@@ -94,6 +95,7 @@ def register_plugin() -> None:
     follow_merges()
     adapt_surroundings()
     adapt_loaders()
+    adapt_model_builder()
 
 
 def add_options(config: CfgNode) -> None:
@@ -106,7 +108,10 @@ def add_options(config: CfgNode) -> None:
             config.gnn[group] = CfgNode(copy.deepcopy({**defaults}) | config.gnn.get(group, {}))
     config.dataset.setdefault("cache_dir", "")
     config.gnn.setdefault("head_l2norm", True)
+    config.model.setdefault("max_parameters", 0)
+    config.model.setdefault("size_like", "")
     config.share.setdefault("dim_edge", 0)
+    config.share.setdefault("replaced_defaults", [])
 
 
 def put_loader_first() -> None:

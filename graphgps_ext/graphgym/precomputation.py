@@ -46,14 +46,14 @@ def load_precomputed() -> Sequence[Data] | None:
         graphs = copy.copy(graphs)
         graphs.transform = partial(keep_features, graphs.transform)
         return graphs
-    return with_layer_inputs(graphs)
+    return with_layer_inputs(graphs, cache_folders())
 
 
-def with_layer_inputs(graphs: Any) -> Sequence[Data]:
+def with_layer_inputs(graphs: Any, folders: Sequence[Path]) -> Sequence[Data]:
     """Add to each graph what the selected layers need precomputed."""
     for transform in selected_transforms():
         if isinstance(transform, Recipe):
-            graphs = precompute(graphs, transform, cache_folders())
+            graphs = precompute(graphs, transform, folders)
         else:
             graphs = precompute_in_memory(graphs, transform)
     return graphs

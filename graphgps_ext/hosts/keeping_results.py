@@ -3,11 +3,12 @@
 import shutil
 import sys
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import yaml
+from torch_geometric.graphgym.logger import set_printing
 from torch_geometric.graphgym.utils import io
 
 from graphgps_ext.common.config_files import flatten, read_settings
@@ -16,10 +17,9 @@ from graphgps_ext.graphgym.global_config import cfg
 from graphgps_ext.graphgym.registry import selected_layers
 from graphgps_ext.machine.files import replace_file
 from graphgps_ext.results.changes import FREE_KEYS, RUN_KEYS, describe_changes
-from graphgps_ext.results.folders import ExperimentFolder, RunFolder
+from graphgps_ext.results.folders import ExperimentFolder
 
 REMEDY = "Set name_tag or out_dir to keep them, or delete them."
-RECORD = "graphgps_ext.yaml"  # the config of a run that is straight in out_dir
 # None of a host's networks reads the last key.
 FREE_IN_A_HOST = FREE_KEYS | {"device", "params", "gnn.hoga.residual"}
 
@@ -42,19 +42,25 @@ def check_experiment(config: Path, repeat: int) -> None:
         )
 
 
-@cache  # Later seeds of the same command find the results of the first.
-def check_shared_folder() -> None:
-    """Do the same for a fork that has turned out to give no run a folder, nor store its config."""
-    run = RunFolder(Path(cfg.out_dir))
-    if Path(cfg.get("run_dir", "")) != run.path:
-        return
-    changes = changes_since(run.path / RECORD, {"optim.max_epoch"})
-    if run.started and (changes or not cfg.train.auto_resume):
-        reason = f"with other values of {changes}" if changes else "and train.auto_resume is off"
-        raise StorageError(
-            f"{run.path} holds earlier results, {reason}. Set out_dir to keep them, or delete them."
-        )
-    replace_file(run.path / RECORD, cfg.dump().encode())
+class RunFolders:
+    """Gives each run a folder, in a fork that would write them all straight into `out_dir`."""
+
+    def __init__(self, file: Path) -> None:
+        self.experiment, self.config = ExperimentFolder.of(file, cfg), cfg.dump()
+        self.given = {Path(cfg.out_dir)}
+
+    def separate(self) -> None:
+        """Call it once the host has chosen a run's seed and folder, and before it writes rows."""
+        if Path(cfg.get("run_dir", cfg.out_dir)) not in self.given:
+            return
+        name = cfg.dataset.split_index if cfg.get("run_multiple_splits") else cfg.seed
+        run = self.experiment.run(str(name)).path
+        replace_file(self.experiment.path / "config.yaml", self.config.encode())
+        for folder in run, Path("results"):  # GNNPlus adds a line to a file in the second.
+            folder.mkdir(parents=True, exist_ok=True)
+        cfg.run_dir = str(run)
+        self.given.add(run)
+        set_printing()
 
 
 def changes_since(stored: Path, free: set[str]) -> str:

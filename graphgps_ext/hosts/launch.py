@@ -1,35 +1,48 @@
 """`graphgps-ext host`: a checkout's own `main.py`, with our layers, patches and messages."""
 
-import builtins
-import runpy
-import sys
-from argparse import Namespace
-from collections.abc import Sequence
-from importlib.metadata import version
-from pathlib import Path
-from typing import Any, NoReturn
-from urllib.error import URLError
+from __future__ import annotations
 
-from torch_geometric.graphgym import model_builder, register
+import builtins
+import io
+import logging
+import sys
+import tempfile
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, redirect_stdout, suppress
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+from unittest.mock import patch
+
+from torch.nn import Module
+from torch_geometric.graphgym import loader, model_builder, register
 from yacs.config import CfgNode
 
-from graphgps_ext.common.config_files import find_config, given_keys, merge_config
+from graphgps_ext.common.config import Config
+from graphgps_ext.common.config_files import (
+    find_config,
+    flatten,
+    given_keys,
+    merge_config,
+    merge_overrides,
+    merge_settings,
+)
 from graphgps_ext.errors import InputError, blaming, check_choice
 from graphgps_ext.graphgym import register_plugin
-from graphgps_ext.graphgym.adapters import Adapter
+from graphgps_ext.graphgym.budget import NO_BUDGET, REFUSALS, count_with
 from graphgps_ext.graphgym.global_config import assert_cfg, cfg
 from graphgps_ext.graphgym.layer_defaults import announce_layer_defaults
-from graphgps_ext.graphgym.registry import LAYERS, selected_layers
-from graphgps_ext.hosts.attach import attach_when_configured, is_understood
+from graphgps_ext.hosts.attach import attach_when_configured
 from graphgps_ext.hosts.drift_patches import patch_after_import, patch_before_import
-from graphgps_ext.hosts.keeping_results import check_experiment, check_shared_folder, guard_writes
+from graphgps_ext.hosts.explaining import refuse_question, run_script, verified
+from graphgps_ext.hosts.keeping_results import RunFolders, check_experiment, guard_writes
 from graphgps_ext.machine.cores import default_threads
 
-HOST_EXTRA = ("performer_pytorch", "tensorboardX", "distutils", "rdkit", "sklearn")
-SHAPES = (
-    "Layers attach to a network with a method build_conv_model or build_spatial_layer, to one made "
-    "of layers that take local_gnn_type or model_types, and to any that looks in layer_dict."
-)
+T = TypeVar("T")
+IDLE = {"accelerator": "cpu", "device": "cpu", "wandb.use": False, "train.auto_resume": False}
+LAYER_KEYS = "gnn.layer_type", "gt.layer_type"
 
 
 def find_main(main: Path) -> Path:
@@ -39,99 +52,130 @@ def find_main(main: Path) -> Path:
     return script
 
 
-def run_host(main: Path, arguments: Sequence[str]) -> None:
-    script = find_main(main)
+class BuiltModel(NamedTuple):
+    """What a host has at hand just before it would train. GraphGym's `cfg` is still its own."""
+
+    model: Module
+    build: Callable[[], Module]
+    test_graphs: Any
+    config: Config  # as it was loaded, before the data changed it
+
+
+class _Stop(BaseException):
+    """Leaves a host's main.py, past any `except Exception` in it."""
+
+
+@dataclass
+class Session:
+    """One execution of a host's main.py. With a `task`, that takes the place of its training."""
+
+    task: Callable[[BuiltModel], None] | None = None
+    swapped: dict[str, Any] = field(default_factory=dict)  # layers that the command line replaced
+    folders: RunFolders | None = None
+    config: Config | None = None
+    graphs: Any = None
+
+    def load_config(self, settings: CfgNode, arguments: Namespace) -> None:
+        """Stand in for GraphGym's `load_cfg`, with plain errors. The host's imports are done."""
+        patch_after_import()
+        path = find_config(arguments.cfg_file)
+        settings.num_threads = default_threads(settings.num_threads)
+        merge_config(settings, path, [])
+        own = dict(flatten(settings))
+        merge_overrides(settings, arguments.opts)
+        now = dict(flatten(settings))
+        self.swapped = {key: own[key] for key in LAYER_KEYS if own.get(key) != now.get(key)}
+        announce_layer_defaults(given_keys(path, arguments.opts))
+        with blaming(path):
+            check_choice("model.type", settings.model.type, register.network_dict)
+        assert_cfg(settings)
+        self.config = Config(settings)
+        if self.task is not None:  # It needs no GPU, and must not log.
+            merge_settings(settings, {k: v for k, v in IDLE.items() if k in now}, "the task")
+        else:
+            check_experiment(file := Path(arguments.cfg_file), getattr(arguments, "repeat", 1))
+            self.folders = RunFolders(file)
+
+    def load_dataset(self, load: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        if self.folders is not None:
+            self.folders.separate()
+        return load(*args, **kwargs)
+
+    def get_loader(self, get: Callable[..., Any], graphs: Any, *args: Any, **kwargs: Any) -> Any:
+        self.graphs = graphs  # The last loader is that of the test split.
+        return get(graphs, *args, **kwargs)
+
+    def create_model(self, create: Callable[..., Module], *args: Any, **kwargs: Any) -> Module:
+        build, before = partial(create, *args, **kwargs), None
+        if self.swapped:
+            with suppress(*REFUSALS, KeyError):  # The file's own layer may suit another network.
+                before = count_with(build, self.swapped | NO_BUDGET)
+        model = verified(build)
+        if before is not None:
+            print(swap_line(self.swapped, before, model), flush=True)
+        if self.task is not None and self.config is not None:
+            self.task(BuiltModel(model, build, self.graphs, self.config))
+            raise _Stop
+        return model
+
+
+def swap_line(swapped: dict[str, Any], before: int, model: Module) -> str:
+    now, count = dict(flatten(cfg)), sum(parameter.numel() for parameter in model.parameters())
+    old, new = (" and ".join(layers[key] for key in swapped) for layers in (swapped, now))
+    has_budget = cfg.model.max_parameters or cfg.model.size_like
+    advice = "" if has_budget else f" To keep the size, add: model.max_parameters {before}"
+    return f"Parameters: {before:,} with {old}, and {count:,} with {new}.{advice}"
+
+
+def run_host(
+    main: Path, arguments: Sequence[str], task: Callable[[BuiltModel], None] | None = None
+) -> None:
+    """Run a checkout's main.py. With a `task`, stop it once it has a model, and do that instead."""
+    script, session = find_main(main), Session(task)
+    patch_process()
+    with ExitStack() as undo:
+        # As an attribute of the package, `config` is another module of the same name.
+        undo.enter_context(
+            patch.object(sys.modules[assert_cfg.__module__], "load_cfg", session.load_config)
+        )
+        for module, name in (
+            (loader, "load_dataset"),
+            (loader, "get_loader"),
+            (model_builder, "create_model"),
+        ):
+            ours = partial(getattr(session, name), getattr(module, name))
+            undo.enter_context(patch.object(module, name, ours))
+        undo.enter_context(suppress(_Stop))
+        run_script(script, arguments)
+
+
+@cache
+def patch_process() -> None:
     register_plugin()
     attach_when_configured()
     patch_before_import()
     guard_writes()
-    # As an attribute of the package, `config` is another module of the same name.
-    vars(sys.modules[assert_cfg.__module__]).update(load_cfg=load_config)
-    model_builder.create_model = verified(model_builder.create_model)
     builtins.input = refuse_question
-    sys.argv = [str(script), *arguments]
-    sys.path.insert(0, str(script.parent))
-    try:
-        runpy.run_path(str(script), run_name="__main__")
-    except ModuleNotFoundError as error:
-        remedy = "Install it."
-        if (error.name or "").split(".")[0] in HOST_EXTRA:
-            remedy = 'In the graphgps_ext folder, run: pip install ".[host]"'
-        if error.name == "mamba_ssm":
-            remedy = "That needs CUDA, so this host cannot run on a CPU."
-        raise InputError(f"The host needs the module '{error.name}'. {remedy}") from error
-    except ImportError as error:
-        if not (error.name or "").startswith("torch_geometric"):
-            raise
-        raise InputError(
-            f"The host was written for another PyG than {version('torch-geometric')} "
-            f"({error.msg.split(' (')[0]}). Run it in the environment that its README prescribes."
-        ) from error
-    except URLError as error:
-        raise InputError(
-            f"The host found no {cfg.dataset.format} data named '{cfg.dataset.name}' under "
-            f"{Path(cfg.dataset.dir).resolve()}, and its download failed ({error.reason}). Copy "
-            "that folder from a machine on which the host has run, or change dataset.dir."
-        ) from error
 
 
-def load_config(settings: CfgNode, arguments: Namespace) -> None:
-    """Stand in for GraphGym's `load_cfg`, with plain errors. The host's imports are done by now."""
-    patch_after_import()
-    path = find_config(arguments.cfg_file)
-    settings.num_threads = default_threads(settings.num_threads)
-    merge_config(settings, path, arguments.opts)
-    announce_layer_defaults(given_keys(path, arguments.opts))
-    with blaming(path):
-        check_choice("model.type", settings.model.type, register.network_dict)
-    assert_cfg(settings)
-    check_experiment(Path(arguments.cfg_file), getattr(arguments, "repeat", 1))
+def with_built_model(
+    main: Path, file: Path, overrides: Sequence[str], task: Callable[[BuiltModel], T]
+) -> T:
+    """Let a host load its data and build its model, and return what `task` makes of them.
 
-
-def verified(create_model: Any) -> Any:
-    """Wrap `create_model`, to make sure that the layer which the config selects is in the model."""
-
-    def create(*args: Any, **kwargs: Any) -> Any:
-        check_shared_folder()
-        selected, name = selected_layers(), cfg.model.type
-        understood = is_understood(register.network_dict.get(name))
+    The host writes into a folder that is thrown away, and its output is shown only if it fails.
+    """
+    results, output = list[T](), io.StringIO()
+    with tempfile.TemporaryDirectory() as scratch:
+        arguments = ["--cfg", str(file), *overrides, "out_dir", scratch]
         try:
-            model = create_model(*args, **kwargs)
-        except (ValueError, KeyError, NotImplementedError) as error:
-            if isinstance(error, InputError):
-                raise
-            if selected and not understood:
-                raise InputError(
-                    f"This host is not understood: its network '{name}' failed with {error!r}. "
-                    + SHAPES
-                ) from error
-            explain_unknown_layer(error)
+            with redirect_stdout(output):
+                run_host(main, arguments, lambda built: results.append(task(built)))
+        except Exception as error:
+            print(output.getvalue() * (not isinstance(error, InputError)), end="")
             raise
-        if selected and not any(isinstance(part, Adapter) for part in model.modules()):
-            cause = (
-                "custom_gnn reads gnn.layer_type, and GPSModel reads gt.layer_type."
-                if understood
-                else f"This host is not understood. {SHAPES}"
-            )
-            raise InputError(f"The network '{name}' ignores {' and '.join(selected)}. {cause}")
-        return model
-
-    return create
-
-
-def explain_unknown_layer(error: Exception) -> None:
-    names = {"gnn.layer_type": [cfg.gnn.layer_type]}
-    names["gt.layer_type"] = cfg.get("gt", {}).get("layer_type", "").split("+")
-    for key, parts in names.items():
-        for part in set(parts) & {word.strip("'.:") for word in str(error).split()}:
-            raise InputError(
-                f"Unknown layer '{part}' in {key}. Besides the host's own there are: "
-                f"{', '.join(LAYERS)}."
-            ) from error
-
-
-def refuse_question(prompt: object = "") -> NoReturn:
-    raise InputError(
-        f"The host asks a question, which a batch job cannot answer: {str(prompt).strip()} "
-        f"Put complete, current data under {Path(cfg.dataset.dir).resolve()}."
-    )
+        finally:
+            logging.root.handlers.clear()  # They write to the folder and the text that are gone.
+    if not results:
+        raise InputError(f"{main} is not understood: it never called GraphGym's create_model.")
+    return results[0]

@@ -1,10 +1,11 @@
-"""The back ends' operations, made differentiable. `torch.compile` runs them as they are.
+"""The back ends' operations, made differentiable.
 
-A backward pass that is itself to be differentiated, and all under `torch.func`, takes `formulas`.
+A backward pass that is itself differentiated, `torch.func` and a traced graph take `formulas`.
 """
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -26,57 +27,66 @@ def is_first_order() -> bool:
     return not (torch.is_grad_enabled() or in_func_transform())
 
 
+def takes_formulas(graph: SparseGraph) -> bool:
+    return graph.is_traced or in_func_transform()
+
+
 @uncompiled
+def _apply(function: Any, *arguments: Any) -> Any:
+    return function.apply(*arguments)
+
+
 def propagate(graph: SparseGraph, weight: Tensor, x: Tensor) -> Tensor:
     """Return A x, where A[i, j] is the weight of edge j → i."""
-    return (formulas.product if in_func_transform() else _Propagate.apply)(graph, weight, x)
+    return (formulas.product if takes_formulas(graph) else partial(_apply, _Propagate))(
+        graph, weight, x
+    )
 
 
-@uncompiled
 def edge_scores(graph: SparseGraph, terms: ScoreTerms, projection: Tensor | None = None) -> Tensor:
     """Return one score per edge and head, without keeping anything new of size edges × channels.
 
     With `projection` [H × C, D], the edge term is given as features [E, D].
     """
-    if in_func_transform():
+    if takes_formulas(graph):
         return formulas.scores(graph, terms, projection)
-    return _Scores.apply(graph, projection, *terms)
+    return _apply(_Scores, graph, projection, *terms)
 
 
-@uncompiled
 def restart_step(graph: SparseGraph, weight: Tensor, x: Tensor, v: Tensor, alpha: Tensor) -> Tensor:
     """Return (1 - α) A x + α v."""
-    if in_func_transform():
+    if takes_formulas(graph):
         return (1 - alpha) * formulas.product(graph, weight, x) + alpha * v
-    return _RestartStep.apply(graph, weight, x, v, alpha)
+    return _apply(_RestartStep, graph, weight, x, v, alpha)
 
 
-@uncompiled
 def message_sums(
     graph: SparseGraph, x: Tensor, edge: Tensor, weight: Tensor | None = None
 ) -> Tensor:
     """Return Σ weight · ReLU(x_j + edge) over each node's edges j → i. `weight` is [E, 1]."""
-    if weight is None and not in_func_transform():
-        return _MessageSums.apply(graph, x, edge)
+    if weight is None and not takes_formulas(graph):
+        return _apply(_MessageSums, graph, x, edge)
     messages = formulas.messages(graph, x, edge)
-    return formulas.summed(messages if weight is None else messages * weight, graph.target, len(x))
+    return formulas.summed(
+        messages if weight is None else messages * weight, graph.target, x.size(0)
+    )
 
 
-@uncompiled
 def normalise(graph: SparseGraph, scores: Tensor, symmetric: bool = False) -> tuple[Tensor, Tensor]:
     """Turn scores into edge weights. Also return each node's log-sum-exp L, without a gradient.
 
     The weights are a softmax over incoming edges or, if `symmetric`, exp(s - (L_i + L_j) / 2).
     """
-    if in_func_transform():
+    if takes_formulas(graph):
         return formulas.normalise(graph, scores, symmetric)
-    return _Normalise.apply(graph, scores, symmetric)[:2]
+    return _apply(_Normalise, graph, scores, symmetric)[:2]
 
 
-@uncompiled
 def symmetrise(graph: SparseGraph, scores: Tensor) -> Tensor:
     """Return the mean of each edge's score and its opposite's."""
-    return (formulas.symmetrise if in_func_transform() else _Symmetrise.apply)(graph, scores)
+    return (formulas.symmetrise if takes_formulas(graph) else partial(_apply, _Symmetrise))(
+        graph, scores
+    )
 
 
 class _Propagate(torch.autograd.Function):

@@ -56,6 +56,8 @@ class Structure:
         facts: The result of the back end's `survey`.
     """
 
+    is_traced = False
+
     def __init__(
         self,
         edge_index: Tensor,

@@ -12,7 +12,7 @@ from torch_geometric.nn import Linear
 from torch_geometric.nn.inits import zeros
 
 from graphgps_ext.errors import InputError, check_at_least, check_choice, check_dropout
-from graphgps_ext.kernels import BACKENDS, SparseGraph, shared_graph
+from graphgps_ext.kernels import BACKENDS, SparseGraph
 from graphgps_ext.kernels.functional import edge_scores, restart_step, symmetrise, working_dtype
 from graphgps_ext.nn.attention import EdgeScorer, attention_weights, edge_features
 from graphgps_ext.nn.pyg_layer import (
@@ -26,8 +26,9 @@ from graphgps_ext.nn.pyg_layer import (
 )
 from graphgps_ext.nn.sparse_input import project
 from graphgps_ext.pagerank import SolveLog
-from graphgps_ext.pagerank.implicit import solve_pagerank
 from graphgps_ext.pagerank.settings import DEFAULT_MAX_ITER, SolverSettings
+from graphgps_ext.pagerank.solving import solve_pagerank
+from graphgps_ext.tracing import layer_graph
 
 ATTENTIONS = ("gatv2", "dot", "none")
 SMALLEST_ALPHA = 80  # in epsilons: 1e-5 in float32
@@ -163,12 +164,13 @@ class ALSConv(PyGLayer):
         given = read_inputs(x, edge_index, edge_attr, edge_weight, batch)
         x, dtype = given.x, working_dtype(given.x)
         options: Any = {"self_loops": self.add_self_loops, "backend": self.backend}
-        graph = shared_graph(given.edge_index, len(x), batch, find_blocks=True, **options)
-        values = (  # Each is made only when it is needed.
-            project(linear, x).to(dtype).unflatten(1, (self.heads, self.out_channels))
-            for linear in self.values
-        )
-        long_range = next(values)
+        graph = layer_graph(given.edge_index, x.size(0), batch, find_blocks=True, **options)
+
+        def value(step: int) -> Tensor:
+            rows = project(self.values[step], x).to(dtype)
+            return rows.unflatten(1, (self.heads, self.out_channels))
+
+        long_range = value(0)
         attention, eigenvector = self.attend(given, graph, long_range)
         self.show_attention(given, graph, attention)
         weight = attention
@@ -179,8 +181,8 @@ class ALSConv(PyGLayer):
 
         alpha = self.alpha.to(dtype)
         z = solve_pagerank(graph, long_range, weight, alpha, eigenvector, self.settings, self.log)
-        for value in values:
-            z = restart_step(graph, weight, z, value, alpha)
+        for step in range(1, len(self.values)):
+            z = restart_step(graph, weight, z, value(step), alpha)
 
         z = z if given.sources is None else z[given.sources :]
         out = (z.flatten(1) if self.concat else z.mean(1)).to(x.dtype)

@@ -10,7 +10,6 @@ from torch import Tensor
 from torch.nn import BatchNorm1d, LayerNorm, Parameter, functional, init
 from torch_geometric.nn import Linear
 
-from graphgps_ext.common.compat import uncompiled
 from graphgps_ext.errors import check_at_least, check_between, check_choice, check_dropout
 from graphgps_ext.kernels import BACKENDS, SparseGraph
 from graphgps_ext.kernels.formulas import summed
@@ -181,7 +180,7 @@ class ALSPlusConv(PyGLayer):
             [N, out_channels]. If asked for, that and a pair of [2, E'] and [E', heads].
         """
         given = read_inputs(x, edge_index, edge_attr, edge_weight, batch)
-        where = given.edge_index, len(given.x), batch
+        where = given.edge_index, given.x.size(0), batch
         plain, looped = shared_graphs(*where, self.max_hops, self.backend)
         given = self.embedded(given, plain)
         # Sums stay in float32 or better. Only the inputs of linear maps are narrower.
@@ -228,10 +227,10 @@ class ALSPlusConv(PyGLayer):
             fed = wide_product(self.feed, shells[0])
             values = values + functional.pad(fed, (values.size(1) - fed.size(1), 0))
         scores = self.flows.log_conductances(looped, given.x, normed, given.edge_attr)
-        counts = torch.ones_like(scores[:, :1])
+        counts, proper = torch.ones_like(scores[:, :1]), scores.size(0)
         if (offsets := score_offsets(given, looped, dtype)) is not None:
-            scores, counts = scores + offsets[: len(scores)], offsets[: len(scores)].exp()
-        degree = summed(counts, looped.target[: len(scores)], len(normed))
+            scores, counts = scores + offsets[:proper], offsets[:proper].exp()
+        degree = summed(counts, looped.target[:proper], looped.num_nodes)
         shares, scale = self.flows.shares(looped, scores, normed, degree)
         self.show_attention(given, looped, shares.to(dtype))
         mask = self.explainers_mask(looped)
@@ -273,7 +272,6 @@ class ALSPlusConv(PyGLayer):
         )
 
 
-@uncompiled
 def fitted(x: Tensor, dtype: torch.dtype) -> Tensor:
     """Convert `x`, and refuse values that would overflow."""
     if dtype == torch.float16:

@@ -32,8 +32,8 @@ from graphgps_ext.nn.pyg_layer import (
 from graphgps_ext.nn.shells import MOST_HOPS, shell_kinds, shell_means
 from graphgps_ext.nn.sparse_input import project
 from graphgps_ext.pagerank import SolveLog
-from graphgps_ext.pagerank.implicit import solve_pagerank
 from graphgps_ext.pagerank.settings import DEFAULT_MAX_ITER, SolverSettings
+from graphgps_ext.pagerank.solving import solve_pagerank
 
 NORMS = {"input": None, "layer": LayerNorm, "batch": BatchNorm1d, "none": None}
 LARGEST_START = 0.7  # of alpha

@@ -13,6 +13,7 @@ from torch_geometric.nn.inits import glorot, zeros
 from graphgps_ext.common.compat import uncompiled
 from graphgps_ext.errors import InputError
 from graphgps_ext.kernels import SparseGraph
+from graphgps_ext.kernels.formulas import summed
 from graphgps_ext.kernels.functional import normalise, symmetrise, working_dtype
 from graphgps_ext.kernels.interface import ScoreTerms
 from graphgps_ext.nn.sparse_input import project, weight_for, wide_product, without_autocast
@@ -84,10 +85,9 @@ class GATScorer(Module):
         edge = None
         if self.edge is not None and edge_attr is not None:
             edge = wide_product(self.edge, edge_attr.to(key.dtype))[:, :, None]
-        return ScoreTerms(target, source, edge, key.new_ones(len(vectors), 1)), None
+        return ScoreTerms(target, source, edge, key.new_ones(vectors.size(0), 1)), None
 
 
-@uncompiled
 def attention_weights(
     graph: SparseGraph, scores: Tensor, symmetric: bool, dropout: float
 ) -> tuple[Tensor, Tensor | None]:
@@ -102,13 +102,16 @@ def attention_weights(
             dropped = dropped[torch.minimum(own, graph.reverse)]
         scores = scores.masked_fill(dropped, -torch.inf)
     weight, log_sum = normalise(graph, scores, symmetric)
-    if not symmetric:
-        return weight, None
+    has_mode = symmetric and not graph.is_traced  # It only saves steps.
+    return weight, dominant_eigenvector(graph, log_sum) if has_mode else None
 
+
+@uncompiled
+def dominant_eigenvector(graph: SparseGraph, log_sum: Tensor) -> Tensor:
     index = graph.graph_of_node[:, None].expand_as(log_sum)
     peak = log_sum.new_full((graph.num_graphs, log_sum.size(1)), torch.finfo(log_sum.dtype).min)
     peak = peak.scatter_reduce(0, index, log_sum, "amax")
-    return weight, ((log_sum - peak.gather(0, index)) / 2).exp()
+    return ((log_sum - peak.gather(0, index)) / 2).exp()
 
 
 def edge_features(
@@ -135,11 +138,11 @@ def edge_features(
     return with_loop_features(edge_attr, graph) if graph.has_added_loops else edge_attr
 
 
-@uncompiled
 def with_loop_features(edge_attr: Tensor, graph: SparseGraph) -> Tensor:
     if graph.kept is not None:
         edge_attr = edge_attr.index_select(0, graph.kept)
-    target = graph.target[: len(edge_attr), None].long().expand_as(edge_attr)
-    sums = edge_attr.new_zeros(graph.num_nodes, edge_attr.size(1)).scatter_add(0, target, edge_attr)
-    degree = (graph.incoming.offsets.diff() - 1).clamp(min=1)
-    return torch.cat([edge_attr, sums / degree[:, None]])
+    source, target = graph.source[: edge_attr.size(0)], graph.target[: edge_attr.size(0)]
+    is_proper = (source != target)[:, None]  # A traced graph still has the given loops.
+    sums = summed(edge_attr * is_proper if graph.is_traced else edge_attr, target, graph.num_nodes)
+    degree = summed(is_proper.int(), target, graph.num_nodes).clamp(min=1)
+    return torch.cat([edge_attr, sums / degree])

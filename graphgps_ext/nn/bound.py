@@ -7,15 +7,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from graphgps_ext.common.compat import in_func_transform, uncompiled
+from graphgps_ext.common.compat import in_func_transform, is_tracing, uncompiled
 
 
-@uncompiled
 def bound(x: Tensor, limit: float = 1) -> Tensor:
     """Return x / sqrt(1 + the mean square of its row / limit²)."""
-    if in_func_transform():
+    if is_tracing() or in_func_transform():
         return x * (1 + x.square().mean(1, keepdim=True) / limit**2).rsqrt()
-    return _Bound.apply(x, 1 / (x.size(1) * limit**2))[0]
+    return _apply(x, 1 / (x.size(1) * limit**2))[0]
 
 
 class _Bound(torch.autograd.Function):
@@ -40,3 +39,6 @@ class _Bound(torch.autograd.Function):
         along = (grad * out).sum(1, keepdim=True)
         along = along if grad_factor is None else along + grad_factor * factor
         return grad.addcmul(out, along, value=-ctx.weight).mul_(factor), None
+
+
+_apply = uncompiled(lambda *arguments: _Bound.apply(*arguments))

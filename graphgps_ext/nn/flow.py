@@ -18,8 +18,8 @@ from graphgps_ext.kernels.interface import ScoreTerms
 from graphgps_ext.kernels.portable.matrix import widest_float
 from graphgps_ext.nn.sparse_input import project, wide_product
 from graphgps_ext.pagerank import SolveLog
-from graphgps_ext.pagerank.implicit import solve_pagerank
 from graphgps_ext.pagerank.settings import DEFAULT_TOLERANCE, SolverSettings
+from graphgps_ext.pagerank.solving import solve_pagerank
 
 SMALLEST_LEAK = 0.003  # at the start, when every edge conducts 1
 LEAK_RATE = 3  # Leaks must spread over many orders of magnitude, so they learn this much faster.
@@ -94,7 +94,7 @@ class Flow(Module):
         start = self.leak_start.to(wide)
         log_leak = start + LEAK_RATE * project(self.leak, normed).to(wide)
         shares = normalise(graph, torch.cat([log_conductance.to(wide), log_leak]))[0]
-        inverse_total = (shares[len(log_conductance) :] * (-log_leak).exp())[:, : self.currents]
+        inverse_total = (shares[log_conductance.size(0) :] * (-log_leak).exp())[:, : self.currents]
         step = MANY_EDGES / 2 / degree.to(wide).clamp(min=MANY_EDGES)
         scale = torch.cat([inverse_total, step.expand(-1, self.walks)], dim=1)
         return shares, (start / 2).exp() * scale  # Far-reaching heads add up more.
@@ -104,7 +104,7 @@ class Flow(Module):
     ) -> Tensor:
         """Solve for Z, with the shape and type of `values`: [N, heads × channels]."""
         moves = (1 - self.min_alpha) * shares[: graph.num_edges - graph.num_nodes]
-        restarts = self.min_alpha + (1 - self.min_alpha) * shares[len(moves) :].detach()
+        restarts = self.min_alpha + (1 - self.min_alpha) * shares[moves.size(0) :].detach()
         # This is `ppr` at any α up to the least restart. The largest one is solved soonest.
         alpha = pad(restarts, (0, 0, 0, 1), value=LARGEST_ALPHA).amin(0)
         weight = pad(moves / (1 - alpha), (0, 0, 0, graph.num_nodes))

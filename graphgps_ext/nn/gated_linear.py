@@ -8,20 +8,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from graphgps_ext.common.compat import in_func_transform, uncompiled
+from graphgps_ext.common.compat import in_func_transform, is_tracing, uncompiled
 from graphgps_ext.kernels.functional import is_first_order
 from graphgps_ext.nn.sparse_input import FEWEST_ROWS, project, without_autocast
 
 
-@uncompiled
 def gated_linear(
     gates: Tensor, values: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: bool = False
 ) -> Tensor:
     """Return (gates ⊙ values) Wᵀ + bias in the type of `values`, or that with GELU(gates)."""
     weight, bias = weight.to(values.dtype), None if bias is None else bias.to(values.dtype)
     with without_autocast(values):
-        if len(values) >= FEWEST_ROWS and not in_func_transform():
-            return _GatedLinear.apply(gates, values, weight, bias, gelu)
+        if not (is_tracing() or in_func_transform()) and len(values) >= FEWEST_ROWS:
+            return _apply(gates, values, weight, bias, gelu)
         product = opened(gates, gelu) * values
         return project(lambda rows: functional.linear(rows, weight, bias), product)
 
@@ -55,3 +54,6 @@ class _GatedLinear(torch.autograd.Function):
             grad_values = grad_product * factor
         grad_bias = grad.sum(0) if ctx.needs_input_grad[3] else None
         return grad_gates, grad_values, grad_weight, grad_bias, None
+
+
+_apply = uncompiled(lambda *arguments: _GatedLinear.apply(*arguments))

@@ -163,7 +163,7 @@ class HoGAConv(PyGLayer):
                 raise InputError("A k-hop sample is of one node set, but x is a pair of two.")
             return no_sample(given.edge_index)
         if sample.khop_edge_index is None and self.sampler and self.max_hops > 1:
-            return own_sample(self.sampler, given.edge_index, len(given.x))
+            return own_sample(self.sampler, given.edge_index, given.x.size(0))
         return sample
 
     def in_place_of_heads(self, values: Tensor, heads: range) -> Tensor:

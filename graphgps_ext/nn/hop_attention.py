@@ -11,13 +11,14 @@ from torch.nn import Module, ModuleList
 from torch_geometric.nn import Linear
 
 from graphgps_ext.errors import check_at_least, check_choice
-from graphgps_ext.kernels import BACKENDS, SparseGraph, shared_graph
+from graphgps_ext.kernels import BACKENDS, SparseGraph
 from graphgps_ext.kernels.functional import edge_scores, normalise, working_dtype
 from graphgps_ext.kernels.interface import ScoreTerms
 from graphgps_ext.nn.attention import EdgeScorer, GATScorer, edge_features
 from graphgps_ext.nn.hops import Sample, hop_weights, shared_hops
 from graphgps_ext.nn.pyg_layer import Inputs, score_offsets
 from graphgps_ext.nn.sparse_input import project
+from graphgps_ext.tracing import layer_graph
 
 ATTENTIONS = ("gat", "gatv2", "dot")
 
@@ -70,12 +71,15 @@ class HopAttention(Module):
 
     def forward(self, given: Inputs, sample: Sample) -> list[Attended]:
         """Attend over each hop. Hop 1 comes first, and has all the heads."""
-        x, edge_index = given.x, given.edge_index
+        x, edge_index, nodes = given.x, given.edge_index, given.x.size(0)
         known_edges = edge_index if given.sources is None else edge_index[:, :0]  # One hop at most.
-        hops = [(edge_index,), *shared_hops(sample, known_edges, len(x), len(self.beta))]
+        hops = [
+            (edge_index,),
+            *shared_hops(sample, known_edges, nodes, len(self.beta), self.shape[0]),
+        ]
         graphs = [
             [
-                shared_graph(edges, len(x), self_loops=True, backend=self.backend)
+                layer_graph(edges, nodes, self_loops=True, backend=self.backend)
                 for edges in samples[: self.shape[0]]
             ]
             for samples in hops

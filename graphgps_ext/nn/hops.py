@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import json
 import math
 import warnings
 from collections.abc import Sequence
+from dataclasses import asdict
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from graphgps_ext.common.compat import unwrapped
+from graphgps_ext.common.compat import constant_when_traced, is_tracing, operator, unwrapped
 from graphgps_ext.errors import InputError, check_between
 from graphgps_ext.kernels.cache import derived_from_input
 from graphgps_ext.kernels.indices import (
@@ -38,9 +40,12 @@ class Sample(NamedTuple):
 
 
 def shared_hops(
-    sample: Sample, edge_index: Tensor, num_nodes: int, max_hops: int
+    sample: Sample, edge_index: Tensor, num_nodes: int, max_hops: int, heads: int | None = None
 ) -> list[tuple[Tensor, ...]]:
-    """Return the edges of each sample of hops 2 and up. Every layer gets the same tensors."""
+    """Return the edges of each sample of hops 2 and up. Every layer gets the same tensors.
+
+    A tracer cannot know the number of samples, so it gets one for each of the `heads`.
+    """
     if max_hops == 1:
         return []
     pairs, hop, number = sample
@@ -51,6 +56,9 @@ def shared_hops(
             "dataset's pre_transform, and pass on khop_edge_index, khop_hop and khop_sample. "
             "Or build HoGAConv with sampler=True."
         )
+    if is_tracing() and heads is not None:
+        where = pairs, hop, number, edge_index, num_nodes, max_hops
+        return [tuple(head_pairs(*where, k, h) for h in range(heads)) for k in range(max_hops - 1)]
 
     def build(*parts: Tensor) -> list[tuple[Tensor, ...]]:
         hops = divide(parts[0], parts[1], parts[2], num_nodes, max_hops)
@@ -59,6 +67,44 @@ def shared_hops(
         return hops
 
     return derived_from_input([pairs, hop, number], (divide, num_nodes, max_hops), build)
+
+
+def some_pairs(like: Tensor, *_: object) -> Tensor:
+    return like.new_empty(2, torch.library.get_ctx().new_dynamic_size(), dtype=torch.long)
+
+
+@operator(some_pairs)
+def head_pairs(
+    pairs: Tensor,
+    hop: Tensor,
+    number: Tensor,
+    edge_index: Tensor,
+    num_nodes: int,
+    max_hops: int,
+    place: int,
+    head: int,
+) -> Tensor:
+    """Return the pairs that one head attends to, in the hop at this place from hop 2 on."""
+    samples = shared_hops(Sample(pairs, hop, number), edge_index, num_nodes, max_hops)[place]
+    own = samples[head % len(samples)]
+    return own.to(torch.long, memory_format=torch.contiguous_format, copy=True)
+
+
+def some_sample(like: Tensor, *_: object) -> tuple[Tensor, Tensor, Tensor]:
+    count = (pairs := some_pairs(like)).size(1)
+    return pairs, like.new_empty(count, dtype=torch.uint8), like.new_empty(count, dtype=torch.uint8)
+
+
+@operator(some_sample)
+def drawn_sample(edge_index: Tensor, num_nodes: int, sampler: str) -> tuple[Tensor, Tensor, Tensor]:
+    """Do `own_sample`, for a sampler whose settings are given in JSON."""
+    sample: Any = own_sample(KHopSample(**json.loads(sampler)), edge_index, num_nodes)
+    return tuple(part.clone() for part in sample)
+
+
+@constant_when_traced
+def settings_text(sampler: KHopSample) -> str:
+    return json.dumps(asdict(sampler))
 
 
 def warn_if_too_short(edge_index: Tensor, num_nodes: int, max_hops: int) -> None:
@@ -74,6 +120,8 @@ def warn_if_too_short(edge_index: Tensor, num_nodes: int, max_hops: int) -> None
 
 def own_sample(sampler: KHopSample, edge_index: Tensor, num_nodes: int) -> Sample:
     """Sample from the edges alone, block by block, so that layers and batch mates do not matter."""
+    if is_tracing():
+        return Sample(*drawn_sample(edge_index, num_nodes, settings_text(sampler)))
 
     def draw(edges: Tensor) -> Sample:
         check_edges(edges, num_nodes)

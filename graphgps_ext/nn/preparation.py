@@ -6,12 +6,13 @@ For a GPU it is prepared on the host, in a loader's workers where possible, and 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from graphgps_ext.common.compat import uncompiled
+from graphgps_ext.common.compat import is_tracing, uncompiled
 from graphgps_ext.kernels import SparseGraph, select_backend, shared_graph
 from graphgps_ext.kernels.backends import with_fastest_backend
 from graphgps_ext.kernels.cache import derived, derived_from_input
@@ -20,6 +21,7 @@ from graphgps_ext.kernels.indices import check_edge_shape, usable_batch
 from graphgps_ext.kernels.survey import survey
 from graphgps_ext.nn.packing import Packed
 from graphgps_ext.nn.shells import find_shells, shells_of
+from graphgps_ext.tracing import TracedGraph
 
 Graphs = tuple[SparseGraph, SparseGraph]  # as given, and with one loop at each node
 
@@ -64,11 +66,21 @@ def offer(edge_index: Tensor, prepared: BatchStructure | None) -> BatchStructure
     return derived([edge_index], offer, lambda: prepared)
 
 
-@uncompiled
 def shared_graphs(
     edge_index: Tensor, num_nodes: int, batch: Tensor | None, max_hops: int, backend: str
+) -> Any:
+    """Return the batch's graphs, which all its layers share, or else those for a tracer."""
+    if is_tracing():
+        return [
+            TracedGraph(edge_index, num_nodes, batch, loops, backend) for loops in (False, True)
+        ]
+    return sparse_graphs(edge_index, num_nodes, batch, max_hops, backend)
+
+
+@uncompiled
+def sparse_graphs(
+    edge_index: Tensor, num_nodes: int, batch: Tensor | None, max_hops: int, backend: str
 ) -> Graphs:
-    """Return the batch's graphs, which all its layers share."""
     kernels, device = select_backend(backend, edge_index.device), edge_index.device
     if kernels.name == "cpu":
         where = edge_index, num_nodes, batch

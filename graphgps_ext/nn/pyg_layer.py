@@ -10,13 +10,14 @@ import torch
 from torch import Tensor
 from torch_geometric.nn import MessagePassing
 
-from graphgps_ext.common.compat import as_coo, uncompiled
+from graphgps_ext.common.compat import as_coo, is_tracing, uncompiled
 from graphgps_ext.errors import InputError
 from graphgps_ext.kernels import SparseGraph, deferred
 from graphgps_ext.kernels.cache import derived
 from graphgps_ext.kernels.indices import check_edge_shape, check_range
 
 Features = Union[Tensor, tuple[Tensor, Tensor]]
+NEGATIVE_WEIGHT = "edge_weight must be finite and not negative."
 
 
 class Inputs(NamedTuple):
@@ -152,30 +153,38 @@ def score_offsets(given: Inputs, graph: SparseGraph, dtype: torch.dtype) -> Tens
 
     A loop that the layer has added weighs 1.
     """
-    if given.edge_weight is None:
+    if (weight := given.edge_weight) is not None:
+        weight = weight.to(dtype)
+        check_later((weight >= 0) & (weight < torch.inf), NEGATIVE_WEIGHT)
+    elif graph.is_traced and graph.has_added_loops:  # The given loops must get the weight 0.
+        weight = torch.ones_like(given.edge_index[0], dtype=dtype)
+    else:
         return None
-    weight = given.edge_weight.to(dtype)
-    check_later(
-        (weight >= 0) & (weight < torch.inf), "edge_weight must be finite and not negative."
-    )
     if graph.has_added_loops:
         loops = weight.new_ones(graph.num_nodes)
-        if graph.kept is not None:  # A node's own loops keep their weight, as in GCNConv.
-            source, target = given.edge_index.long()
+        if graph.kept is not None or graph.is_traced:  # A node's own loops keep their weight.
+            source, target = given.edge_index.long().unbind()
             is_loop, zeros = (source == target).to(dtype), torch.zeros_like(loops)
             own = zeros.index_add(0, target, weight * is_loop)
-            loops = torch.where(zeros.index_add(0, target, is_loop) > 0, own, loops)
-            weight = weight.index_select(0, graph.kept)
+            if given.edge_weight is not None:
+                loops = torch.where(zeros.index_add(0, target, is_loop) > 0, own, loops)
+            weight = weight * (1 - is_loop) if graph.kept is None else weight[graph.kept.long()]
         weight = torch.cat([weight, loops])
     # The logarithm's gradient at 0 would be NaN.
     logs = torch.where(weight > 0, weight, 1).log().masked_fill(weight == 0, -torch.inf)
     return logs[:, None]
 
 
-@uncompiled
 def check_later(holds: Tensor, message: str) -> None:
     """Raise an error unless `holds`. On a GPU, a training step does not wait for the answer."""
+    if is_tracing():
+        torch._assert_async(holds.all(), message)
+    else:
+        post_check(holds, message)
 
+
+@uncompiled
+def post_check(holds: Tensor, message: str) -> None:
     def check(all_hold: Tensor) -> None:
         if not all_hold:
             raise InputError(message)

@@ -9,9 +9,15 @@ import torch
 from scipy.sparse import csr_matrix
 from torch import Tensor
 
-from graphgps_ext.common.compat import in_func_transform, uncompiled, unwrapped
+from graphgps_ext.common.compat import (
+    HAS_OPERATORS,
+    in_func_transform,
+    operator,
+    uncompiled,
+    unwrapped,
+)
 from graphgps_ext.errors import InputError
-from graphgps_ext.kernels import SparseGraph
+from graphgps_ext.kernels import SparseGraph, shared_graph
 from graphgps_ext.kernels.cache import derived, derived_from_input
 from graphgps_ext.kernels.formulas import at, summed
 from graphgps_ext.kernels.indices import MAX_SIZE
@@ -52,6 +58,9 @@ class ListMeans(NamedTuple):
         owners = torch.repeat_interleave(self.sizes[:, 0], output_size=len(self.lists.members))
         return summed(at(x, self.lists.members), owners, len(self.sizes)) / self.sizes.clamp(min=1)
 
+    def transpose(self, x: Tensor) -> Tensor:
+        return bags(x / self.sizes.clamp(min=1), *self.transposed)
+
 
 class _Sums(torch.autograd.Function):
     @staticmethod
@@ -71,24 +80,56 @@ class Shells(NamedTuple):
     step: ListMeans | None  # over the neighbours, if some shells are too large to be listed
 
 
-@uncompiled
-def shell_means(
-    graph: SparseGraph, x: Tensor, max_hops: int, edge_weight: Tensor | None = None
-) -> Tensor:
+def shell_means(graph: Any, x: Tensor, max_hops: int, edge_weight: Tensor | None = None) -> Tensor:
     """Return each kind's mean of its own C channels, for x [N, kinds × C].
 
     In place of a shell that is too large, it is the mean after one random step from the shell
     before. An edge of weight 0 is absent.
     """
-    if edge_weight is None or (is_present := unwrapped(edge_weight != 0)).all():
-        listed, step = shells_of(graph, max_hops)
-    else:
-        given, key = [graph.source, edge_weight], (Shells, max_hops)
-        listed, step = derived_from_input(
-            given, key, lambda *_: find_shells(graph, max_hops, is_present)
-        )
+    if not graph.is_traced:
+        return eager_means(graph, x, max_hops, edge_weight)
+    return traced_means(x, graph.given, edge_weight, max_hops, False)
+
+
+@uncompiled
+def eager_means(graph: SparseGraph, x: Tensor, max_hops: int, edge_weight: Tensor | None) -> Tensor:
+    listed, step = present_shells(graph, max_hops, edge_weight)
     rows, kinds = x if step is None else torch.cat([x, step(x)]), shell_kinds(max_hops)
     return listed(rows.reshape(len(rows) * kinds, x.size(1) // kinds)).view(x.shape)
+
+
+@operator(lambda x, *_: x.new_empty(x.shape))
+def traced_means(
+    x: Tensor, edge_index: Tensor, edge_weight: Tensor | None, max_hops: int, transposed: bool
+) -> Tensor:
+    """Apply `shell_means`, which is linear in x, or its transpose."""
+    graph = shared_graph(edge_index, len(x), backend="cpu" if x.is_cpu else "portable")
+    if not transposed:
+        return eager_means(graph, x, max_hops, edge_weight)
+    (listed, step), kinds = present_shells(graph, max_hops, edge_weight), shell_kinds(max_hops)
+    rows = listed.transpose(x.reshape(len(x) * kinds, x.size(1) // kinds)).view(-1, x.size(1))
+    return rows if step is None else rows[: len(x)] + step.transpose(rows[len(x) :])
+
+
+def keep_for_gradient(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    ctx.save_for_backward(*inputs[1:3])
+    ctx.max_hops, ctx.transposed = inputs[3:]
+
+
+def gradient(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+    return traced_means(grad, *ctx.saved_tensors, ctx.max_hops, not ctx.transposed), *[None] * 4
+
+
+if HAS_OPERATORS:
+    traced_means.register_autograd(gradient, setup_context=keep_for_gradient)
+
+
+def present_shells(graph: SparseGraph, max_hops: int, edge_weight: Tensor | None) -> Shells:
+    """Return the shells of the graph without its edges of weight 0."""
+    if edge_weight is None or (is_present := unwrapped(edge_weight != 0)).all():
+        return shells_of(graph, max_hops)
+    given, key = [graph.source, edge_weight], (Shells, max_hops)
+    return derived_from_input(given, key, lambda *_: find_shells(graph, max_hops, is_present))
 
 
 def shells_of(graph: SparseGraph, max_hops: int, found: Shells | None = None) -> Shells:

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch_geometric.nn.dense.linear import is_uninitialized_parameter
 
-from graphgps_ext.common.compat import in_func_transform
+from graphgps_ext.common.compat import in_func_transform, is_tracing
 from graphgps_ext.kernels.cache import building, derived
 from graphgps_ext.kernels.functional import working_dtype
 
@@ -30,6 +30,7 @@ def sparse_if_faster(x: Tensor, is_private: bool = False) -> Tensor:
         or x.requires_grad
         or x.device.type != "cpu"
         or in_func_transform()
+        or is_tracing()
     ):
         return x
 
@@ -59,7 +60,7 @@ def weight_for(linear: Any, x: Tensor) -> Tensor:
 
 def project(linear: Any, x: Tensor) -> Tensor:
     if x.layout == torch.strided:
-        if len(x) >= FEWEST_ROWS:
+        if is_tracing() or len(x) >= FEWEST_ROWS:
             return linear(x)
         return linear(functional.pad(x, (0, 0, 0, FEWEST_ROWS - len(x))))[: len(x)]
     dtype, weight = working_dtype(x), weight_for(linear, x)

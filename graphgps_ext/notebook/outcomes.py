@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,10 @@ import pandas as pd
 from graphgps_ext.common.conventions import SPLITS
 from graphgps_ext.datasets.user_files.given import checked_graphs, given_text
 from graphgps_ext.errors import check_choice
-from graphgps_ext.pipeline.restoring import Wanted
+from graphgps_ext.graphgym.budget import WIDTH_KEYS
+from graphgps_ext.notebook.run_model import RunModel
+from graphgps_ext.pipeline.migration import checkpoint_config
+from graphgps_ext.pipeline.restoring import Wanted, restore
 from graphgps_ext.results.checkpoints import best_checkpoint
 from graphgps_ext.results.comparisons import chosen_run
 from graphgps_ext.results.folders import RunFolder
@@ -36,7 +40,13 @@ class TrainedRun:
         self._checkpoint = best_checkpoint(self._folder)
         self.metric: str = self._folder.facts["metric_best"]
         self.score: float = self._folder.best("test")[self.metric]
-        self.settings = dict(stored_config(self._folder))
+        final = checkpoint_config(self._checkpoint["graphgps_ext"])  # A budget has set the widths.
+        self.settings = dict(stored_config(self._folder)) | {key: final[key] for key in WIDTH_KEYS}
+
+    @cached_property
+    def model(self) -> RunModel:
+        """The trained network, as a module that takes a batch of graphs and encodes it first."""
+        return RunModel(restore(self._checkpoint))
 
     @property
     def history(self) -> pd.DataFrame:

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import warnings
-from functools import partial
 
 from torch import Tensor
 
 from graphgps_ext.common.compat import uncompiled
-from graphgps_ext.kernels import deferred, shared_graph
+from graphgps_ext.kernels import deferred
 from graphgps_ext.kernels.functional import working_dtype
-from graphgps_ext.pagerank.checks import SPARE, alpha_per_channel, check_shapes, check_values
-from graphgps_ext.pagerank.implicit import solve_pagerank
+from graphgps_ext.pagerank.checks import SPARE, alpha_per_channel, check_shapes
 from graphgps_ext.pagerank.log import SolveLog
 from graphgps_ext.pagerank.settings import DEFAULT_MAX_ITER, SolverSettings
+from graphgps_ext.pagerank.solving import solve_pagerank
+from graphgps_ext.tracing import layer_graph
+
+flush = uncompiled(deferred.flush)
 
 
-@uncompiled
 def ppr(
     v: Tensor,
     edge_index: Tensor,
@@ -66,19 +67,18 @@ def ppr(
         Z, with the shape and dtype of `v`. The solve itself runs in float32 or better.
     """
     settings = SolverSettings(symmetric, solver, tol, max_iter, eigen_init, ada_term, SPARE, True)
-    graph = shared_graph(edge_index, len(v), batch, find_blocks=True, backend=backend)
+    graph = layer_graph(edge_index, nodes := v.size(0), batch, find_blocks=True, backend=backend)
     check_shapes(v, weight, eigenvector, graph.num_edges)
 
-    dtype, heads = working_dtype(v, weight), v.shape[1:-1].numel()
-    values = v.to(dtype).reshape(len(v), heads, v.size(-1))
-    weights = weight.to(dtype).reshape(len(weight), heads)
+    dtype, heads = working_dtype(v, weight), v.size(1) if v.dim() == 3 else 1
+    values = v.to(dtype).reshape(nodes, heads, v.size(-1))
+    weights = weight.to(dtype).reshape(graph.num_edges, heads)
     if eigenvector is not None:
-        eigenvector = eigenvector.detach().to(dtype).reshape(len(v), heads).nan_to_num(0, 0, 0)
+        eigenvector = eigenvector.detach().to(dtype).reshape(nodes, heads).nan_to_num(0, 0, 0)
         if not symmetric:
             warnings.warn("eigenvector is ignored: it needs symmetric=True.", stacklevel=2)
     alphas = alpha_per_channel(alpha, values)
-    check = partial(check_values, graph, symmetric, weight.dtype)
-    log = log or SolveLog()
-    z = solve_pagerank(graph, values, weights, alphas, eigenvector, settings, log, check)
-    deferred.flush()  # The checks above have waited for the device already.
+    z = solve_pagerank(graph, values, weights, alphas, eigenvector, settings, log, weight.dtype)
+    if not graph.is_traced:
+        flush()  # The checks have waited for the device already.
     return z.contiguous().view(v.shape).to(v.dtype)

@@ -27,7 +27,10 @@ def check_shapes(v: Tensor, weight: Tensor, eigenvector: Tensor | None, num_edge
             "v must be a float tensor [nodes, channels] or [nodes, heads, channels], "
             f"not {v.dtype} {list(v.shape)}."
         )
-    for name, tensor, length in ("weight", weight, num_edges), ("eigenvector", eigenvector, len(v)):
+    for name, tensor, length in (
+        ("weight", weight, num_edges),
+        ("eigenvector", eigenvector, v.size(0)),
+    ):
         expected = [length, *v.shape[1:-1]]
         if tensor is not None and list(tensor.shape) != expected:
             raise InputError(

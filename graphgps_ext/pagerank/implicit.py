@@ -69,7 +69,7 @@ class Opaque:
 
 
 @uncompiled
-def solve_pagerank(
+def solve_eagerly(
     graph: SparseGraph,
     v: Tensor,
     weight: Tensor,
@@ -79,17 +79,19 @@ def solve_pagerank(
     log: SolveLog,
     check: Check | None = None,
 ) -> Tensor:
-    """Do `ppr` for callers that already hold a structure, and tensors of one dtype."""
-    if not settings.eigen_init:
-        eigenvector = None
-    elif not settings.symmetric:
-        # A 1 = 1. Backward, the same vector gives the guess the column sums of the solution.
-        eigenvector = v.new_ones(v.shape[:2])
     operator = Operator(graph, settings.plan(v.dtype), settings.symmetric, log, check)
-    z = operator(v, weight, alpha, eigenvector)
+    z = operator(v, weight, alpha, first_mode(settings, v, eigenvector))
     if not z.requires_grad:  # This is no training step, so it may be the last solve.
         deferred.flush()
     return z
+
+
+def first_mode(settings: SolverSettings, v: Tensor, eigenvector: Tensor | None) -> Tensor | None:
+    """Return the vector along which EigenInit starts, if any."""
+    if not settings.eigen_init:
+        return None
+    # A 1 = 1. Backward, the same vector gives the guess the column sums of the solution.
+    return eigenvector if settings.symmetric else v.new_ones(v.shape[:2])
 
 
 class _PageRank(torch.autograd.Function):

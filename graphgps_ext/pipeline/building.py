@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -12,8 +13,9 @@ from torch_geometric.graphgym.models.gnn import FeatureEncoder
 from torch_geometric.graphgym.models.layer import BatchNorm1dEdge, new_layer_config
 
 from graphgps_ext.common.config import Config
+from graphgps_ext.graphgym.budget import NO_BUDGET, WIDTH_KEYS, fit_width
 from graphgps_ext.pipeline.fine_tuning import Pretrained
-from graphgps_ext.pipeline.lending import lent
+from graphgps_ext.pipeline.lending import call_with, lent
 
 
 def build(config: Config, pretrained: Pretrained | None = None) -> Module:
@@ -37,6 +39,21 @@ def build(config: Config, pretrained: Pretrained | None = None) -> Module:
     if pretrained is not None:
         pretrained.load_into(model, config)
     return model
+
+
+def with_fitted_width(config: Config, pretrained: Pretrained | None = None) -> Config:
+    """Turn a budget of parameters into a width. A pretrained network keeps its own."""
+    if pretrained is not None:
+        return config | NO_BUDGET | {key: pretrained.config[key] for key in WIDTH_KEYS}
+    if not (config.model.max_parameters or config.model.size_like):
+        return config
+
+    def network() -> Module:
+        return create_model(to_device=False).model
+
+    budget = config.model.max_parameters, config.model.size_like
+    line, fitted = call_with(config | NO_BUDGET, partial(fit_width, network, *budget))
+    return fitted | {"share.notes": [*config.share.notes, line]}
 
 
 def count_parameters(model: Module) -> int:

@@ -31,17 +31,18 @@ def with_direction(config: Config, graphs: Any) -> Config:
     return config | {"dataset.to_undirected": True} if is_open else config
 
 
-def model_inputs(config: Config, graphs: Sequence[Data]) -> ModelInputs:
+def model_inputs(config: Config, graphs: Sequence[Data], is_cached: bool = True) -> ModelInputs:
     """Apply the edits that the config asks for, and add encodings and samples from the cache."""
     data = config.dataset
     with lent(config):
         has_integers = not data.node_encoder and not graphs[0].x.is_floating_point()
         if data.to_undirected or data.normalize_features or data.center_features or has_integers:
             graphs = [edited(config, graphs[index]) for index in range(len(graphs))]
+        folders = cache_folders() if is_cached else []
         for name in used_encodings():
-            graphs = precompute(graphs, ENCODINGS[name].recipe(), cache_folders())
+            graphs = precompute(graphs, ENCODINGS[name].recipe(), folders)
         parts = Parts(config, graphs[0]) if is_cut(config, graphs, "train") else None
-        graphs = graphs if is_cut(config, graphs, "val") else with_layer_inputs(graphs)
+        graphs = graphs if is_cut(config, graphs, "val") else with_layer_inputs(graphs, folders)
     return ModelInputs(graphs, parts)
 
 

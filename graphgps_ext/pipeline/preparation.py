@@ -12,6 +12,7 @@ from graphgps_ext.common.conventions import LOWER_IS_BETTER
 from graphgps_ext.datasets.user_files import Schema
 from graphgps_ext.errors import InputError, check_choice, listing
 from graphgps_ext.pipeline.account import account
+from graphgps_ext.pipeline.building import with_fitted_width
 from graphgps_ext.pipeline.features import feature_widths
 from graphgps_ext.pipeline.fine_tuning import Pretrained
 from graphgps_ext.pipeline.labels import METRICS
@@ -78,7 +79,9 @@ def prepare_run(
         nodes, edges = feature_widths(columns[0])
         nodes = len(structural.NAMES) if schema.adds_structure else nodes
         inputs = cache(lambda: model_inputs(config, with_structure(config, columns, schema)))
-    config |= {"share.dim_in": nodes, "share.dim_edge": edges}
+    config = with_fitted_width(
+        config | {"share.dim_in": nodes, "share.dim_edge": edges}, pretrained
+    )
     notes = [*account(config, dataset, split.rows, schema), *split.notes]
     return RunData(config, graphs, masks, schema, notes, pretrained, inputs)
 

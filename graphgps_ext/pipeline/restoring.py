@@ -85,11 +85,16 @@ def select(
     else:
         graphs = new_graphs(config, schema, what, nodes)
         name = what if isinstance(what, Path) else "The graphs"
-    config = with_direction(config, graphs)
     with blaming(name):
-        inputs = with_structure(config, encoded(graphs, schema), schema)
-        check_inputs(config, inputs)
-        return Selection(graphs, model_inputs(config, inputs), chosen)
+        return Selection(graphs, encode(config, schema, graphs), chosen)
+
+
+def encode(config: Config, schema: Schema, graphs: Any, is_cached: bool = True) -> ModelInputs:
+    """Turn graphs into a trained model's inputs."""
+    config = with_direction(config, graphs)
+    inputs = with_structure(config, encoded(graphs, schema), schema)
+    check_inputs(config, inputs)
+    return model_inputs(config, inputs, is_cached)
 
 
 def new_graphs(

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from graphgps_ext.errors import InputError, check_choice, needing_extra
+from graphgps_ext.report.paper_table import paper_table
 from graphgps_ext.report.reading import Experiment, FinishedRun, read_experiments
 from graphgps_ext.report.statistics import Mean, paired_test
 from graphgps_ext.report.tables import render
@@ -28,6 +29,7 @@ def report(
     metric: str | None = None,
     against: Sequence[str] = (),
     each_run: bool = False,
+    by_dataset: bool = False,
     percent: bool = False,
     curves: Path | None = None,
     overwrite: bool = False,
@@ -45,6 +47,10 @@ def report(
             from graphgps_ext.report.pictures import draw_curves, save
 
         save(draw_curves(list(tasks.values())), curves, overwrite)
+    if by_dataset:
+        if each_run or style == "csv":
+            raise InputError("--by-dataset is for reading, and takes neither --runs nor csv.")
+        return paper_table(experiments, style, percent)
     if each_run:
         rows = [row for task in tasks.values() for one in task for row in run_rows(one)]
     else:

@@ -8,7 +8,7 @@ FREE_KEYS = {
     *("out_dir", "run_dir", "dataset.dir", "dataset.cache_dir", "run_multiple_splits", "print"),
     *("accelerator", "devices", "num_nodes", "num_threads", "num_workers"),
     *("train.auto_resume", "train.enable_ckpt", "train.ckpt_period", "train.ckpt_minutes"),
-    *("train.deterministic", "share.states_task", "share.notes"),
+    *("train.deterministic", "share.states_task", "share.notes", "share.replaced_defaults"),
     *("wandb.use", "wandb.entity", "wandb.project", "wandb.name"),
 }
 # The runs of one experiment differ in these.

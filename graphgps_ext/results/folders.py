@@ -34,6 +34,13 @@ def run_name(config: Config) -> str:
     return str(config.dataset.split_index if config.get("run_multiple_splits") else config.seed)
 
 
+def host_metric(metric_best: str, metric_agg: str) -> tuple[str, Any]:
+    """Return the score by which a host chooses its best epoch, and `min` or `max`."""
+    if metric_best == "auto":
+        return "loss", min
+    return metric_best, max if metric_agg == "argmax" else min
+
+
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -76,6 +83,13 @@ class RunFolder:
         """
         return list({row["epoch"]: row for row in read_rows(self.stats_file(split))}.values())
 
+    def has_epochs(self, count: float) -> bool:
+        """Tell whether every split has a row for the last of `count` epochs."""
+        try:
+            return all(self.rows(split)[-1]["epoch"] + 1 >= count for split in SPLITS)
+        except (FileNotFoundError, IndexError, InputError):  # A kill can tear the last line.
+            return False
+
     def finish(self, **facts: Any) -> None:
         write_rows(self.path / "run.json", [{"format_version": FORMAT_VERSION, **facts}])
 
@@ -91,12 +105,11 @@ class RunFolder:
 
     def best_by(self, metric: str, aggregation: str) -> Row:
         """Find the best epoch from the rows, since a host that resumes forgets it."""
-        if metric == "auto":
-            metric, aggregation = "loss", "argmin"
+        metric, choose = host_metric(metric, aggregation)
         scored = [row for row in self.rows("val") if not math.isnan(row.get(metric, math.nan))]
         if not scored:
             raise InputError(f"{self.stats_file('val')} has no value of metric_best, {metric}.")
-        best = (max if aggregation == "argmax" else min)(scored, key=lambda row: row[metric])
+        best = choose(scored, key=lambda row: row[metric])
         return {"metric_best": metric, "best_epoch": best["epoch"]}
 
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 
 from lightning_fabric.utilities.rank_zero import rank_zero_only
 
 from graphgps_ext.common.config_files import find_config
 from graphgps_ext.errors import blaming
+from graphgps_ext.hosts.launch import with_built_model
 from graphgps_ext.machine.signals import WARNING, handling
 from graphgps_ext.pipeline import (
     build,
@@ -22,7 +24,7 @@ from graphgps_ext.results.folders import ExperimentFolder, Score
 from graphgps_ext.results.locks import lock_experiment
 from graphgps_ext.runner.execution.run_many import run_many
 from graphgps_ext.runner.execution.this_process import ThisProcess
-from graphgps_ext.runner.plans import Plan, plan_runs, repeated, resolve_experiment
+from graphgps_ext.runner.plans import RunPlan, plan_runs, repeated, resolve_experiment
 from graphgps_ext.runner.recording.progress import Display
 from graphgps_ext.runner.starting import load_for, run_data
 
@@ -49,7 +51,7 @@ def train(
         return train_plans(plan_runs(file, configs, dataset=dataset, overwrite=overwrite), executor)
 
 
-def train_plans(plans: Sequence[Plan], executor: ThisProcess) -> Score | None:
+def train_plans(plans: Sequence[RunPlan], executor: ThisProcess) -> Score | None:
     made = {result.plan.folder.path for result in run_many(plans, executor)}
     if getattr(rank_zero_only, "rank", 0):
         return None
@@ -67,14 +69,19 @@ def summarise(folder: ExperimentFolder, digits: int) -> Score:
     return score
 
 
-def prepare(name: str, overrides: Sequence[str] = ()) -> None:
+def prepare(name: str, overrides: Sequence[str] = (), host: Path | None = None) -> None:
     """Check a config, and download and compute all that its runs will read. It needs no GPU."""
-    config = resolve(file := find_config(name), overrides)
+    file = find_config(name)
+    if host is not None:
+        count = with_built_model(host, file, overrides, lambda built: count_parameters(built.model))
+        print(f"{file.stem} is ready: {count:,} parameters")
+        return
+    config = resolve(file, overrides)
     with blaming(file), torch_threads(config):
         data = run_data(repeated(config, 1)[0])
         count = count_parameters(build(data.config, data.pretrained))
         ready = f"{file.stem} is ready: {describe(data.inputs().graphs)}, {count:,} parameters"
-    print(*data.notes, *config.share.notes, ready, sep="\n")
+    print(*data.notes, *data.config.share.notes, ready, sep="\n")
 
 
 def demo() -> None:

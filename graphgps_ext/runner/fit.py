@@ -15,11 +15,11 @@ from graphgps_ext.pipeline import RunData
 from graphgps_ext.pipeline.loading import describe
 from graphgps_ext.pipeline.splitting import part_sizes
 from graphgps_ext.results.folders import FORMAT_VERSION, RunFolder
+from graphgps_ext.runner.plans import TrialScore
 from graphgps_ext.runner.recording.journal import Journal
 from graphgps_ext.runner.recording.progress import Display
 from graphgps_ext.runner.training.backend_choice import joint_choice
 from graphgps_ext.runner.training.batches import batches_of
-from graphgps_ext.runner.training.history import History
 from graphgps_ext.runner.training.loop import Loop
 from graphgps_ext.runner.training.processes import Processes
 
@@ -55,17 +55,18 @@ def fit(
 
 
 def fit_trial(
-    model: Module, data: RunData, processes: Processes, on_epoch: Callable[[History], None]
+    model: Module, data: RunData, processes: Processes, on_epoch: Callable[[TrialScore], None]
 ) -> None:
     """Train a model for its validation scores. Nothing is recorded, and no test row is seen."""
     masks = {split: data.masks[split] for split in ("train", "val")}
     with closing(batches_of(data.inputs(), masks, data.config)) as batches:
         loop = Loop(model, data.config, batches, processes)
-        while not loop.history.is_complete:
+        while not (history := loop.history).is_complete:
             for _ in loop.train():
                 pass
             loop.end_epoch(loop.evaluate())
-            on_epoch(loop.history)
+            progress = 1 if history.is_complete else loop.epoch / data.config.optim.max_epoch
+            on_epoch(TrialScore(progress, history.best_score))
 
 
 def run_epochs(loop: Loop, journal: Journal, stop: StopRequest) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphgps_ext.common.config import Config
 from graphgps_ext.errors import InputError, blaming, check_at_least
@@ -16,13 +16,19 @@ from graphgps_ext.results.folders import ExperimentFolder, RunFolder, run_name
 from graphgps_ext.results.ownership import Claim
 from graphgps_ext.results.stored_runs import stored_config
 from graphgps_ext.runner.own_data import data_change
-from graphgps_ext.runner.training.history import History
 
 KEEPS_DEFAULTS = "It was begun with release 0.1, and keeps its defaults. For today's, set name_tag."
 
 
+class TrialScore(NamedTuple):
+    """Where a trial's run stands after an epoch."""
+
+    progress: float  # the share of its epochs that it has had, or 1 if it has stopped early
+    best: float  # on validation, so far
+
+
 @dataclass(frozen=True)
-class Plan:
+class RunPlan:
     """One run.
 
     Attributes:
@@ -41,23 +47,23 @@ class Plan:
     dataset: Dataset | None = None
     overwrite: bool = False
     host: Path | None = None
-    on_epoch: Callable[[History], None] | None = None
+    on_epoch: Callable[[TrialScore], None] | None = None
 
     @property
     def experiment(self) -> ExperimentFolder:
         return ExperimentFolder(self.folder.path.parent)
 
 
-def plan_runs(file: Path, configs: Iterable[Config], **options: Any) -> list[Plan]:
-    """Plan a run for each config, in the folder of `file`. `options` are those of `Plan`."""
+def plan_runs(file: Path, configs: Iterable[Config], **options: Any) -> list[RunPlan]:
+    """Plan a run for each config, in the folder of `file`. `options` are `RunPlan`'s."""
     folders = ((one, ExperimentFolder.of(file, one).run(run_name(one))) for one in configs)
-    return [Plan(config, folder, file, **options) for config, folder in folders]
+    return [RunPlan(config, folder, file, **options) for config, folder in folders]
 
 
 def repeated(config: Config, repeat: int) -> list[Config]:
     """Return the config of each of `repeat` seeds, or of each of `run_multiple_splits`."""
     check_at_least(1, **{"--repeat": repeat})
-    if not (splits := config.run_multiple_splits):
+    if not (splits := config.get("run_multiple_splits")):
         return [config | {"seed": config.seed + number} for number in range(repeat)]
     if repeat > 1:
         raise InputError("--repeat and run_multiple_splits exclude each other; drop one of them.")
@@ -105,14 +111,14 @@ def kept_by_study(file: Path, config: Config) -> dict[str, Any]:
     return record["kept"] | {"dataset.split_seed": record["terms"]["seeds and splits"][0][0]}
 
 
-def by_experiment(plans: Iterable[Plan]) -> list[list[Plan]]:
-    groups: dict[Path, list[Plan]] = {}
+def by_experiment(plans: Iterable[RunPlan]) -> list[list[RunPlan]]:
+    groups: dict[Path, list[RunPlan]] = {}
     for plan in plans:
         groups.setdefault(plan.experiment.path, []).append(plan)
     return list(groups.values())
 
 
-def claim_of(plans: Sequence[Plan]) -> Claim:
+def claim_of(plans: Sequence[RunPlan]) -> Claim:
     """Return the claim to some runs of one experiment."""
     first, configs = plans[0], {plan.folder.path.name: plan.config for plan in plans}
     change = partial(data_change, first.dataset) if first.dataset else None

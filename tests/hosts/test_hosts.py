@@ -259,19 +259,29 @@ def test_earlier_results_stay(host, tiny, tmp_path):
     assert run("seed 1").code == 0
 
 
-def test_earlier_results_stay_in_a_fork_that_writes_straight_into_out_dir(tiny, tmp_path):
-    shutil.copytree(STAND_IN, fork := tmp_path / "fork")
-    script = (fork / "main.py").read_text()
-    script = script.replace(", Path(arguments.cfg_file).stem, str(cfg.seed)", "")
-    (fork / "main.py").write_text(re.sub(r".*config\.yaml.*\n", "", script))
-
+def test_seeds_get_folders_in_a_fork_that_writes_straight_into_out_dir(flat_fork, tiny, tmp_path):
     def run(arguments):
-        return run_command(["host", fork, *tiny, *arguments.split()], tmp_path)
+        return run_command(
+            ["host", flat_fork, *tiny, "optim.max_epoch", 1, *arguments.split()], tmp_path
+        )
 
-    assert run("optim.max_epoch 1").code == 0
-    assert_refused(run("optim.max_epoch 1"), "auto_resume is off. Set out_dir")
-    assert_refused(run("train.auto_resume True seed 3"), r"seed \(0, now 3\)")
-    assert run("optim.max_epoch 2 train.auto_resume True").code == 0
+    assert run("seed 0").code == run("seed 3").code == 0
+    assert_refused(run("seed 0"), "tiny/0 holds earlier results")
+    (experiment,) = read_experiments([tmp_path / "results"])
+    assert [(run.seed, run.epochs) for run in experiment.finished] == [(0, 1), (3, 1)]
+
+
+@pytest.mark.parametrize("selection", ["als", "ALSPlus in GPS"])
+def test_a_swap_shows_both_sizes_and_a_budget_sets_the_width(host, tiny, tmp_path, selection):
+    options = [*SELECTIONS[selection], "model.max_parameters", 9000, "optim.max_epoch", 1]
+    outcome = run_command(["host", host, *tiny, *options], tmp_path)
+    assert outcome.code == 0, outcome.output
+    (run,) = read_experiments([tmp_path / "results"])[0].finished
+    assert 7000 < run.parameters <= 9000
+    assert re.search(rf"Width \d*[02468] gives {run.parameters:,} parameters", outcome.output)
+    assert re.search(
+        rf"(?i)Parameters: [\d,]+ with gine.*, and {run.parameters:,} with als", outcome.output
+    )
 
 
 @pytest.mark.parametrize(

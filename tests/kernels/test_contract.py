@@ -23,8 +23,8 @@ from graphgps_ext.kernels.functional import (
 from graphgps_ext.kernels.interface import ScoreTerms
 from graphgps_ext.kernels.system import Method, Plan, System
 from graphgps_ext.pagerank import SolveLog
-from graphgps_ext.pagerank.implicit import solve_pagerank
 from graphgps_ext.pagerank.settings import SolverSettings
+from graphgps_ext.pagerank.solving import solve_pagerank
 
 # Widths on both sides of the vector length, and remainders that several heads can share.
 shapes = st.tuples(st.integers(1, 6), st.sampled_from([1, 3, 16, 17, 19, 25, 40]))

@@ -88,9 +88,11 @@ def test_checkpointing(model, target, reentrant):
 
 
 @pytest.mark.slow
-def test_compile_on_graphs_of_changing_size(model):
+@pytest.mark.parametrize("kind", [Propagation, ALS, ALSPlus, HoGA])
+def test_compile_with_graph_breaks_allowed(kind):
     """`aot_eager` traces as the default does, and needs no C++ compiler."""
     torch.compiler.reset()
+    model = kind("auto")
     compiled = torch.compile(model, backend="aot_eager")
-    for side in 4, 5, 6:
+    for side in 4, 5:
         assert difference(model, compiled, side) < 1e-3

@@ -12,7 +12,8 @@ from torch_geometric.data import Data
 from torch_geometric.utils import to_undirected
 
 from graphgps_ext import ppr
-from graphgps_ext.report.influence import influence_by_hop, measure_reach
+from graphgps_ext.report.influence import influence_by_hop
+from graphgps_ext.report.reach import measure_reach
 
 pytestmark = pytest.mark.usefixtures("workplace")
 

@@ -3,6 +3,8 @@
 import io
 import itertools
 import json
+import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -170,3 +172,53 @@ def test_mistakes_get_a_message(arguments, message):
     host_run("model", 0, [0.5] * 3, [0.5] * 3)
     with pytest.raises(SystemExit, match=message):
         command(f"report {arguments}")
+
+
+def test_runs_that_share_their_files_are_told_apart_by_the_log(table):
+    log = ""
+    for place, (layer, seed) in enumerate([("gcn", 0), ("gcn", 1), ("als", 0)]):
+        for split in "train", "val", "test":
+            (folder := Path("results", split)).mkdir(parents=True, exist_ok=True)
+            with (folder / "stats.json").open("a") as file:
+                for epoch, score in enumerate([place + 1, 0]):
+                    row = {"epoch": epoch, "loss": 1, "ap": score, "params": 9, "time_epoch": 1}
+                    print(json.dumps(row), file=file)
+        log += f"accelerator: cpu\ngnn:\n  layer_type: {layer}\nmetric_best: ap\nseed: {seed}\n"
+        log += "Num parameters: 9\nval: {'epoch': 0, 'ap': 1}\n"
+    assert list(table("results --metric ap").test) == [1, 2, 3]
+    Path("results/logging.log").write_text(log)
+    assert table()[["runs", "test"]].values.tolist() == [[2, 1.5], [1, 3]]
+
+
+def write_two_data_sets(awkward="als"):
+    for data, metric, scores in ("one", "ap", (0.5, 0.75)), ("two", "mae", (0.25, 0.5)):
+        for layer, score in zip(("gcn", awkward), scores):
+            settings = {"dataset": {"name": data}, "gnn": {"layer_type": layer}}
+            host_run(f"{data}{score}", 0, [score] * 3, [score] * 3, metric, **settings)
+
+
+def test_models_in_rows_and_data_sets_in_columns(capsys):
+    write_two_data_sets()
+    command("report results --by-dataset --format markdown --percent")
+    header, _, *lines = (
+        [c.strip() for c in line.split("|")] for line in capsys.readouterr().out.splitlines()
+    )
+    assert (header[2], header[6]) == ("one ap ↑", "two mae ↓")
+    assert lines[0][1:7] == ["gcn", "50.00 ± 0.00", "1", "1,234", "2", "**25.00 ± 0.00**"]
+    assert (lines[1][2], lines[1][6]) == ("**75.00 ± 0.00**", "50.00 ± 0.00")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.parametrize("layout", ["", "--by-dataset"])
+def test_latex_compiles_alone_and_inside_a_paper(layout, capsys):
+    write_two_data_sets(r"[\input{x}_50% α&é中")
+    command(f"report results {layout} --format latex")
+    Path("table.tex").write_text(capsys.readouterr().out)
+    paper = (
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{table}\typeout{AFTER}"
+    )
+    Path("paper.tex").write_text(paper + r"\end{document}")
+    for name in "table", "paper":
+        said = subprocess.run(["pdflatex", "-halt-on-error", name], capture_output=True, input=b"")
+        assert said.returncode == 0 and (b"AFTER" in said.stdout) == (name == "paper"), said.stdout

@@ -1,5 +1,6 @@
 """`run_lrgb.sh` on one machine, and the plans that it prints."""
 
+import re
 import shlex
 import subprocess
 import sys
@@ -9,9 +10,10 @@ import pytest
 from support.commands import command, rows
 
 from graphgps_ext.cli import main
+from graphgps_ext.common.config import Config
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.runner.execution import subprocesses
-from graphgps_ext.runner.execution.hosted import mark_finished
+from graphgps_ext.runner.execution.hosted import DEFAULTS, RowWatcher, mark_finished
 
 SMALL = "gnn.layers_mp 1 gt.layers 1 optim.max_epoch 2 accelerator cpu"
 VOC = f"lrgb --datasets VOCSuperpixels --models als,hoga --seeds 0-1 {SMALL}"
@@ -99,6 +101,8 @@ def test_sbatch_options_reach_the_jobs_that_need_them(capsys):
         ("--slurm --quiet", "hides the job's number"),
         ("--slurm -p gpu", "-p as --name=value"),
         ("--slurm --constraint a100 --mail-type END", "--constraint as --name=value"),
+        ("--layers als gnn.layer_type hoga", "--layers chooses the layers"),
+        ("--layers ../als", "no name of a layer"),
         ("--overwrite", "never replaced"),
         ("seed 3", "chosen by --seeds"),
         ("optim.baselr 1", "Did you mean 'optim.base_lr'"),
@@ -161,3 +165,28 @@ def test_jobs_stay_and_are_cancelled_on_the_cluster_of_the_first(monkeypatch):
         command(f"{VOC} --slurm --clusters=a,b")
     assert [word for word in calls[1] if word.startswith("--clusters")][-1] == "--clusters=b"
     assert calls[2] == ["scancel", "--clusters=b", "7"]
+
+
+def test_layers_are_compared_at_one_size_without_a_host(commands, capsys):
+    command(f"lrgb --cfg lrgb/vocsuperpixels-GPS-ALS --layers own,ALSPlus --seeds 0 {SMALL}")
+    names = "vocsuperpixels-GPS-ALS", "vocsuperpixels-GPS-ALS-alsplus"
+    own, ours = (rows(f"results/{name}/0/train/stats.json")[0]["params"] for name in names)
+    assert 0.85 * own < ours <= own
+    assert re.search(r"ALS\+Transformer .*\nALSPlus\+Transformer ", capsys.readouterr().out)
+
+
+def test_a_pruned_host_is_ended_and_half_a_row_is_not_read():
+    (file := RunFolder(Path("run")).stats_file("val")).parent.mkdir(parents=True)
+    file.write_text('{"epoch": 0, "loss": 2}\n{"epoch": 1, "loss": 3}\n{"epo')
+    config, heard = Config(DEFAULTS | {"optim.max_epoch": 4}), []
+
+    def on_epoch(score):
+        heard.append(score)
+        if len(heard) == 2:
+            raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        subprocesses.succeeds(
+            ["sleep", "999"], watch=RowWatcher(RunFolder(Path("run")), config, on_epoch)
+        )
+    assert heard == [(0.25, 2), (0.5, 2)]

@@ -36,7 +36,7 @@ def trials(study=STUDY):
 
 
 def replace_training(monkeypatch, scores):
-    monkeypatch.setattr(search, "train_by_stages", lambda _, report: [*map(report, scores())])
+    monkeypatch.setattr(search, "train_by_stages", lambda _, report, __: [*map(report, scores())])
 
 
 @pytest.mark.parametrize(("metric", "best"), [("auc", max), ("loss", min)])
@@ -136,7 +136,7 @@ def test_half_a_line_in_the_journal_loses_no_trial():
 
 
 def test_editing_the_config_meanwhile_changes_nothing(monkeypatch):
-    def edit(plans, report):
+    def edit(plans, report, _):
         config.write_text(config.read_text().replace("dropout: 0.4", "dropout: 0.9"))
         report(plans[0].config.gnn.dropout)
 

@@ -15,7 +15,7 @@ from graphgps_ext.machine.signals import follow, handling
 from graphgps_ext.pipeline import Dataset
 from graphgps_ext.runner.execution.run_many import RunResult
 from graphgps_ext.runner.execution.this_process import ThisProcess
-from graphgps_ext.runner.plans import Plan
+from graphgps_ext.runner.plans import RunPlan
 from graphgps_ext.runner.starting import load_for
 
 T = TypeVar("T")
@@ -30,10 +30,10 @@ class Pool:
     def __init__(self, jobs: int) -> None:
         self.jobs, self.name = jobs, os.urandom(8).hex()
 
-    def run(self, plans: Iterable[Plan]) -> Iterator[RunResult]:
+    def run(self, plans: Iterable[RunPlan]) -> Iterator[RunResult]:
         return self.map(attempt, plans)
 
-    def map(self, function: Callable[[Plan], T], plans: Iterable[Plan]) -> Iterator[T]:
+    def map(self, function: Callable[[RunPlan], T], plans: Iterable[RunPlan]) -> Iterator[T]:
         """Yield the results in the order in which they end. A plan is drawn when it can start."""
         if self.jobs == 1:
             return map(function, plans)
@@ -45,7 +45,7 @@ class Pool:
             return Parallel(self.jobs, "loky", **options)(calls)
 
 
-def in_worker(function: Callable[[Plan], T], plan: Plan, pool: str, parent: int) -> T:
+def in_worker(function: Callable[[RunPlan], T], plan: RunPlan, pool: str, parent: int) -> T:
     follow(parent, insists=True)
     if pool not in _datasets:
         _datasets.clear()
@@ -53,7 +53,7 @@ def in_worker(function: Callable[[Plan], T], plan: Plan, pool: str, parent: int)
     return function(replace(plan, dataset=_datasets[pool]))
 
 
-def attempt(plan: Plan) -> RunResult:
+def attempt(plan: RunPlan) -> RunResult:
     """Make a run. Its failure, such as a loss that diverges, does not end the others."""
     error = ""
     try:

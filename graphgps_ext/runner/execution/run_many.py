@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple, Protocol
 
-from graphgps_ext.runner.plans import Plan, by_experiment, claim_of
+from graphgps_ext.runner.plans import RunPlan, by_experiment, claim_of
 
 
 class RunResult(NamedTuple):
-    plan: Plan
+    plan: RunPlan
     error: str = ""  # if it failed, and the executor went on
 
     def __str__(self) -> str:
@@ -26,12 +26,12 @@ class Executor(Protocol):
 
     is_silent: bool  # If its runs print nothing, `run_many` prints a line for each.
 
-    def run(self, plans: Iterable[Plan]) -> Iterator[RunResult]:
+    def run(self, plans: Iterable[RunPlan]) -> Iterator[RunResult]:
         """Carry out or resume each plan, and yield the results as they come."""
 
 
 def run_many(
-    plans: Sequence[Plan], executor: Executor, may_start: Callable[[Plan], bool] = bool
+    plans: Sequence[RunPlan], executor: Executor, may_start: Callable[[RunPlan], bool] = bool
 ) -> list[RunResult]:
     """Make those of the planned runs that have not finished, and return their results.
 
@@ -46,7 +46,7 @@ def run_many(
     return results
 
 
-def unfinished(plans: Sequence[Plan]) -> list[Plan]:
+def unfinished(plans: Sequence[RunPlan]) -> list[RunPlan]:
     """Return the plans that have work left, or refuse them if stored results are in their way."""
     done = set()
     for group in by_experiment(plan for plan in plans if plan.on_epoch is None):

@@ -13,7 +13,7 @@ from graphgps_ext.errors import InputError
 from graphgps_ext.machine import slurm
 from graphgps_ext.machine.files import writing
 from graphgps_ext.runner.execution.run_many import RunResult
-from graphgps_ext.runner.plans import Plan
+from graphgps_ext.runner.plans import RunPlan
 
 WARNING_SECONDS = 120
 # The other two jobs are one task on one node, without a GPU.
@@ -71,13 +71,13 @@ class Slurm:
 
     resources: Resources
     logs: Path
-    command: Callable[[Plan], Sequence[str]]
+    command: Callable[[RunPlan], Sequence[str]]
     before: Sequence[str] = ()
     after: Sequence[str] = ()
     dry_run: bool = False
     is_silent = False
 
-    def run(self, plans: Iterable[Plan]) -> Iterator[RunResult]:
+    def run(self, plans: Iterable[RunPlan]) -> Iterator[RunResult]:
         tasks = list(map(self.command, plans))
         scripts = {
             "prepare": self.before and f"exec {shlex.join(self.before)}",

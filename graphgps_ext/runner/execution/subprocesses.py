@@ -1,19 +1,24 @@
 """The executor that gives each run a process of its own, in our pipeline or in a host."""
 
+from __future__ import annotations
+
+import math
 import signal
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import IO, Any
 
 from graphgps_ext.machine import slurm
 from graphgps_ext.machine.signals import STOPS, Stopped, as_parent, handling
-from graphgps_ext.runner.execution.hosted import RESUMING, mark_finished
+from graphgps_ext.runner.execution.hosted import RESUMING, RowWatcher, mark_finished
 from graphgps_ext.runner.execution.run_many import RunResult
-from graphgps_ext.runner.plans import Plan, claim_of
+from graphgps_ext.runner.plans import RunPlan, claim_of
 from graphgps_ext.runner.recording.provenance import record_attempt
 
 PROGRAM = (sys.executable, "-m", "graphgps_ext")
+POLL_SECONDS = 0.5
 
 
 class Subprocesses:
@@ -24,12 +29,12 @@ class Subprocesses:
     def __init__(self, max_requeues: int = 0) -> None:
         self.max_requeues = max_requeues
 
-    def run(self, plans: Iterable[Plan]) -> Iterator[RunResult]:
+    def run(self, plans: Iterable[RunPlan]) -> Iterator[RunResult]:
         for plan in plans:
             is_done = self.run_in_host(plan) if plan.host else succeeds(self.command(plan))
             yield RunResult(plan, "" if is_done else "Its process ended with an error.")
 
-    def command(self, plan: Plan) -> list[str]:
+    def command(self, plan: RunPlan) -> list[str]:
         """Return the command that makes this one run, with its locks and its requeuing."""
         options = [f"--cfg={plan.file}", f"--max-requeues={self.max_requeues}"]
         seed = plan.config.seed
@@ -38,23 +43,37 @@ class Subprocesses:
         options += ["--only=run", f"--seeds={seed}", f"--host={plan.host}"]
         return [*PROGRAM, "lrgb", *options, *plan.overrides]
 
-    def run_in_host(self, plan: Plan) -> bool:
+    def run_in_host(self, plan: RunPlan) -> bool:
         """Start the host, and do the bookkeeping that it lacks."""
         where = "seed", str(plan.config.seed), "out_dir", str(plan.experiment.path.parent)
+        command = [*PROGRAM, "host", str(plan.host), "--cfg", str(plan.file)]
+        if plan.on_epoch is not None:
+            plan.folder.path.mkdir(parents=True, exist_ok=True)
+            with (plan.folder.path / "output.log").open("w") as log:
+                watch = RowWatcher(plan.folder, plan.config, plan.on_epoch)
+                return succeeds([*command, *plan.overrides, *where], False, watch, log)
         with slurm.requeuing(self.max_requeues), claim_of([plan]).held():
             record_attempt(plan.folder, host=str(plan.host))
-            if is_done := host_succeeds(plan, [*RESUMING, *plan.overrides, *where]):
+            # Some hosts fail if they are resumed after their last epoch.
+            is_done = plan.folder.has_epochs(plan.config.get("optim.max_epoch", math.inf))
+            if is_done or succeeds([*command, *RESUMING, *plan.overrides, *where], False):
                 mark_finished(plan.folder, plan.config)
-        return is_done
+        return plan.folder.finished
 
 
-def host_succeeds(plan: Plan, overrides: Sequence[str]) -> bool:
-    command = [*PROGRAM, "host", str(plan.host), "--cfg", str(plan.file), *overrides]
-    return succeeds(command, hears_warnings=False)
+def succeeds(
+    command: Sequence[str],
+    hears_warnings: bool = True,
+    watch: Callable[[], None] = lambda: None,
+    log: IO[str] | None = None,
+) -> bool:
+    """Run a command. A signal goes on to it, and stops this process too once it has ended.
 
-
-def succeeds(command: Sequence[str], hears_warnings: bool = True) -> bool:
-    """Run a command. A signal goes on to it, and stops this process too once it has ended."""
+    Args:
+        command, log: The command, and the file that takes its output in place of ours.
+        hears_warnings: Whether it can take SLURM's warning, or should get SIGTERM for it.
+        watch: It is called now and then, and at the end. If it raises, the command is ended.
+    """
     received = []
 
     def pass_on(number: int, _: Any) -> None:
@@ -64,8 +83,15 @@ def succeeds(command: Sequence[str], hears_warnings: bool = True) -> bool:
 
     sys.stdout.flush()
     with as_parent():
-        child = subprocess.Popen(command, stdin=subprocess.DEVNULL)
-    with handling(pass_on, *STOPS):
+        child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+    try:
+        with handling(pass_on, *STOPS):
+            while child.returncode is None:
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(POLL_SECONDS)
+                watch()
+    finally:
+        child.terminate()
         child.wait()
     if received:
         raise Stopped(received[0])

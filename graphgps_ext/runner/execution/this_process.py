@@ -24,7 +24,7 @@ from graphgps_ext.pipeline.preparation import Split
 from graphgps_ext.runner.execution.run_many import RunResult
 from graphgps_ext.runner.fit import fit, fit_trial
 from graphgps_ext.runner.own_data import new_record, own_rows, stored_record
-from graphgps_ext.runner.plans import Plan, by_experiment, claim_of
+from graphgps_ext.runner.plans import RunPlan, by_experiment, claim_of
 from graphgps_ext.runner.pretrained_runs import find_pretrained, split_for
 from graphgps_ext.runner.recording.progress import Display
 from graphgps_ext.runner.starting import load_for
@@ -39,13 +39,13 @@ class ThisProcess:
     def __init__(self, display: Display = "auto", max_requeues: int | None = None) -> None:
         self.display, self.max_requeues, self.stop = display, max_requeues, StopRequest()
 
-    def run(self, plans: Iterable[Plan]) -> Iterator[RunResult]:
+    def run(self, plans: Iterable[RunPlan]) -> Iterator[RunResult]:
         for group in by_experiment(plans):
             with torch_threads(group[0].config):
                 self.run_experiment(group)
             yield from map(RunResult, group)
 
-    def run_experiment(self, plans: Sequence[Plan]) -> None:
+    def run_experiment(self, plans: Sequence[RunPlan]) -> None:
         # Whatever can be wrong with the settings shows before any earlier result is touched.
         with blaming(plans[0].file):
             plans = [replace(plan, config=on_this_machine(plan)) for plan in plans]
@@ -74,12 +74,12 @@ class ThisProcess:
                     fit(model, data, plan.folder, processes, self.stop, self.display)
 
 
-def on_this_machine(plan: Plan) -> Config:
+def on_this_machine(plan: RunPlan) -> Config:
     config = with_device(plan.config)
     return config | {"wandb.use": config.wandb.use and plan.on_epoch is None and can_track()}
 
 
-def choose_split(plan: Plan, dataset: Dataset) -> Split:
+def choose_split(plan: RunPlan, dataset: Dataset) -> Split:
     """Return the split with which the run was begun, or else the one that its config asks for."""
     run = plan.folder
     goes_on = run.started and run.is_ours and not plan.overwrite
@@ -96,7 +96,7 @@ def check_is_divisible(data: RunData, processes: int) -> None:
         )
 
 
-def begin(plan: Plan, dataset: Dataset, split: Split) -> bool:
+def begin(plan: RunPlan, dataset: Dataset, split: Split) -> bool:
     """Record the run's data, unless another job has finished the run meanwhile."""
     if not plan.folder.finished:
         new_record(dataset, split.rows).write(plan.folder)
