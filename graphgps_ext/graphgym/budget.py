@@ -48,8 +48,9 @@ class NotingKeys(CfgNode):
     """A group of keys that adds those that are read to a set."""
 
     def __init__(self, settings: Mapping[str, Any], read: set[str]) -> None:
+        super().__init__()
         self.__dict__["read"] = read
-        super().__init__(dict(settings))
+        self.update(settings)
 
     def __getitem__(self, key: str) -> Any:
         self.__dict__["read"].add(key)

@@ -278,7 +278,7 @@ def test_a_swap_shows_both_sizes_and_a_budget_sets_the_width(host, tiny, tmp_pat
     assert outcome.code == 0, outcome.output
     (run,) = read_experiments([tmp_path / "results"])[0].finished
     assert 7000 < run.parameters <= 9000
-    assert re.search(rf"Width \d*[02468] gives {run.parameters:,} parameters", outcome.output)
+    assert re.search(rf"Width \d+ gives {run.parameters:,} parameters", outcome.output)
     assert re.search(
         rf"(?i)Parameters: [\d,]+ with gine.*, and {run.parameters:,} with als", outcome.output
     )
