@@ -21,6 +21,7 @@ from graphgps_ext.graphgym.global_config import cfg
 WIDTH_KEYS = "gnn.dim_inner", "gt.dim_hidden"
 NO_BUDGET: dict[str, Any] = {"model.max_parameters": 0, "model.size_like": ""}
 WIDEST, LONGEST_GAP = 16_384, 256  # Widths that heads allow lie at most that gap apart.
+NEAR_ENOUGH = 0.05
 # How networks refuse a width, such as one that their heads do not divide.
 REFUSALS = AssertionError, RuntimeError, ValueError
 Build = Callable[[], Module]
@@ -60,13 +61,12 @@ class NotingKeys(CfgNode):
 def fit_width(build: Build, budget: int, size_like: str) -> str:
     """Set the widths in `cfg` to the widest that fit the budget, and return a line that says so.
 
-    A budget of 0 stands for the size of the network with the layer `size_like`.
+    A budget of 0 stands for the size of the network with the layer `size_like`. That size may be
+    passed, if the widest that fits is far below it and the next width is nearer.
     """
-    origin = ""
+    is_limit = bool(budget)
     check_between(0, 10**10, **{"model.max_parameters": budget})
-    if not budget:
-        budget = count_with(build, {layer_key(Config(cfg)): size_like})
-        origin = f", which {size_like} has at the config's width"
+    budget = budget or count_with(build, {layer_key(Config(cfg)): size_like})
     errors, read = list[Exception](), set[str]()
 
     @cache
@@ -96,9 +96,14 @@ def fit_width(build: Build, budget: int, size_like: str) -> str:
         middle = min(2 * low, (low + high) // 2)
         found = allowed(middle, min(high, middle + LONGEST_GAP))
         low, high = (found, high) if found and (size(found) or 0) <= budget else (low, middle)
+    shortfall = budget - (size(low) or 0)
+    if not is_limit and shortfall > NEAR_ENOUGH * budget:
+        wider = allowed(low + 1, low + LONGEST_GAP)
+        low = wider if wider and (size(wider) or 0) - budget < shortfall else low
     for key in WIDTH_KEYS[: 1 + ("dim_hidden" in read)]:
         assign(cfg, key, low, "model.max_parameters")
-    return f"Width {low} gives {size(low):,} parameters, of at most {budget:,}{origin}."
+    aim = f"of at most {budget:,}" if is_limit else f"where {size_like} has {budget:,}"
+    return f"Width {low} gives {size(low):,} parameters, {aim}."
 
 
 def count_with(build: Build, layers: Mapping[str, Any]) -> int:
