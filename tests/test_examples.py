@@ -20,7 +20,7 @@ SHORT = ["optim.max_epoch", "1", "gnn.layers_mp", "1", "gt.layers", "1"]
 SHORTENED = {"train": SHORT, "tune": [*SHORT, "--trials", "2"], "lrgb": [*SHORT, "--dry-run"]}
 SHORTENED["compare"] = ["--seeds", "2", "--jobs", "1", "--set", *SHORT[:4]]
 # Tests of their own cover these, which need a checkout, a cluster or several devices.
-ELSEWHERE = {"host", "check", "--slurm", "devices"}
+ELSEWHERE = {"host", "--host", "check", "--slurm", "devices"}
 
 
 def blocks(page, language):

@@ -42,9 +42,15 @@ def add_commands(commands: Any) -> None:
         parser := add_command(commands, "compare", run, summary, usage, FOR_TRAINING)
     )
     add = parser.add_argument
-    add("--minutes", type=float, default=8.0, metavar="N", help="for all the runs (default: 8)")
+    add(
+        "--minutes",
+        type=float,
+        default=8.0,
+        metavar="N",
+        help="for all calls together (default: 8)",
+    )
     add("--out", type=Path, metavar="DIR", help="default: results/NAME-compare")
-    add("--seeds", type=int, default=5, metavar="N", help="runs of each model (default: 5)")
+    add("--seeds", type=int, default=5, metavar="N", help="most runs of a finalist (default: 5)")
     add("--parameters", type=int, metavar="N", help="of each model (default: 20,000 or more)")
     add("--jobs", type=int, metavar="N", help="runs side by side (default: the cores, up to 8)")
 

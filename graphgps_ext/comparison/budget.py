@@ -1,14 +1,14 @@
-"""How many steps every model can take in the time given, from a rehearsal of each."""
+"""What runs cost, and how many steps they can take in the time that is left."""
 
 from __future__ import annotations
 
 import math
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 from typing import NamedTuple
 
 from graphgps_ext.common.conventions import SPLITS
@@ -19,12 +19,11 @@ from graphgps_ext.runner.execution.this_process import ThisProcess
 from graphgps_ext.runner.plans import RunPlan
 from graphgps_ext.runner.starting import run_data
 
-USED_SHARE = 0.9  # of the time, since a rehearsal is short
-EVALUATION_SHARE = 0.2
-FEWEST_STEPS, USUAL_STEPS, MOST_PASSES = 20, 400, 100
-FEWEST_EPOCHS, MOST_EVALUATIONS = 40, 40
-EPOCH_SECONDS = 0.015  # for its scores and rows
+EVALUATION_SHARE = 0.1  # of the time for training
+FEWEST_EPOCHS, MOST_EVALUATIONS = 20, 25
+EPOCH_SECONDS = 0.01  # for its scores and rows
 REHEARSED_EPOCHS, REHEARSED_BATCHES = 4, 3
+Length = dict[str, int]  # the config keys that say how long a run is
 
 
 class RunCost(NamedTuple):
@@ -35,8 +34,8 @@ class RunCost(NamedTuple):
     evaluation: float
 
 
-def rehearse(plan: RunPlan) -> RunCost:
-    """Time a few epochs of a run, in a folder that is thrown away."""
+def rehearse(plan: RunPlan) -> tuple[str, RunCost]:
+    """Time a few epochs of a run in a folder that is thrown away, and return its name and cost."""
     epochs = dict.fromkeys(("optim.max_epoch", "train.eval_period"), REHEARSED_EPOCHS)
     with tempfile.TemporaryDirectory() as folder:
         run, batches = RunFolder(Path(folder, "rehearsal/0")), plan.config.train.batches_per_epoch
@@ -46,28 +45,28 @@ def rehearse(plan: RunPlan) -> RunCost:
         with explain_out_of_memory():
             run_many([plan], ThisProcess("silent"))
         whole = time.monotonic() - clock
-        seconds = {split: [row["time_epoch"] for row in run.rows(split)] for split in SPLITS}
-    # The first epoch also compiles kernels.
-    step = median(seconds["train"][1:]) / batches
-    evaluation = seconds["val"][-1] + seconds["test"][-1]
-    return RunCost(whole - sum(map(sum, seconds.values())), step, evaluation)
+        counted = sum(row["time_epoch"] for split in SPLITS for row in run.rows(split))
+        return plan.file.stem, cost_of(run, batches, whole - counted, median)
 
 
-def schedule(costs: Sequence[RunCost], seconds: float, batches_per_pass: int) -> dict[str, int]:
-    """Choose the length of training for runs of these costs, which may take `seconds` together."""
-    step, evaluation = sum(cost.step for cost in costs), sum(cost.evaluation for cost in costs)
-    starts = len(costs) * median(cost.start for cost in costs)  # The first also imports.
-    left = USED_SHARE * seconds - starts
-    evaluations = min(max(int(EVALUATION_SHARE * left / evaluation), 2), MOST_EVALUATIONS)
-    left -= (evaluations + 1) * evaluation
-    per_epoch = len(costs) * EPOCH_SECONDS
-    steps = min(
-        (left - FEWEST_EPOCHS * per_epoch) / step, left / (step + per_epoch / batches_per_pass)
-    )
-    if steps < FEWEST_STEPS:
-        raise TooLittleTime(starts + 3 * evaluation + FEWEST_EPOCHS * (per_epoch + 2 * step))
-    steps = min(int(steps), max(USUAL_STEPS, MOST_PASSES * batches_per_pass))
+def cost_of(
+    run: RunFolder, batches: int, start: float, average: Callable[[list[float]], float] = fmean
+) -> RunCost:
+    """Read what a run with that many batches in an epoch has cost."""
+    seconds = {split: [row["time_epoch"] for row in run.rows(split)] for split in SPLITS}
+    # The first epoch may also compile kernels.
+    train, val, test = (average(seconds[split][1:] or seconds[split]) for split in SPLITS)
+    return RunCost(start, train / batches, val + test)
+
+
+def length_for(
+    steps: int, costs: Sequence[RunCost], batches_per_pass: int, fewest_evaluations: int
+) -> Length:
+    """Divide about `steps` into epochs, with as many evaluations as runs of these costs afford."""
     batches = min(max(steps // FEWEST_EPOCHS, 1), batches_per_pass)
+    training, evaluation = sum(steps * c.step for c in costs), sum(c.evaluation for c in costs)
+    affordable = int(EVALUATION_SHARE * training / evaluation)
+    evaluations = min(max(affordable, fewest_evaluations), MOST_EVALUATIONS)
     return {
         "train.batches_per_epoch": batches,
         "train.eval_period": math.ceil(steps // batches / evaluations),
@@ -76,6 +75,23 @@ def schedule(costs: Sequence[RunCost], seconds: float, batches_per_pass: int) ->
     }
 
 
-class TooLittleTime(Exception):
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds / USED_SHARE  # that would do
+def seconds_for(costs: Sequence[RunCost], length: Length, jobs: int, done: int = 0) -> float:
+    """Predict how long runs take side by side, the slowest first, if they have `done` epochs."""
+    epochs = length["optim.max_epoch"] - done
+    steps = epochs * length["train.batches_per_epoch"]
+    evaluations = 1 + epochs / length.get("train.eval_period", 1)
+    durations = (
+        cost.start + steps * cost.step + evaluations * cost.evaluation + epochs * EPOCH_SECONDS
+        for cost in costs
+    )
+    busy = [0.0] * jobs
+    for duration in sorted(durations, reverse=True):
+        busy[busy.index(min(busy))] += duration
+    return max(busy)
+
+
+def largest_fitting(least: int, most: int, fits: Callable[[int], bool]) -> int:
+    """Return about the largest number in a range that fits, or 0 if none does."""
+    while most > least and not fits(most):
+        most = max(most * 99 // 100, least)
+    return most if most >= least and fits(most) else 0

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-SHORT = "-short"  # ends the name of a long-range model whose range is cut
+from graphgps_ext.results.comparisons import SHORT
+
+BASELINES, CHALLENGERS = ("none", "local"), ("long",)  # by their range
 
 
 class Contender(NamedTuple):

@@ -14,10 +14,10 @@ from graphgps_ext.comparison.contenders import CONTENDERS, contender
 from graphgps_ext.comparison.inference import data_settings
 from graphgps_ext.comparison.request import Request
 from graphgps_ext.errors import InputError
+from graphgps_ext.machine.memory import usable_memory
 from graphgps_ext.pipeline import SplitRule, build, count_parameters, load, prepare_run, resolve
 from graphgps_ext.pipeline.model_inputs import with_direction
 from graphgps_ext.pipeline.preparation import with_metric
-from graphgps_ext.runner.plans import repeated
 from graphgps_ext.runner.pretrained_runs import split_for
 
 LAYERS, PARAMETERS, PARAMETERS_PER_COLUMN = 4, 20_000, 64
@@ -26,9 +26,8 @@ MOST_NODES_AND_EDGES = 20_000_000
 NODES_PER_BATCH = 1000
 MOST_ATTENDING = 3000  # nodes that all attend to each other
 MOST_FOR_RWSE = 1000  # nodes of a graph, since its cost grows with their square
-# For each minute on a CPU: the nodes and edges of a graph that is trained on whole, and of a step.
-WHOLE, PER_STEP = 4000, 1200
-GPU_FACTOR = 50
+BYTES_PER_ACTIVATION = 32  # measured for ALS+ and GatedGCN, for each node or edge in one channel
+MEMORY_SHARE = 0.6
 
 COMMON = {
     "dataset.node_encoder": True,
@@ -63,15 +62,16 @@ RWSE = {
 
 
 class Design:
-    """The models for a request. Making one reads the data, and checks all of its splits."""
+    """The models for a request. Making one reads the data, and checks its split."""
 
     def __init__(self, request: Request, cache: str, kept: dict[str, Any] | None = None) -> None:
         settings, parsed = data_settings(request, cache, kept)
         self.request, self.shared = request, settings | COMMON | (kept or {})
+        self.widths: dict[str, int] = {}
         config = resolve(self.shared | request.settings | {"gnn.layer_type": "linear"})
         self.dataset = load(config, parsed=parsed)
         del parsed
-        split, *_ = (split_for(one, self.dataset) for one in repeated(config, request.seeds))
+        self.split = split_for(config, self.dataset)
         graphs = self.dataset.graphs
         self.shared["metric_best"] = with_metric(config, self.dataset).metric_best
         self.sizes = torch.tensor([(graph.num_nodes, graph.num_edges) for graph in graphs])
@@ -82,16 +82,17 @@ class Design:
             )
         self.largest, self.has_edge_features = int(self.sizes[:, 0].max()), "edge_attr" in graphs[0]
         self.parts: dict[str, Any] = {}
-        self.is_cut = False
+        self.runs_in_memory = math.inf
         if len(graphs) > 1:
             self.choose_batches(len(graphs))
         else:
             self.choose_parts(
                 size * (2 if with_direction(config, graphs).dataset.to_undirected else 1)
             )
+        self.shared |= kept or {}
 
         config = resolve(self.unsized("alsplus") | {"gnn.dim_inner": 2 * NARROWEST})
-        self.first = prepare_run(config, self.dataset, split)
+        self.first = prepare_run(config, self.dataset, self.split)
         share = self.first.config.share
         self.share = {f"share.{key}": value for key, value in share.items()}
         columns = share.dim_in + share.dim_out
@@ -106,17 +107,27 @@ class Design:
     def choose_batches(self, graphs: int) -> None:
         by_nodes = round(NODES_PER_BATCH * graphs / int(self.sizes[:, 0].sum()))
         self.shared["train.batch_size"] = max(min(by_nodes, 64, graphs // 8), 4)
+        if self.dataset.task.level == "graph":
+            nodes = int(self.sizes[:, 0].median())
+            self.shared |= {"model.graph_pooling": "mean_and_sum", "model.typical_nodes": nodes}
 
     def choose_parts(self, size: int) -> None:
-        """Cut a single graph into parts, if the time would allow only a few steps on the whole."""
+        """Choose the parts in which gps attends, and in which all train if memory is short."""
         self.shared |= {"gnn.dropout": 0.1, "optim.base_lr": 0.01}
-        if self.shared["dataset.task"] == "link_pred":
-            return
-        minutes = max(self.request.minutes, 1) * (GPU_FACTOR if self.request.has_gpu else 1)
-        self.is_cut = size > WHOLE * minutes
-        steps = max(size / (PER_STEP * minutes), 2 * self.largest / MOST_ATTENDING)
-        count = min(2 * math.ceil(steps), self.largest)
-        self.parts = {"train.sampler": "cluster", "train.train_parts": count, "train.batch_size": 2}
+        layers = int(self.request.settings.get("gnn.layers_mp", LAYERS))
+        width = math.sqrt((self.request.parameters or PARAMETERS) / (3 * max(layers, 1)))
+        memory = torch.cuda.mem_get_info()[1] if self.request.has_gpu else usable_memory()
+        needed = BYTES_PER_ACTIVATION * size * max(layers, 1) * width
+        self.runs_in_memory = MEMORY_SHARE * memory / needed
+        if self.shared["dataset.task"] != "link_pred":
+            steps = max(1 / self.runs_in_memory, 2 * self.largest / MOST_ATTENDING)
+            count = min(2 * math.ceil(steps), self.largest)
+            self.parts = {"train.sampler": "cluster", "train.train_parts": count}
+            self.parts["train.batch_size"] = 2
+
+    @property
+    def is_cut(self) -> bool:
+        return bool(self.parts) and self.runs_in_memory < 1
 
     @property
     def models(self) -> list[str]:
@@ -161,16 +172,17 @@ class Design:
             config = resolve(settings | dict.fromkeys(keys, width)) | self.share
             return count_parameters(build(config))
 
-        width = nearest_width(count, self.parameters, step)
-        return settings | dict.fromkeys(keys, width)
+        if name not in self.widths:
+            self.widths[name] = nearest_width(count, self.parameters, step)
+        return settings | dict.fromkeys(keys, self.widths[name])
 
     def description(self) -> list[str]:
         return self.first.notes + self.caveats()
 
     def caveats(self) -> list[str]:
         applying = {
-            "Training sees parts of the graph, without the edges between them. More --minutes make "
-            "the parts larger.": self.is_cut,
+            "The graph does not fit in memory, so training sees parts of it, without the edges "
+            "between them.": self.is_cut,
             "gps attends within parts of the graph, in testing too.": self.parts
             and self.largest > MOST_ATTENDING,
             f"gps is left out, since the graph has over {MOST_ATTENDING:,} nodes.": "gps"

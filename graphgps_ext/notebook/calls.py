@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from graphgps_ext.machine.files import replace_file
 from graphgps_ext.machine.signals import passing_signals_on
 from graphgps_ext.notebook.outcomes import Comparison, TrainedRun
 from graphgps_ext.pipeline import load, resolve
+from graphgps_ext.results.comparisons import MEAN_POOLING
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.results.stored_runs import stored_config
 from graphgps_ext.runner.commands import train_plans
@@ -32,7 +33,6 @@ OPTIONS = {field.name for field in fields(comparison.Request)} - {
     "settings",
     "given",
 }
-UNHURRIED = 1000  # minutes, in which only a graph of millions of edges is cut into parts
 
 
 def train_one(
@@ -51,8 +51,8 @@ def train_one(
     # The pretrained network replaces the design's, and only when the run is configured.
     later = {key: own.pop(key) for key in list(own) if key.startswith("pretrained.")}
     if name is not None and stored_config(RunFolder(out / name)).get("dataset.version") == 1:
-        own.setdefault("dataset.version", 1)
-    request = as_request(data, own, out, {"minutes": UNHURRIED} | options)
+        own = {"dataset.version": 1} | MEAN_POOLING | own
+    request = as_request(data, own, out, options)
     if config is None:
         design = Design(request, str(out / "cache"))
         settings, dataset = design.settings(model), design.dataset
@@ -81,7 +81,8 @@ def compare_all(
     if out is None:
         settings, parsed = data_settings(request)
         content = load(resolve(settings | request.settings), parsed=parsed).fingerprint
-        out = Path("results", f"{Path(request.data).stem}-compare-{digest(request, content)}")
+        terms = digest(replace(request, minutes=1), content)  # More minutes go on in that folder.
+        out = Path("results", f"{Path(request.data).stem}-compare-{terms}")
     with passing_signals_on():
         return Comparison(comparison.compare(request, Path(out), jobs))
 

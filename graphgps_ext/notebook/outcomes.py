@@ -15,18 +15,20 @@ from graphgps_ext.graphgym.budget import WIDTH_KEYS
 from graphgps_ext.notebook.run_model import RunModel
 from graphgps_ext.pipeline.migration import checkpoint_config
 from graphgps_ext.pipeline.restoring import Wanted, restore
+from graphgps_ext.report.tables import render
 from graphgps_ext.results.checkpoints import best_checkpoint
-from graphgps_ext.results.comparisons import chosen_run
-from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.results.stored_runs import stored_config
+from graphgps_ext.runner.prediction.final_model import FinalModel, final_model
 from graphgps_ext.runner.prediction.predict import predictions
 
 if TYPE_CHECKING:
-    from graphgps_ext.comparison.command import ComparisonResult
+    from graphgps_ext.comparison.conclusion import Conclusion
 
 
 class TrainedRun:
     """A finished run, at its best validation epoch.
+
+    For a comparison, `predict` uses its final model, and all else is of that model's best run.
 
     Attributes:
         path: Its folder.
@@ -35,8 +37,9 @@ class TrainedRun:
     """
 
     def __init__(self, path: Path) -> None:
-        self.path = chosen_run(path.expanduser()).absolute()
-        self._folder = RunFolder(self.path)
+        self._final = final_model(path.expanduser().absolute())
+        self._folder = self._final.runs[0]
+        self.path = self._folder.path
         self._checkpoint = best_checkpoint(self._folder)
         self.metric: str = self._folder.facts["metric_best"]
         self.score: float = self._folder.best("test")[self.metric]
@@ -87,9 +90,8 @@ class TrainedRun:
         elif graphs is not None:
             smiles = self.settings["dataset.columns.smiles"]
             what = given_text(graphs, Path(), smiles) or checked_graphs(graphs)
-        parts = predictions(
-            self._folder, self._checkpoint, what, (), embeddings, nodes and Path(nodes)
-        )
+        model = FinalModel([self._folder]) if embeddings else self._final
+        parts = predictions(model, what, (), embeddings, nodes and Path(nodes))
         return pd.concat(parts, ignore_index=True)
 
     def __repr__(self) -> str:
@@ -103,19 +105,19 @@ class Comparison:
         path: Its folder.
         table: A row for each model, with the columns of comparison.csv.
         verdict, helped: The sentence on long range, and whether it says that it helped.
-        runs: For each model, its `TrainedRun` of each seed.
-        best: The run that is best on validation.
+        runs: For each model, its `TrainedRun` of each seed, or of its best heat if it was dropped.
+        best: The run that is best on validation. Its `predict` uses the final model.
     """
 
-    def __init__(self, outcome: ComparisonResult) -> None:
-        folder, self._standings, self.verdict = outcome
-        self.path, self.helped = folder.path, self._standings.helped
-        self.table = pd.DataFrame(self._standings.rows()).set_index("model")
+    def __init__(self, conclusion: Conclusion) -> None:
+        self.path, self._cells = conclusion.runs.folder.path, conclusion.cells
+        self.verdict, self.helped = conclusion.sentence, conclusion.verdict.helped
+        self.table = pd.DataFrame(conclusion.table).set_index("model")
         self.best = TrainedRun(self.path)
         self.runs = {
             name: [TrainedRun(run.folder.path) for run in model.finished]
-            for name, model in self._standings.models.items()
+            for name, model in conclusion.standings.models.items()
         }
 
     def __repr__(self) -> str:
-        return f"{self._standings.table()}\n\n{self.verdict}"
+        return f"{render(self._cells, 'terminal')}\n\n{self.verdict}"

@@ -100,6 +100,7 @@ def components(config: Config) -> list[tuple[dict[str, Any], dict[str, Any]]]:
         (register.node_encoder_dict, encoders.NODE_ENCODERS),
         (register.edge_encoder_dict, encoders.EDGE_ENCODERS),
         (register.head_dict, heads.HEADS),
+        (register.pooling_dict, {"mean_and_sum": heads.mean_and_sum}),
         (register.loss_dict, {"graphgps_ext": partial(losses.protocol_loss, config)}),
         (register.optimizer_dict, optimization.OPTIMIZERS),
         (register.scheduler_dict, optimization.SCHEDULERS),

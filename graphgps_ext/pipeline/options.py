@@ -80,6 +80,7 @@ OURS: dict[str, Any] = {
         "deterministic": False,
         "batches_per_epoch": 0,
     },
+    "model": {"typical_nodes": 1},
     "optim": {"beta2": 0.999, "fused": False},
     "gnn": {
         "virtual_node": False,

@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Union
 
+import numpy as np
+import torch
 from torch import Tensor
 from torch.nn import Module
 
@@ -45,6 +47,18 @@ class Selection(NamedTuple):
     graphs: Any  # as they were read, with the user's names
     data: ModelInputs
     chosen: Tensor | None  # a mask of the nodes or pairs of a single graph, or else of the graphs
+
+    @property
+    def numbers(self) -> Tensor:
+        """The numbers of the graphs that a model must be called on."""
+        every = torch.arange(len(self.data.graphs))
+        return every if self.chosen is None or len(every) == 1 else every[self.chosen]
+
+    @property
+    def rows(self) -> Any:
+        """An index that takes the chosen rows from the outputs for those graphs."""
+        is_whole = self.chosen is None or len(self.data.graphs) > 1
+        return slice(None) if is_whole else np.asarray(self.chosen)
 
 
 def restore(checkpoint: dict[str, Any], overrides: Sequence[str] = ()) -> TrainedModel:

@@ -1,5 +1,7 @@
 """All that is drawn. Only this module needs Matplotlib."""
 
+from __future__ import annotations
+
 import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,6 +12,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from sklearn.metrics import confusion_matrix
 
 from graphgps_ext.errors import InputError
 from graphgps_ext.machine.files import replace_file
@@ -18,6 +21,7 @@ from graphgps_ext.report.reading import Experiment
 
 FORMATS = (".png", ".pdf", ".svg")
 PANEL = 5.2, 3.4  # inches
+MOST_POINTS, MOST_NAMED_CLASSES = 5000, 15
 DASHES = "-", "--", ":", "-."
 
 
@@ -30,9 +34,12 @@ def check_target(path: Path, overwrite: bool) -> None:
 
 def save(figure: Figure, path: Path, overwrite: bool) -> None:
     check_target(path, overwrite)
-    content = io.BytesIO()
-    figure.savefig(content, format=path.suffix[1:].lower(), dpi=110)
-    replace_file(path, content.getvalue())
+    replace_file(path, as_bytes(figure, path.suffix[1:].lower()))
+
+
+def as_bytes(figure: Figure, kind: str = "png") -> bytes:
+    figure.savefig(content := io.BytesIO(), format=kind, dpi=110)
+    return content.getvalue()
 
 
 def panels(rows: int, columns: int) -> tuple[Figure, np.ndarray]:
@@ -82,6 +89,45 @@ def draw_standings(models: Sequence[Experiment]) -> Figure:
     scores.xaxis.set_major_locator(MaxNLocator(6))
     curves.set(xlabel="epoch", ylabel=f"validation {metric}")
     add_legend(curves, [model.name for model in models])
+    return figure
+
+
+def draw_predicted(
+    values: np.ndarray, labels: np.ndarray, task_type: str, names: Sequence[str] | None
+) -> Figure:
+    """Draw amounts against their labels, or how often each class is predicted for each true one.
+
+    Several flags become the probabilities that rows with and without a flag were given.
+    """
+    names = [name[:30] for name in names or map(str, range(values.shape[1]))]
+    columns = min(values.shape[1], 2) if task_type == "regression" else 1
+    figure, (row,) = panels(1, columns)
+    axes = row[0]
+    if task_type == "classification":
+        counts = confusion_matrix(labels, values.argmax(1))
+        figure.colorbar(axes.imshow(counts, cmap="Blues"), label="test rows")
+        axes.set(xlabel="predicted class", ylabel="true class")
+        axes.grid(False)
+        if len(present := np.union1d(labels, values.argmax(1))) <= MOST_NAMED_CLASSES:
+            ticks = range(len(present)), [names[number] for number in present]
+            axes.set_xticks(*ticks, parse_math=False, rotation=45, ha="right")
+            axes.set_yticks(*ticks, parse_math=False)
+    elif task_type == "regression":
+        every = max(len(values) // MOST_POINTS, 1)
+        for axes, name, true, predicted in zip(row, names, labels[::every].T, values[::every].T):
+            axes.scatter(true, predicted, s=8, alpha=0.5, linewidths=0)
+            axes.axline([np.mean(predicted)] * 2, slope=1, color="grey", linewidth=0.8)
+            axes.set(xlabel="true", ylabel="predicted")
+            axes.set_title(name, loc="left", parse_math=False)
+            axes.xaxis.set_major_locator(MaxNLocator(6))
+    else:
+        for flag in 0, 1:
+            axes.hist(
+                values[labels == flag], 20, (0, 1), alpha=0.6, log=True, label=f"true: {flag}"
+            )
+        axes.set(xlabel="predicted probability, over all labels", ylabel="test labels")
+        axes.xaxis.set_major_locator(MaxNLocator(6))
+        axes.legend(frameon=False)
     return figure
 
 

@@ -18,12 +18,12 @@ from graphgps_ext.graphgym.registry import LAYERS
 from graphgps_ext.hosts.launch import BuiltModel, with_built_model
 from graphgps_ext.pipeline import lent, torch_threads
 from graphgps_ext.pipeline.labels import label_level
-from graphgps_ext.pipeline.restoring import select
+from graphgps_ext.pipeline.restoring import Selection, TrainedModel, select
 from graphgps_ext.report.influence import FLOOR, Reach, mean_influence
 from graphgps_ext.results.checkpoints import best_checkpoint
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.runner.own_data import own_split
-from graphgps_ext.runner.prediction.predict import restore_on_device
+from graphgps_ext.runner.prediction.outputs import restore_on_device
 
 # A stored config has these, and a host does not take them back.
 NOT_SETTINGS = "host", "run_dir", "run_id", "params", "share.", "run_multiple_splits"
@@ -33,14 +33,18 @@ def measure_reach(run: Path, nodes: int, overrides: Sequence[str] = ()) -> Reach
     """Average the influence on `nodes` random test nodes of a finished run of our pipeline."""
     if not (folder := RunFolder(run)).is_ours and folder.started:
         raise InputError(f"{run} is a host's run. Name its checkout with --host PATH/main.py.")
-    model, config, _ = trained = restore_on_device(best_checkpoint(folder), [*exact(), *overrides])
-    with torch_threads(config):
-        _, (graphs, _), mask = select(trained, "test", partial(own_split, folder))
-        assert mask is not None
-        if label_level(config) == "link" and len(graphs) == 1:
-            mask = index_to_mask(graphs[0].edge_label_index[0, mask])
-        with lent(config):
-            return mean_influence(model, config, graphs, mask, nodes)
+    trained = restore_on_device(best_checkpoint(folder), [*exact(), *overrides])
+    with torch_threads(trained.config):
+        return reach_of(trained, select(trained, "test", partial(own_split, folder)), nodes)
+
+
+def reach_of(trained: TrainedModel, selection: Selection, nodes: int) -> Reach:
+    (model, config, _), (_, (graphs, _), mask) = trained, selection
+    assert mask is not None
+    if label_level(config) == "link" and len(graphs) == 1:
+        mask = index_to_mask(graphs[0].edge_label_index[0, mask])
+    with lent(config):
+        return mean_influence(model, config, graphs, mask, nodes)
 
 
 def measure_in_host(

@@ -1,7 +1,9 @@
 """`compare` from start to end."""
 
+import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import networkx as nx
@@ -27,7 +29,7 @@ def test_from_a_table_to_predictions_and_on_to_the_other_commands(capsys):
     command(f"compare m.csv --label active {QUICK}")
     said, table = capsys.readouterr().out, pd.read_csv("out/comparison.csv", index_col="model")
     assert "Split: scaffold" in said and "its atoms and bonds: solubility" in said
-    assert list(table.index[:7]) == list(CONTENDERS) and set(table["runs"]) == {2}
+    assert list(table.index[:7]) == list(CONTENDERS) and set(table["runs"][:8]) == {2}
     assert table["test"]["gcn"] == pytest.approx(rows("out/gcn/agg/test/best.json")[0]["auc"])
     assert rows("out/comparison.json")[0]["verdict"] in said and Path("out/comparison.png").exists()
 
@@ -140,12 +142,32 @@ def test_a_failed_write_ends_it_and_the_same_command_goes_on(capsys, monkeypatch
     assert {rows(path)[0]["threads"] for path in Path("out").glob("*/*/attempts.json")} == {1}
 
     # The split is the data's own, so the test is the plain paired one.
-    assert "All seeds share one split" in capsys.readouterr().out
+    assert "Other test rows could move the gap" in capsys.readouterr().out
     scores = [
         [graphgps_ext.load(f"out/{model}/{seed}").score for seed in (0, 1)]
-        for model in ("gps", table["p"].isna().idxmax())
+        for model in ("gps", table["p"][:7].isna().idxmax())
     ]
     assert table["p"]["gps"] == pytest.approx(ttest_rel(*scores).pvalue)
+
+
+@pytest.mark.slow
+def test_by_default_it_times_itself_and_more_minutes_go_on_from_there(capsys):
+    torch.save(marked_trees(120, 30, 50), "trees.pt")
+    words, clock = "compare trees.pt --jobs 1 --out out --set gnn.layers_mp 1", time.monotonic()
+    command(f"{words} --minutes 0.7")
+    assert time.monotonic() - clock < 2 * 42  # benchmarks/verdicts.py measures how closely.
+    (first,), said = rows("out/comparison.json"), capsys.readouterr().out
+    assert len(first["finalists"]) == 3 and re.search(r"with --minutes \d+ goes on", said)
+    table = pd.read_csv("out/comparison.csv", index_col="model")
+    assert table.steps[first["finalists"]].nunique() == 1 and table.runs["mlp"] == 1
+
+    command(f"{words} --minutes 0.7")
+    assert "[1/" not in capsys.readouterr().out
+    command(f"{words} --minutes 1.1")
+    (second,) = rows("out/comparison.json")
+    assert second["heats"] == first["heats"]
+    assert second["length"]["optim.max_epoch"] > first["length"]["optim.max_epoch"]
+    assert len(rows(f"out/{second['finalists'][1]}/0/attempts.json")) > 1
 
 
 def test_it_replaces_no_file_of_the_users():

@@ -124,10 +124,12 @@ def test_another_split_column_is_other_data():
     assert len(digests) == 2
 
 
-def test_a_large_graph_is_trained_on_in_parts_and_more_time_makes_it_whole():
+def test_a_large_graph_is_trained_whole_unless_memory_is_short(monkeypatch):
     write_tables(people(3200), "tables")
-    short, long = (Design(Request("tables", minutes=minutes), "cache") for minutes in (1, 10))
-    assert short.settings("gcn")["train.sampler"] == "cluster" and short.batches_per_pass > 1
-    assert "train.sampler" not in long.settings("gcn")
-    assert long.settings("gps")["val.sampler"] == "cluster"
-    assert all(any("gps attends" in line for line in d.description()) for d in (short, long))
+    whole = Design(Request("tables", minutes=0.1), "cache")
+    monkeypatch.setattr("graphgps_ext.comparison.design.usable_memory", lambda: 50_000_000)
+    cut = Design(Request("tables", minutes=100), "cache")
+    assert cut.settings("gcn")["train.sampler"] == "cluster" and cut.batches_per_pass > 1
+    assert "train.sampler" not in whole.settings("gcn") and whole.runs_in_memory > 1
+    assert whole.settings("gps")["val.sampler"] == "cluster"
+    assert all(any("gps attends" in line for line in d.description()) for d in (whole, cut))

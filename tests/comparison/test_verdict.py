@@ -1,25 +1,41 @@
-"""The test, the sentence, and the division of time."""
+"""The test, the sentence, the heats, and the division of time."""
+
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.stats import binomtest, ttest_1samp
 
-from graphgps_ext.comparison.budget import EPOCH_SECONDS, RunCost, TooLittleTime, schedule
+from graphgps_ext.comparison.budget import RunCost, largest_fitting, length_for, seconds_for
+from graphgps_ext.comparison.contenders import BASELINES, CHALLENGERS
+from graphgps_ext.comparison.heats import Entry, Heats
 from graphgps_ext.comparison.standings import Standings
+from graphgps_ext.comparison.verdict import Verdict
 from graphgps_ext.report.reading import Experiment, FinishedRun
 from graphgps_ext.report.statistics import resampled_t_test
 
 NOISE = np.random.default_rng(0).normal(0, 0.001, (8, 5))
+HELPS = {"gcn": 0.7, "als": 0.9, "als_short": 0.7}
 
 
-def standings(metric="auc", val=None, **scores):
+def experiment(name, metric, vals, tests, late_gain=0.0):
+    """Runs whose validation score was worse by `late_gain` at half of their training."""
+    sign, runs = -1 if metric == "mae" else 1, []
+    for seed, (val, test) in enumerate(zip(vals, tests)):
+        curve = [(0, val - sign, 3), (5, val - sign * late_gain, 1 + late_gain), (10, val, 1)]
+        rows = [{"epoch": epoch, metric: score, "loss": loss} for epoch, score, loss in curve]
+        folder = SimpleNamespace(rows=lambda _, rows=rows: rows)
+        runs.append(FinishedRun(folder, seed, 0, val, test, 0, 1, 1, 1))
+    return Experiment(name.replace("_", "-"), "", "", metric, metric == "mae", runs, [])
+
+
+def verdict(metric="auc", val=None, late=None, steps=200, luck=0, is_cut=False, **scores):
     models = []
     for (name, score), noise in zip(scores.items(), NOISE):
-        tests = score + noise
-        vals = np.full(5, val[name]) if val else tests
-        runs = [FinishedRun(None, n, 0, vals[n], tests[n], 0, 1, 1, 1) for n in range(5)]
-        models.append(Experiment(name.replace("_", "-"), "", "", metric, metric == "mae", runs, []))
-    return Standings(models, range(5), 1 / 3)
+        vals = np.full(5, val[name]) if val else score + noise
+        models.append(experiment(name, metric, vals, score + noise, (late or {}).get(name, 0)))
+    standings, constant = Standings(models, range(5), 1 / 3), 7 if metric == "mae" else 0.5
+    return Verdict(standings, steps, constant, "Give --minutes 20.", {"gcn": luck}, is_cut)
 
 
 def test_without_shared_data_it_is_the_paired_t_test():
@@ -36,39 +52,70 @@ def test_equal_differences_get_the_p_of_a_sign_test(runs):
 
 
 @pytest.mark.parametrize(
-    ("scores", "start"),
+    ("case", "start"),
     [
-        ({"mlp": 0.5, "gcn": 0.7, "als": 0.9, "als_short": 0.7}, "Long range helped"),
+        (HELPS | {"mlp": 0.5}, "Long range helped"),
         ({"metric": "mae", "gcn": 7, "als": 1, "als_short": 6}, "Long range helped"),
-        ({"gcn": 0.7, "als": 0.9, "als_short": 0.9}, "als won, but not clearly by its range"),
+        (HELPS | {"als_short": 0.9}, "als won, but not clearly by its range"),
         ({"gcn": 0.7, "als": 0.9}, "It is open"),
         ({"mlp": 0.99, "gcn": 0.7, "als": 0.9}, "Long range did not help"),
         ({"gcn": 0.7, "als": 0.704}, "No clear gain"),
         ({"gcn": 0.7, "als": np.array([0.9, 0.6, 0.9, 0.6, 0.9])}, "No clear gain"),
+        (HELPS | {"luck": 0.11}, "No clear gain"),
         (
             {"gcn": 0.7, "als": 0.6, "gps": 0.9, "val": {"gcn": 0.7, "als": 0.9, "gps": 0.6}},
             "Long range did not help",
         ),
+        (HELPS | {"late": {"als": 0.1, "gcn": 0.05}}, "Long range helped"),
+        (HELPS | {"late": {"gcn": 0.25}}, "No verdict yet, since gcn is still improving"),
+        (HELPS | {"als": 0.6, "late": {"als": 0.02}}, "No verdict yet, since als is still"),
+        (HELPS | {"als": 0.6, "late": {"gcn": 0.02}}, "No verdict yet, since gcn is still"),
+        (HELPS | {"als": 0.5}, "No verdict yet, since als has not passed the constant"),
+        (HELPS | {"als": 0.6, "steps": 30}, "No verdict yet, since so few steps"),
+        (HELPS | {"als": 0.6, "is_cut": True}, "No verdict, since als saw only parts"),
+        (HELPS | {"is_cut": True}, "Long range helped"),
     ],
 )
-def test_the_sentence(scores, start):
-    result = standings(**scores)
-    assert result.verdict(100).startswith(start) and result.helped == (start == "Long range helped")
+def test_the_sentence(case, start):
+    result = verdict(**case)
+    assert result.sentence.startswith(start) and result.helped == (start == "Long range helped")
+    assert ("--minutes 20" in result.sentence) == start.startswith("No verdict yet")
+
+
+def test_an_answer_that_stands_still_names_what_has_not_finished_learning():
+    reasons = " ".join(verdict("mae", late={"als": 0.3}, gcn=7, als=1, als_short=6).reasons)
+    assert "als is still improving" in reasons and "gcn has not passed the constant" in reasons
+    assert "--minutes 20" in reasons
+
+
+def test_heats_go_by_validation_and_by_the_latest_round():
+    vals = {
+        Entry(1, "gcn", 0.003): 2.0,
+        Entry(1, "gcn", 0.01): 1.0,
+        Entry(1, "mlp", 0.01): 1.3,
+        Entry(1, "als", 0.01): 0.5,
+        Entry(1, "gps", 0.01): 0.55,
+        Entry(2, "gps", 0.02): 0.6,
+    }
+    heats = Heats({e: experiment(e.model, "mae", [val], [-val]) for e, val in vals.items()})
+    assert heats.survivors(BASELINES) == [Entry(1, "gcn", 0.01)]
+    assert heats.ranking(CHALLENGERS) == [Entry(2, "gps", 0.02), Entry(1, "als", 0.01)]
 
 
 @pytest.mark.parametrize("batches", [1, 7, 500])
 @pytest.mark.parametrize("seconds", [50, 150])
-def test_a_schedule_fills_most_of_its_time(batches, seconds):
+def test_the_longest_length_fills_most_of_its_time(batches, seconds):
     costs = [RunCost(0.3, 0.02 * k, 0.1) for k in range(1, 9)]
-    plan = schedule(costs, seconds, batches)
-    epochs = plan["optim.max_epoch"]
-    evaluations = 1 + -(-epochs // plan["train.eval_period"])
-    steps = epochs * plan["train.batches_per_epoch"]
-    spent = sum(
-        c.start + steps * c.step + evaluations * c.evaluation + epochs * EPOCH_SECONDS
-        for c in costs
+
+    def fits(steps, limit=seconds):
+        return seconds_for(costs, length_for(steps, costs, batches, 6), 2) < limit
+
+    length = length_for(largest_fitting(20, 10**6, fits), costs, batches, 6)
+    epochs = length["optim.max_epoch"]
+    steps, evaluations = (
+        epochs * length["train.batches_per_epoch"],
+        epochs // length["train.eval_period"],
     )
-    assert 0.7 * seconds < spent < seconds
-    with pytest.raises(TooLittleTime) as lack:
-        schedule(costs, 5, batches)
-    assert schedule(costs, lack.value.seconds, batches)["optim.max_epoch"] >= 20
+    spent = sum(c.start + steps * c.step + (1 + evaluations) * c.evaluation for c in costs) / 2
+    assert 0.75 * seconds < spent < seconds
+    assert largest_fitting(20, 10**6, lambda steps: fits(steps, 5)) == 0

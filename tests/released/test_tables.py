@@ -101,7 +101,8 @@ def test_a_comparison_predicts_and_goes_on():
     shutil.rmtree("comparison/gcn/1")
     sizes = "--seeds 2 --jobs 1 --parameters 300 --set optim.max_epoch 2 gnn.layers_mp 1"
     command(f"compare data/numbers --task link --out comparison {sizes}")
-    assert list(pd.read_csv("comparison/comparison.csv").test) == pytest.approx(list(before.test))
+    after = pd.read_csv("comparison/comparison.csv", index_col="model")
+    assert list(after.test[before.model]) == pytest.approx(list(before.test))
 
 
 @pytest.mark.parametrize("release", ["b20fed9"])

@@ -1,5 +1,7 @@
 """Prediction heads. Like GraphGym's, they return outputs and labels."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import torch
@@ -9,6 +11,7 @@ from torch_geometric.data import Data
 from torch_geometric.graphgym import register
 from torch_geometric.graphgym.models.head import GNNNodeHead
 from torch_geometric.graphgym.models.layer import MLP, new_layer_config
+from torch_geometric.nn import global_add_pool, global_mean_pool
 
 from graphgps_ext.graphgym.global_config import cfg
 from graphgps_ext.nn.dropout import Dropout
@@ -72,3 +75,10 @@ def rows_of_split(_: Any, batch: Any) -> Any:
 
 
 HEADS = {"inductive_node": GNNNodeHead, "mlp_graph": GraphHead, "inductive_edge": LinkHead}
+
+
+def mean_and_sum(x: Tensor, batch: Tensor | None, size: int | None = None) -> Tensor:
+    """Pool half of the channels by their mean and half by their sum, for labels that add up."""
+    averaged, summed = x.chunk(2, dim=1)
+    total = global_add_pool(summed, batch, size) / cfg.model.typical_nodes
+    return torch.cat([global_mean_pool(averaged, batch, size), total], dim=1)

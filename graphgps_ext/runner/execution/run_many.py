@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import takewhile
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from graphgps_ext.runner.plans import RunPlan, by_experiment, claim_of
@@ -30,16 +29,13 @@ class Executor(Protocol):
         """Carry out or resume each plan, and yield the results as they come."""
 
 
-def run_many(
-    plans: Sequence[RunPlan], executor: Executor, may_start: Callable[[RunPlan], bool] = bool
-) -> list[RunResult]:
+def run_many(plans: Sequence[RunPlan], executor: Executor) -> list[RunResult]:
     """Make those of the planned runs that have not finished, and return their results.
 
-    Nothing starts unless all the plans agree with the results that are stored already. The first
-    plan for which `may_start` is false, when its turn comes, is left out with all after it.
+    Nothing starts unless all the plans agree with the results that are stored already.
     """
     remaining, results = unfinished(plans), list[RunResult]()
-    for result in executor.run(takewhile(may_start, remaining)):
+    for result in executor.run(remaining):
         results.append(result)
         if executor.is_silent:
             print(f"[{len(results)}/{len(remaining)}] {result}", flush=True)

@@ -1,34 +1,34 @@
-"""Predictions from a finished run."""
+"""Predictions from a finished run or comparison."""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
-import torch
 from torch import Tensor
-from torch.nn import Module
-from torch_geometric.data import Batch, Data
 
-from graphgps_ext.common.config import Config
 from graphgps_ext.datasets.user_files import UserGraphs
 from graphgps_ext.errors import InputError, check_choice
 from graphgps_ext.pipeline import Task, lent, torch_threads
-from graphgps_ext.pipeline.model_inputs import ModelInputs
 from graphgps_ext.pipeline.networks.heads import Embedder
-from graphgps_ext.pipeline.restoring import TrainedModel, Wanted, restore, select
-from graphgps_ext.results.checkpoints import State, best_checkpoint
-from graphgps_ext.results.comparisons import chosen_run
+from graphgps_ext.pipeline.restoring import Selection, TrainedModel, Wanted, encode, select
+from graphgps_ext.results.checkpoints import best_checkpoint
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.runner.own_data import own_split
+from graphgps_ext.runner.prediction.final_model import FinalModel, final_model
+from graphgps_ext.runner.prediction.forest import Forest
+from graphgps_ext.runner.prediction.outputs import (
+    Outputs,
+    averaged,
+    forest_outputs,
+    network_outputs,
+    restore_on_device,
+)
 from graphgps_ext.runner.prediction.table import prediction_rows, write_table
-from graphgps_ext.runner.training.backend_choice import own_choice
-from graphgps_ext.runner.training.batches import Loader
 
 
 def predict(
@@ -46,74 +46,68 @@ def predict(
     `what` is a split of the run's own data, "all" of it, or the path of new graphs. `run` may be a
     comparison, and `embeddings` is "node" or "graph".
     """
-    run = chosen_run(run)
-    checkpoint = best_checkpoint(folder := RunFolder(run))
+    model = final_model(run)
+    model = FinalModel(model.runs[:1]) if embeddings else model  # Each run has a space of its own.
+    best_checkpoint(model.runs[0])  # It explains a folder that is no run.
     name = what if isinstance(what, str) else what.resolve().stem
     out = out or run / "predictions" / f"{name}{f'-{embeddings}-embeddings' * bool(embeddings)}.csv"
     if out.exists() and not overwrite:
         raise InputError(f"{out} exists. Choose another --out, or replace it with --overwrite.")
-    count = write_table(predictions(folder, checkpoint, what, overrides, embeddings, nodes), out)
+    if model.runs[0].path != run:
+        print(f"Using {model}.")
+    count = write_table(predictions(model, what, overrides, embeddings, nodes), out)
     print(f"Wrote {count:,} {'embeddings' if embeddings else 'predictions'} to {out}")
     return out
 
 
 def predictions(
-    run: RunFolder,
-    checkpoint: State,
+    final: FinalModel,
     what: Wanted,
     overrides: Sequence[str] = (),
     embeddings: str | None = None,
     nodes: Path | None = None,
 ) -> Iterator[pd.DataFrame]:
     """Yield the table of predictions or embeddings, a batch at a time."""
-    model, config, schema = trained = restore_on_device(checkpoint, overrides)
+    best = final.runs[0]
+    _, config, schema = trained = restore_on_device(best_checkpoint(best), overrides)
     with torch_threads(config):
-        named, inputs, chosen = select(trained, what, partial(own_split, run), nodes)
-        if getattr(named, "unreadable", None):
+        selection = select(trained, what, partial(own_split, best), nodes)
+        if getattr(named := selection.graphs, "unreadable", None):
             print(named.notes[0], file=sys.stderr)
-        task, is_single = Task.of(config), len(inputs.graphs) == 1
+        task, numbers, rows = Task.of(config), selection.numbers, selection.rows
         if embeddings is not None:
-            check_choice("kind of embeddings", embeddings, ("node", "graph"))
-            if embeddings == "graph" and inputs.parts is not None and inputs.parts.evaluates_parts:
-                raise InputError("The embedding of a whole graph needs val.sampler full_batch.")
-            if is_single and embeddings != task.level:  # The mask is of other things.
-                chosen = None
-            with lent(config):
-                model = Embedder(model, embeddings)
-                task = Task(embeddings, "embedding", "embedding")
+            rows = rows if embeddings == task.level else slice(None)  # The mask is of other things.
+            task = Task(embeddings, "embedding", "embedding")
+            outputs = embedding_outputs(trained, selection, task)
+        elif final.forest is not None:
+            forest = Forest.regrown(final.forest, config.num_threads)
+            outputs = forest_outputs(forest, selection, numbers, task.level)
+        else:
+            outputs = ensemble_outputs(final.runs, selection, numbers, overrides)
         naming = replace(named if isinstance(named, UserGraphs) else UserGraphs([]), schema=schema)
-        numbers = torch.arange(len(inputs.graphs))
-        numbers = numbers if chosen is None or is_single else numbers[chosen]
-        for output in outputs(model, config, inputs, numbers):
-            rows = prediction_rows(*output, naming, task)
-            yield rows[chosen.numpy()] if is_single and chosen is not None else rows
+        for output in outputs:
+            yield prediction_rows(output, naming, task)[rows]
 
 
-def restore_on_device(checkpoint: State, overrides: Sequence[str]) -> TrainedModel:
-    model, config, _ = trained = restore(checkpoint, overrides)
-    own_choice(model, torch.device(config.accelerator, 0))
-    model.to(config.accelerator)
-    return trained
+def ensemble_outputs(
+    runs: Sequence[RunFolder], selection: Selection, numbers: Tensor, overrides: Sequence[str] = ()
+) -> Iterator[Outputs]:
+    """Average the outputs of runs with one split. `selection` is encoded for the first of them."""
+    members = [restore_on_device(best_checkpoint(run), overrides) for run in runs]
+    inputs, streams = {runs[0].path.parent: selection.data}, []
+    size, task = members[0].config.train.batch_size, Task.of(members[0].config)
+    for run, (model, config, schema) in zip(runs, members):
+        if (experiment := run.path.parent) not in inputs:
+            inputs[experiment] = encode(config, schema, selection.graphs)
+        streams.append(network_outputs(model, config, inputs[experiment], numbers, size, task))
+    return averaged(streams)
 
 
-@torch.no_grad()
-def outputs(
-    model: Module, config: Config, inputs: ModelInputs, numbers: Tensor
-) -> Iterator[tuple[Tensor, Batch, Tensor]]:
-    """Yield the output for each batch of these graphs, with the batch and the graphs' numbers."""
-    (graphs, parts), device, size = inputs, config.accelerator, config.train.batch_size
-    if parts is not None and parts.evaluates_parts:  # in the batches that training evaluated
-        every = torch.arange(len(parts.partition))
-        with lent(config, config.seed):
-            outs = [
-                model(parts.join(some.tolist()).to(device))[0].cpu() for some in every.split(size)
-            ]
-        out = torch.cat(outs)[parts.partition.nodes_of(every.tolist()).argsort()]
-        yield out, Batch.from_data_list([Data(num_nodes=len(out))]), numbers
-        return
-    with closing(Loader(graphs, config)) as loader:
-        batches = loader.fetch(numbers.split(size))
-        for some in numbers.split(size):
-            with lent(config, config.seed):
-                out, _ = model((batch := next(batches)).to(device))
-            yield out.cpu(), batch.cpu(), some
+def embedding_outputs(trained: TrainedModel, selection: Selection, task: Task) -> Iterator[Outputs]:
+    (model, config, _), inputs = trained, selection.data
+    check_choice("kind of embeddings", task.level, ("node", "graph"))
+    if task.level == "graph" and inputs.parts is not None and inputs.parts.evaluates_parts:
+        raise InputError("The embedding of a whole graph needs val.sampler full_batch.")
+    with lent(config):
+        model = Embedder(model, task.level)
+    return network_outputs(model, config, inputs, selection.numbers, config.train.batch_size, task)

@@ -9,19 +9,17 @@ from typing import Any
 import pandas as pd
 import torch
 from pandas.api.types import is_numeric_dtype
-from torch import Tensor
-from torch_geometric.data import Batch
 
 from graphgps_ext.datasets.user_files import Schema, UserGraphs
 from graphgps_ext.machine.files import drafting, writing
 from graphgps_ext.pipeline import Task
 from graphgps_ext.results.safe_csv import as_text
+from graphgps_ext.runner.prediction.outputs import Outputs
 
 
-def prediction_rows(
-    out: Tensor, batch: Batch, numbers: Tensor, naming: UserGraphs, task: Task
-) -> pd.DataFrame:
-    """Tabulate a batch's outputs. `numbers` are its graphs, and `naming` has their names."""
+def prediction_rows(outputs: Outputs, naming: UserGraphs, task: Task) -> pd.DataFrame:
+    """Tabulate a batch's outputs. `naming` has the names of the graphs, nodes and labels."""
+    batch, numbers = outputs.batch, outputs.numbers
     nodes = {"node": {"node": torch.arange(batch.num_nodes)}, "graph": {}}.get(task.level)
     if nodes is None:
         nodes = dict(zip(("source", "target"), batch.edge_label_index))
@@ -36,7 +34,7 @@ def prediction_rows(
             columns[name] = [naming.node_ids[graph][node] for graph, node in pairs]
     if naming.smiles is not None:
         columns["smiles"] = named(graphs, naming.smiles)
-    values = pd.DataFrame(outputs(out if out.dim() > 1 else out[:, None], naming.schema, task.type))
+    values = pd.DataFrame(value_columns(outputs, naming.schema, task.type))
     if naming.unreadable:
         if "prediction" in values:  # A gap would turn whole numbers into fractions.
             values["prediction"] = values["prediction"].astype(object)
@@ -44,19 +42,19 @@ def prediction_rows(
     return pd.concat([pd.DataFrame(columns), values], axis=1)
 
 
-def outputs(out: Tensor, schema: Schema, kind: str) -> dict[str, Any]:
-    columns = {}
+def value_columns(outputs: Outputs, schema: Schema, kind: str) -> dict[str, Any]:
+    columns: dict[str, Any] = {}
     prefix, names = "prediction" if kind == "regression" else "probability", schema.labels
     if kind == "embedding":
         prefix, names = kind, None
     elif kind == "classification":
-        out = (out if out.size(1) > 1 else torch.cat([0 * out, out], dim=1)).softmax(1)
         names = schema.classes
-        columns["prediction"] = named(out.argmax(1).tolist(), names)
-    elif kind == "classification_multilabel":
-        out = out.sigmoid()
-    pairs = zip(names or range(out.size(1)), out.T.numpy())
-    return columns | {f"{prefix}_{name}": values for name, values in pairs}
+        columns["prediction"] = named(outputs.values.argmax(1).tolist(), names)
+    for start, table in (prefix, outputs.values), ("std", outputs.spread):
+        if table is not None:
+            pairs = zip(names or range(table.size(1)), table.T.numpy())
+            columns |= {f"{start}_{name}": values for name, values in pairs}
+    return columns
 
 
 def named(numbers: list[int], names: Sequence[str] | None) -> list[Any]:

@@ -1,0 +1,115 @@
+"""The end of a comparison: its verdict and its final model."""
+
+from __future__ import annotations
+
+from graphgps_ext.comparison.held_out import Part, Predicted, luck_of_rows
+from graphgps_ext.comparison.references import Reference
+from graphgps_ext.comparison.runs import ComparisonRuns
+from graphgps_ext.comparison.table import table_cells, table_rows
+from graphgps_ext.comparison.verdict import Verdict
+from graphgps_ext.errors import InputError
+from graphgps_ext.pipeline import RunData
+from graphgps_ext.report.influence import Reach
+from graphgps_ext.report.reach import exact, reach_of
+from graphgps_ext.report.reading import Experiment
+from graphgps_ext.results.checkpoints import best_checkpoint
+from graphgps_ext.results.folders import RunFolder
+from graphgps_ext.runner.prediction.outputs import restore_on_device
+from graphgps_ext.runner.starting import run_data
+
+REACH_NODES = 8
+
+
+class Conclusion:
+    """What the finished runs show. Validation scores choose between the winner and the forest.
+
+    Attributes:
+        table, cells: The rows of comparison.csv, and the same for a reader.
+        final: The final model's predictions for the test rows.
+    """
+
+    def __init__(self, runs: ComparisonRuns, references: dict[str, Reference], remedy: str) -> None:
+        self.runs, self.references = runs, references
+        self.standings = standings = runs.standings()
+        self.data: dict[str, RunData] = {}
+        self.tests: dict[str, Predicted] = {}
+        self.table = table_rows(standings, references, runs.batches)
+        self.cells = table_cells(standings, self.table)
+
+        ours, luck = standings.challenger, {}
+        if runs.design.has_fixed_split:  # Otherwise the seeds' own splits show this luck.
+            luck = {
+                r.name: luck_of_rows(self.tested(ours), self.tested(r)) for r in standings.rivals
+            }
+        steps, is_cut = runs.steps(runs.folder.record["length"]), self.sees_parts(ours)
+        self.verdict = Verdict(standings, steps, references["constant"].val, remedy, luck, is_cut)
+
+        winner, forest = standings.winner, references["forest"]
+        val = Part(self.data_of(winner), "val").predicted_by(self.members(winner)).score
+        self.forest_wins = runs.design.has_fixed_split and standings.sign * (forest.val - val) > 0
+        self.final = forest.test if self.forest_wins else self.tested(winner)
+
+    def members(self, model: Experiment) -> list[RunFolder]:
+        """Return a model's runs that share the best one's split, with that one first."""
+        ranked = sorted(model.finished, key=lambda run: -self.standings.sign * run.val)
+        return [run.folder for run in (ranked if self.runs.design.has_fixed_split else ranked[:1])]
+
+    def data_of(self, model: Experiment) -> RunData:
+        if model.name not in self.data:
+            plan = self.runs.plans(model.name)[int(self.members(model)[0].path.name)]
+            self.data[model.name] = run_data(plan.config, plan.dataset)
+        return self.data[model.name]
+
+    def tested(self, model: Experiment) -> Predicted:
+        if model.name not in self.tests:
+            part = Part(self.data_of(model), "test")
+            self.tests[model.name] = part.predicted_by(self.members(model))
+        return self.tests[model.name]
+
+    def sees_parts(self, model: Experiment) -> bool:
+        return self.data_of(model).inputs().parts is not None
+
+    @property
+    def sentence(self) -> str:
+        """The verdict, and how the best networks stand beside the forest."""
+        winner, number = self.standings.winner, self.standings.number
+        ours, theirs = self.tested(winner).score, self.references["forest"].test.score
+        scores = f"a test {self.standings.metric} of {number(theirs)}"
+        networks = f"{number(ours)} for the final model of {winner.name}"
+        if self.forest_wins:
+            said = f"The random forest wins on validation, and has {scores}, against {networks}."
+        elif self.standings.sign * (theirs - ours) > 0:
+            said = f"The random forest is ahead with {scores}, against {networks}."
+        else:
+            said = f"The random forest is not ahead, with {scores}, against {networks}."
+        return f"{self.verdict.sentence} {said}"
+
+    @property
+    def reasons(self) -> list[str]:
+        standings, record = self.standings, self.runs.folder.record
+        entered = {model for one in record.get("heats", []) for _, model, _ in one["entries"]}
+        entered |= {*record.get("finalists", self.runs.design.models)}
+        failed = [name for name in sorted(entered) if name not in standings.models]
+        untried = [name for name in self.runs.design.models if name not in entered]
+        dropped = [name for name in standings.models if name not in standings.finalists]
+        lists = {
+            "Dropped after the heats, whose best run the table shows": dropped,
+            "Left out for lack of time": untried,
+            "Left out, since a run failed": failed,
+        }
+        listed = [f"{why}: {', '.join(names)}." for why, names in lists.items() if names]
+        return [*listed, *self.verdict.reasons]
+
+    def reaches(self) -> dict[str, Reach]:
+        """Measure the reach of both finalists, but for one that sees only parts of the graph."""
+        found = {}
+        for model in self.standings.baseline, self.standings.challenger:
+            if not self.sees_parts(model):
+                trained = restore_on_device(best_checkpoint(self.members(model)[0]), exact())
+                try:
+                    found[model.name] = reach_of(
+                        trained, self.tested(model).part.selection, REACH_NODES
+                    )
+                except InputError:  # Its output depends on no feature.
+                    continue
+        return found
