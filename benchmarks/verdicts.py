@@ -115,7 +115,7 @@ def main():
     parser.add_argument("--side-by-side", type=int, default=2, help="small cases, of a core each")
     options = parser.parse_args()
     cases = {
-        "power": lambda _: ["PowerFlow/case118", "--set", "dataset.dir", str(options.data)],
+        "power": lambda _: ["PowerFlow/case118"],
         "austin": lambda folder: austin(folder, options.data),
         "distance": lambda _: ["distance"],
         "logp": lambda folder: additive_property(folder, options.tox21),
