@@ -53,8 +53,10 @@ class Verdict:
         if not self.has_learned(ours):
             return [f"{ours.name} has not passed the constant"]
         if not self.beats_both:
-            too_short = ["so few steps show no model's limit"] * (self.steps < FEWEST_TELLING_STEPS)
-            return [f"{name} is still improving" for name in standings.improving] or too_short
+            if names := [*standings.improving]:
+                listed = f"{', '.join(names[:-1])} and {names[-1]} are" if names[1:] else f"{names[0]} is"
+                return [f"{listed} still improving"]
+            return ["so few steps show no model's limit"] * (self.steps < FEWEST_TELLING_STEPS)
         # Twice the steps would give a rival about what its second half gave.
         return [
             f"{rival.name} is still improving, and could catch up"
