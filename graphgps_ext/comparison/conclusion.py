@@ -5,6 +5,7 @@ from __future__ import annotations
 from graphgps_ext.comparison.held_out import Part, Predicted, luck_of_rows
 from graphgps_ext.comparison.references import Reference
 from graphgps_ext.comparison.runs import ComparisonRuns
+from graphgps_ext.comparison.standings import val_mean
 from graphgps_ext.comparison.table import table_cells, table_rows
 from graphgps_ext.comparison.verdict import Verdict
 from graphgps_ext.errors import InputError
@@ -46,7 +47,8 @@ class Conclusion:
 
         winner, forest = standings.winner, references["forest"]
         val = Part(self.data_of(winner), "val").predicted_by(self.members(winner)).score
-        self.forest_wins = runs.design.has_fixed_split and standings.sign * (forest.val - val) > 0
+        leads = (standings.sign * (forest.val - score) > 0 for score in (val, val_mean(winner)))
+        self.forest_wins = runs.design.has_fixed_split and all(leads)
         self.final = forest.test if self.forest_wins else self.tested(winner)
 
     def members(self, model: Experiment) -> list[RunFolder]:
@@ -75,7 +77,7 @@ class Conclusion:
         winner, number = self.standings.winner, self.standings.number
         ours, theirs = self.tested(winner).score, self.references["forest"].test.score
         scores = f"a test {self.standings.metric} of {number(theirs)}"
-        networks = f"{number(ours)} for the final model of {winner.name}"
+        networks = f"{number(ours)} for the ensemble of {winner.name}"
         if self.forest_wins:
             said = f"The random forest wins on validation, and has {scores}, against {networks}."
         elif self.standings.sign * (theirs - ours) > 0:

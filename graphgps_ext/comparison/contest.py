@@ -25,6 +25,7 @@ from graphgps_ext.comparison.budget import (
 from graphgps_ext.comparison.contenders import BASELINES, CHALLENGERS
 from graphgps_ext.comparison.heats import FIRST_RATES, NEXT_RATE, Entry
 from graphgps_ext.comparison.runs import ComparisonRuns
+from graphgps_ext.comparison.standings import val_mean
 from graphgps_ext.errors import InputError
 from graphgps_ext.results.comparisons import SHORT
 
@@ -180,12 +181,19 @@ class Contest:
         models = self.folder.record.get("finalists", self.design.models)
         slowest_first = sorted(models, key=lambda name: -self.costs([name])[0].step)
         self.runs.train_final(slowest_first)
+        for group in BASELINES, CHALLENGERS:  # The next best takes the place of one that failed.
+            ranked = [entry.model for entry in self.runs.heats().ranking(group)]
+            sound = [name for name in ranked if name not in self.runs.failed]
+            if sound and sound[0] not in models:
+                self.folder.note(finalists=[*models, sound[0]])
+                self.run_final()
+                return
         if (control := self.runs.standings().challenger.name + SHORT) not in models:
             self.folder.note(finalists=[*models, control])
             self.runs.train_final([control])
 
     def plan_more(self) -> bool:
-        """Record more epochs if a finalist is still improving, or else more seeds, if they fit."""
+        """Record more epochs or seeds, if they fit and could decide something."""
         record, standings = self.folder.record, self.runs.standings()
         length, seeds, jobs = record["length"], record["seeds"], self.runs.pool.jobs
         costs, done = self.costs(standings.finalists), length["optim.max_epoch"]
@@ -204,7 +212,10 @@ class Contest:
         ):
             self.folder.note(length=length | {"optim.max_epoch": epochs})
             return True
-        if count := largest_fitting(seeds + 1, self.request.seeds, seeds_fit):
+        is_ahead = (
+            standings.sign * (val_mean(standings.challenger) - val_mean(standings.baseline)) > 0
+        )
+        if count := is_ahead and largest_fitting(seeds + 1, self.request.seeds, seeds_fit):
             self.folder.note(seeds=count)
         return bool(count)
 

@@ -54,7 +54,11 @@ class Verdict:
             return [f"{ours.name} has not passed the constant"]
         if not self.beats_both:
             if names := [*standings.improving]:
-                listed = f"{', '.join(names[:-1])} and {names[-1]} are" if names[1:] else f"{names[0]} is"
+                listed = (
+                    f"{', '.join(names[:-1])} and {names[-1]} are"
+                    if names[1:]
+                    else f"{names[0]} is"
+                )
                 return [f"{listed} still improving"]
             return ["so few steps show no model's limit"] * (self.steps < FEWEST_TELLING_STEPS)
         # Twice the steps would give a rival about what its second half gave.

@@ -16,6 +16,7 @@ from support.user_data import molecule_table, people, ring_nodes, write_ring
 
 import graphgps_ext
 from graphgps_ext.comparison.contenders import CONTENDERS
+from graphgps_ext.comparison.heats import Entry, Heats
 from graphgps_ext.datasets.long_range.distance import marked_trees
 from graphgps_ext.errors import InputError
 from graphgps_ext.runner.execution import this_process
@@ -168,6 +169,28 @@ def test_by_default_it_times_itself_and_more_minutes_go_on_from_there(capsys):
     assert second["heats"] == first["heats"]
     assert second["length"]["optim.max_epoch"] > first["length"]["optim.max_epoch"]
     assert len(rows(f"out/{second['finalists'][1]}/0/attempts.json")) > 1
+
+
+@pytest.mark.slow
+def test_the_next_best_model_replaces_a_finalist_that_fails(monkeypatch, capsys):
+    def fit(model, data, folder, *more, real=this_process.fit):
+        if folder.path.parent.name == "gcn":
+            raise InputError("The loss is nan.")
+        real(model, data, folder, *more)
+
+    def ranking(heats, ranges):
+        order = "gcn", "mlp", "hoga"
+        return [Entry(1, name, 0.01) for name in order if CONTENDERS[name].range in ranges]
+
+    monkeypatch.setattr(this_process, "fit", fit)
+    monkeypatch.setattr(Heats, "ranking", ranking)
+    monkeypatch.setattr("graphgps_ext.comparison.contest.USUAL_STEPS", 20)
+    monkeypatch.setattr("graphgps_ext.comparison.contest.USUAL_PASSES", 1)
+    monkeypatch.setattr("graphgps_ext.comparison.contest.MOST_GROWTH", 1)
+    write_ring(ring_nodes())
+    command("compare tables --seeds 2 --jobs 1 --out out --set gnn.layers_mp 1 gnn.dim_inner 8")
+    assert rows("out/comparison.json")[0]["finalists"] == ["gcn", "hoga", "hoga-short", "mlp"]
+    assert re.search(r"a run failed: gcn(?s:.*)and mlp, the best", capsys.readouterr().out)
 
 
 def test_it_replaces_no_file_of_the_users():

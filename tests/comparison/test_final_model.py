@@ -79,7 +79,7 @@ def test_the_ensemble_is_its_members_mean_and_has_the_reported_score(labels, cap
     assert np.allclose(found[f"std_{LABEL}"], members.std(axis=1), atol=1e-5)
     assert np.allclose(graphgps_ext.load("out").predict(split="test")[column], found[column])
     error = (found[column] - labels).abs().mean()
-    assert f"against {error:.3f} for the final" in rows("out/comparison.json")[0]["verdict"]
+    assert f"against {error:.3f} for the ensemble" in rows("out/comparison.json")[0]["verdict"]
 
 
 @pytest.mark.slow
