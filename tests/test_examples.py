@@ -15,12 +15,14 @@ from graphgps_ext.cli import build_parser, main
 from graphgps_ext.common.config_files import find_config
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"  # tests/hosts/test_tutorial.py runs it.
+IN_A_FORK = ROOT / "docs/paper-table.md"
 SHORT = ["optim.max_epoch", "1", "gnn.layers_mp", "1", "gt.layers", "1"]
 SHORTENED = {"train": SHORT, "tune": [*SHORT, "--trials", "2"], "lrgb": [*SHORT, "--dry-run"]}
 SHORTENED["compare"] = ["--seeds", "2", "--jobs", "1", "--set", *SHORT[:4]]
 # Tests of their own cover these, which need a checkout, a cluster or several devices.
-ELSEWHERE = {"host", "--host", "check", "--slurm", "devices"}
+ELSEWHERE = {"host", "check", "--slurm", "devices"}
 
 
 def blocks(page, language):
@@ -45,7 +47,7 @@ def test_learned_weights_improve_label_propagation():
     assert learned > uniform + 0.2
 
 
-@pages_with(lambda page: blocks(page, "python"))
+@pages_with(lambda page: page != TUTORIAL and blocks(page, "python"))
 def test_python_blocks(page, workplace):
     """A comment that starts with a shape is a claim about the name that its line assigns."""
     namespace, claims = {}, 0
@@ -97,7 +99,7 @@ def promised(words):
 
 
 @pytest.mark.slow
-@pages_with(commands)
+@pages_with(lambda page: page not in (TUTORIAL, IN_A_FORK) and commands(page))
 def test_commands(page, workplace, capsys):
     write_inputs(page)
     for words in commands(page):

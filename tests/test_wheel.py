@@ -24,7 +24,7 @@ def test_it_has_every_file_and_runs_the_demo(workplace):
     wheel = zipfile.ZipFile(*Path().glob("*.whl"))
     wanted = {str(path.relative_to(ROOT)) for path in ROOT.glob("graphgps_ext/**/*.py")}
     wanted |= {f"graphgps_ext/{path.relative_to(ROOT)}" for path in ROOT.glob("configs/*/*.yaml")}
-    assert wanted <= set(wheel.namelist())
+    assert wanted | {"graphgps_ext/comparison/page.html"} <= set(wheel.namelist())
 
     wheel.extractall("installed")
     where = sys.executable, "-c", "import graphgps_ext; print(graphgps_ext.__file__)"

@@ -1,4 +1,4 @@
-"""The commands `demo`, `configs`, `check` and `host`."""
+"""The commands `demo`, `example`, `configs`, `check` and `host`."""
 
 import argparse
 import sys
@@ -10,8 +10,14 @@ from graphgps_ext.common.conventions import FOR_MODELS
 
 
 def add_commands(commands: Any) -> None:
-    summary = "train ALS and a shallow GAT on a generated long-range task"
+    summary = "train ALS+ and a shallow GAT on a generated long-range task"
     add_command(commands, "demo", run_demo, summary, needs=FOR_MODELS)
+
+    summary = "write the tutorial's files, which are states of a power grid"
+    example = add_command(commands, "example", run_example, summary, needs=FOR_MODELS)
+    example.add_argument(
+        "folder", type=Path, help="for the tables; FOLDER-new gets unlabelled ones"
+    )
 
     configs = add_command(
         commands, "configs", run_configs, "list the shipped configs, or print one"
@@ -31,6 +37,12 @@ def run_demo(*_: Any) -> None:
     from graphgps_ext.runner import demo
 
     demo()
+
+
+def run_example(arguments: argparse.Namespace, _: list[str]) -> None:
+    from graphgps_ext.datasets.real_networks.example import write_example
+
+    write_example(arguments.folder)
 
 
 def run_check(arguments: argparse.Namespace, _: list[str]) -> None:

@@ -68,6 +68,10 @@ def register_layer(
             that selects the layer does not set them.
         per_batch: Like `precompute`, but its transform is applied to each batch in the loader's
             workers. Some loaders skip it, so `call` must manage without its results.
+
+    Examples:
+        >>> from torch_geometric.nn import GraphConv
+        >>> register_layer("plain", build=GraphConv)  # for gnn.layer_type: plain
     """
     name, options = name.lower(), options or {}
     if "+" in name or (name in register.layer_dict and name not in LAYERS):

@@ -25,9 +25,15 @@ class Diagnostics:
 
     Args:
         module: The class, or several.
-        means, peaks, counts: Read after each batch. A row has the mean, the largest or the sum of
-            all the entries.
+        means: Read after each batch. A row has the mean of all the entries.
+        peaks: Likewise, but a row has the largest entry.
+        counts: Likewise, but a row has their sum.
         ranges: Read after each epoch, into NAME_min and NAME_max of the training row.
+
+    Examples:
+        >>> from torch_geometric.nn import GraphConv
+        >>> weights = Diagnostics(GraphConv, ranges={"root": lambda conv: [conv.lin_root.weight]})
+        >>> register_layer("plain", build=GraphConv, diagnostics=weights)
     """
 
     module: Classes

@@ -58,10 +58,20 @@ class ALSConv(PyGLayer):
         bias: Add a learned bias.
         norm: End with a layer norm.
         concat: Concatenate the heads, or else average them.
-        solver, tol, max_iter, eigen_init, ada_term, backend: As in `ppr`.
+        solver: How PageRank is solved, as in `ppr`.
+        tol: The bound on its relative error, as in `ppr`.
+        max_iter: The most sparse products in a solve.
+        eigen_init: Start each solve from the dominant eigenvector.
+        ada_term: Stop each system as soon as it has converged.
+        backend: "cpu", "portable", "triton" or "auto", as in `ppr`.
 
     Attributes:
         log: The `SolveLog` of the latest call.
+
+    Examples:
+        >>> x, edge_index = torch.randn(4, 16), torch.tensor([[0, 1, 2], [1, 2, 3]])
+        >>> ALSConv(16, 8, heads=4, short_hops=2)(x, edge_index).shape
+        torch.Size([4, 32])
     """
 
     concat = True  # For pickles that lack it.

@@ -16,12 +16,19 @@ class SingleLayerALS(Module):
     """An MLP of `mlp_layers` layers, one ALS layer, GELU and a linear head.
 
     Args:
-        in_channels, out_channels: The widths of the features and of the output.
-        heads, head_channels: The hidden width is their product.
+        in_channels: Input width.
+        out_channels: Output width.
+        heads: Number of heads.
+        head_channels: Width of each head. The hidden width is `heads` times this.
         mlp_layers: The depth of the MLP, which may be 0.
         dropout: On the hidden features.
         conv_dropout: The `dropout` of `ALSConv`.
         conv_options: Further keywords of `ALSConv`.
+
+    Examples:
+        >>> x, edge_index = torch.randn(4, 16), torch.tensor([[0, 1, 2], [1, 2, 3]])
+        >>> SingleLayerALS(16, 7, heads=2, alpha=0.1)(x, edge_index).shape
+        torch.Size([4, 7])
     """
 
     def __init__(
@@ -75,12 +82,19 @@ class MultiLayerALS(Module):
     """A linear encoder, `layers` blocks x + MLP(ALS(LayerNorm(x))), a layer norm and a linear head.
 
     Args:
-        in_channels, out_channels: The widths of the features and of the output.
-        heads, head_channels: The hidden width is their product.
+        in_channels: Input width.
+        out_channels: Output width.
+        heads: Number of heads.
+        head_channels: Width of each head. The hidden width is `heads` times this.
         layers: The number of blocks.
         dropout: On the hidden features.
         conv_dropout: The `dropout` of `ALSConv`.
         conv_options: Further keywords of `ALSConv`.
+
+    Examples:
+        >>> x, edge_index = torch.randn(4, 16), torch.tensor([[0, 1, 2], [1, 2, 3]])
+        >>> MultiLayerALS(16, 7, layers=3, short_hops=2)(x, edge_index).shape
+        torch.Size([4, 7])
     """
 
     def __init__(

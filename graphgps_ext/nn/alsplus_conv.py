@@ -72,15 +72,25 @@ class ALSPlusConv(PyGLayer):
         max_hops: The distance of the farthest shell, from 0 for none to 16.
         min_alpha: The least probability that a flow restarts at a node. It limits the range to
             about 1 / min_alpha steps.
-        gate, root, ffn: Whether to have W_g, the X in Y, and the feed-forward part.
+        gate: Whether to have the gate W_g.
+        root: Whether to have the residual, which is the X in Y.
+        ffn: Whether to have the feed-forward part.
         norm: "input" as above; "layer" or "batch" to normalise the output too; or "none".
         dropout: The rate for what each part adds to X and to Y.
         depth: How many of these blocks are stacked. Up to 3, b is infinite. In a deeper stack
             b is learned, and the deeper it is, the smaller b and W_o start.
-        solver, tol, max_iter, backend: As in `ppr`.
+        solver: How PageRank is solved, as in `ppr`.
+        tol: The bound on its relative error, as in `ppr`.
+        max_iter: The most sparse products in a solve.
+        backend: "cpu", "portable", "triton" or "auto", as in `ppr`.
 
     Attributes:
         log: The `SolveLog` of the latest call.
+
+    Examples:
+        >>> x, edge_index = torch.randn(4, 16), torch.tensor([[0, 1, 2], [1, 2, 3]])
+        >>> ALSPlusConv(16, 32)(x, edge_index).shape
+        torch.Size([4, 32])
     """
 
     is_whole_block = True
@@ -170,7 +180,10 @@ class ALSPlusConv(PyGLayer):
         """Gather from near and far.
 
         Args:
-            x, edge_index, edge_attr, batch: As in `ALSConv`.
+            x: Node features, [N, in_channels].
+            edge_index: Edges, [2, E], from row 0 to row 1.
+            edge_attr: Edge features, [E, edge_dim].
+            batch: Each node's graph, [N], sorted.
             edge_weight: [E], not negative. It scales the messages and the conductances, and an
                 edge of weight 0 is absent.
             return_attention_weights: Whether to return each edge's share of the flow into its

@@ -30,7 +30,7 @@ class ALSPlus(Module):
         edge_dim: Width of the edge features, or -1 to take it from the first call.
         kwargs: Further arguments of `ALSPlusConv`, such as `heads` or `max_hops`.
 
-    Example:
+    Examples:
         >>> model = ALSPlus(16, 32, num_layers=3, out_channels=7)
         >>> model(torch.randn(4, 16), torch.tensor([[0, 1, 2], [1, 2, 3]])).shape
         torch.Size([4, 7])

@@ -61,12 +61,21 @@ class ALSPlusConvV1(PyGLayer):
         max_hops: The distance of the farthest shell, from 0 for none to 16.
         min_alpha: α starts spread evenly in its logarithm from this to 0.7, and stays above a
             third of this.
-        gate, root: Whether to have W_g, and W_r.
+        gate: Whether to have the gate W_g.
+        root: Whether to have W_r.
         norm: "input" as above; "layer" or "batch", of the output instead; or "none".
-        solver, tol, max_iter, backend: As in `ppr`.
+        solver: How PageRank is solved, as in `ppr`.
+        tol: The bound on its relative error, as in `ppr`.
+        max_iter: The most sparse products in a solve.
+        backend: "cpu", "portable", "triton" or "auto", as in `ppr`.
 
     Attributes:
         log: The `SolveLog` of the latest call.
+
+    Examples:
+        >>> x, edge_index = torch.randn(4, 16), torch.tensor([[0, 1, 2], [1, 2, 3]])
+        >>> ALSPlusConvV1(16, 32)(x, edge_index).shape
+        torch.Size([4, 32])
     """
 
     alpha_start: Tensor
@@ -150,7 +159,11 @@ class ALSPlusConvV1(PyGLayer):
         """Gather from near and far.
 
         Args:
-            x, edge_index, edge_attr, batch, return_attention_weights: As in `ALSConv`.
+            x: Node features, [N, in_channels].
+            edge_index: Edges, [2, E], from row 0 to row 1.
+            edge_attr: Edge features, [E, edge_dim].
+            batch: Each node's graph, [N], sorted.
+            return_attention_weights: Also return the edges, loops included, and their attention.
             edge_weight: [E], not negative. Like an explainer's mask, it scales the messages and
                 the attention.
 

@@ -59,6 +59,13 @@ class HoGAConv(PyGLayer):
         concat: Concatenate the heads, in place of `head_reduce`.
         sampler: True or a `KHopSample`, to draw a sample where a call brings none. It is drawn
             from the edges alone, and kept for as long as that `edge_index` lives.
+
+    Examples:
+        >>> x, edge_index = torch.randn(4, 16), torch.tensor([[0, 1, 2], [1, 2, 3]])
+        >>> data = KHopSample(max_hops=3)(Data(x, edge_index))
+        >>> sample = data.khop_edge_index, data.khop_hop, data.khop_sample
+        >>> HoGAConv(16, 8, heads=4, max_hops=3)(x, edge_index, *sample).shape
+        torch.Size([4, 8])
     """
 
     # For pickles that lack them.
@@ -119,8 +126,12 @@ class HoGAConv(PyGLayer):
         """Attend over each hop, and add the hops up.
 
         Args:
-            x, edge_index, edge_weight: As in `ALSConv`. Weights and explainers' masks act on hop 1.
-            khop_edge_index, khop_hop, khop_sample: What `KHopSample` adds: [2, M], [M] and [M].
+            x: Node features, [N, in_channels].
+            edge_index: Edges, [2, E], from row 0 to row 1.
+            edge_weight: [E], not negative. Like an explainer's mask, it acts on hop 1.
+            khop_edge_index: The pairs that `KHopSample` has drawn, [2, M].
+            khop_hop: The distance of each pair, [M].
+            khop_sample: The sample that each pair is in, [M].
             edge_attr: Edge features, [E, edge_dim]. Without a sample they may come third.
             return_attention_weights: Also return the pairs and loops of all hops, in their order,
                 and A_kh on them. A head has 0 on the samples that it does not use.
@@ -189,7 +200,16 @@ class HoGALift(Module):
     Args:
         conv: A layer called as `conv(x, edge_index)`. It serves hop 1, and each further hop gets
             a copy with new parameters. Self-loops are its own affair.
-        max_hops, beta: As in `HoGAConv`.
+        max_hops: The largest distance.
+        beta: The weight of each hop, by default 1 / k.
+
+    Examples:
+        >>> from torch_geometric.nn import GCNConv
+        >>> x, edge_index = torch.randn(4, 16), torch.tensor([[0, 1, 2], [1, 2, 3]])
+        >>> data = KHopSample(max_hops=3)(Data(x, edge_index))
+        >>> sample = data.khop_edge_index, data.khop_hop, data.khop_sample
+        >>> HoGALift(GCNConv(16, 8), max_hops=3)(x, edge_index, *sample).shape
+        torch.Size([4, 8])
     """
 
     def __init__(
@@ -217,7 +237,9 @@ class HoGALift(Module):
         Args:
             x: Node features, [N, in_channels].
             edge_index: Edges, [2, E], from row 0 to row 1.
-            khop_edge_index, khop_hop, khop_sample: What `KHopSample` adds: [2, M], [M] and [M].
+            khop_edge_index: The pairs that `KHopSample` has drawn, [2, M].
+            khop_hop: The distance of each pair, [M].
+            khop_sample: The sample that each pair is in, [M].
             edge_attr: Edge features, [E, D]. Sampled pairs get zeros.
 
         Returns:

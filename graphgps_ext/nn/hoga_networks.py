@@ -21,14 +21,24 @@ class HoGAGAT(Module):
     """HoGA layers with ELU between them, and dropout before each. With `max_hops=1`, a GAT.
 
     Args:
-        in_channels, out_channels: The widths of the features and of the output.
-        hidden_channels, layers: The width between the layers, and their number.
-        heads, head_reduce: Of the first layer. Later ones have one head.
+        in_channels: Input width.
+        out_channels: Output width.
+        hidden_channels: Width between the layers.
+        layers: Number of layers.
+        heads: Number of heads in the first layer. Later layers have one.
+        head_reduce: How the first layer joins its heads: "mean" or "sum".
         dropout: On the hidden features.
         conv_dropout: The `dropout` of `HoGAConv`.
         residual: Each inner layer adds its output to its input, divided by `layers`. Two layers
             have no inner one, and are the paper's network.
         conv_options: Further keywords of `HoGAConv`.
+
+    Examples:
+        >>> x, edge_index = torch.randn(4, 16), torch.tensor([[0, 1, 2], [1, 2, 3]])
+        >>> data = KHopSample(max_hops=3)(Data(x, edge_index))
+        >>> sample = data.khop_edge_index, data.khop_hop, data.khop_sample
+        >>> HoGAGAT(16, 7, hidden_channels=32)(x, edge_index, *sample).shape
+        torch.Size([4, 7])
     """
 
     residual = False  # For pickles that lack it.
@@ -74,7 +84,9 @@ class HoGAGAT(Module):
         Args:
             x: Node features, [N, in_channels], dense or sparse.
             edge_index: Edges, [2, E], from row 0 to row 1.
-            khop_edge_index, khop_hop, khop_sample: What `KHopSample` adds: [2, M], [M] and [M].
+            khop_edge_index: The pairs that `KHopSample` has drawn, [2, M].
+            khop_hop: The distance of each pair, [M].
+            khop_sample: The sample that each pair is in, [M].
             edge_attr: Edge features, [E, edge_dim].
             edge_weight: [E], as in `HoGAConv`.
 
@@ -97,17 +109,32 @@ class HoGAGRAND(Module):
     With `max_hops=1` it is GRAND.
 
     Args:
-        in_channels, out_channels: The widths of the features and of the output.
+        in_channels: Input width.
+        out_channels: Output width.
         hidden_channels: The width of what diffuses.
-        input_dropout, dropout: On the features, and before the head.
-        diffusion_options: Any of the following.
-        heads, key_channels: The number of heads, whose weights are averaged, and their width.
-        max_hops, attention, beta, backend: As in `HoGAConv`; `attention` is "dot" by default.
-        nonlinear: Compute attention from x(t) at every step, instead of once from x(0).
-        time: How long to integrate.
-        method: "euler" or "rk4" with steps of `step_size`, or the adaptive "dopri5", "bosh3" or
-            "adaptive_heun" with the relative tolerance `tol`.
-        adjoint: Find gradients by integrating backwards, in memory that does not grow with time.
+        input_dropout: The rate of dropout on the features.
+        dropout: The rate of dropout before the head.
+        diffusion_options: Any of the keywords below.
+
+    Keyword Args:
+        heads (int): Number of heads, whose weights are averaged.
+        key_channels (int): Width of each head.
+        max_hops (int): The largest distance.
+        attention (str): "dot" by default, or "gat" or "gatv2".
+        beta (list[float]): The weight of each hop, by default 1 / k.
+        backend (str): As in `ppr`.
+        nonlinear (bool): Compute attention from x(t) at every step, instead of once from x(0).
+        time (float): How long to integrate.
+        method (str): "euler" or "rk4" with steps of `step_size`, or the adaptive "dopri5",
+            "bosh3" or "adaptive_heun" with the relative tolerance `tol`.
+        adjoint (bool): Find gradients by integrating backwards, in constant memory.
+
+    Examples:
+        >>> x, edge_index = torch.randn(4, 16), torch.tensor([[0, 1, 2], [1, 2, 3]])
+        >>> data = KHopSample(max_hops=3)(Data(x, edge_index))
+        >>> sample = data.khop_edge_index, data.khop_hop, data.khop_sample
+        >>> HoGAGRAND(16, 7, time=2.0)(x, edge_index, *sample).shape
+        torch.Size([4, 7])
     """
 
     def __init__(
@@ -140,7 +167,9 @@ class HoGAGRAND(Module):
         Args:
             x: Node features, [N, in_channels], dense or sparse.
             edge_index: Edges, [2, E], from row 0 to row 1.
-            khop_edge_index, khop_hop, khop_sample: What `KHopSample` adds: [2, M], [M] and [M].
+            khop_edge_index: The pairs that `KHopSample` has drawn, [2, M].
+            khop_hop: The distance of each pair, [M].
+            khop_sample: The sample that each pair is in, [M].
 
         Returns:
             Logits, [N, out_channels].

@@ -23,6 +23,11 @@ def inspect(data: Any, settings: Mapping[str, Any] | None = None, **options: Any
         data: As in `train`.
         settings: Config keys, dotted or nested.
         options: As in `train`.
+
+    Examples:
+        >>> from graphgps_ext.datasets.generated import rings
+        >>> inspect(rings(60))
+        Data: ... 60 graphs, ...
     """
     require("`inspect`", FOR_MODELS)
     from graphgps_ext.notebook.calls import as_request, comparison
@@ -51,6 +56,16 @@ def train(
         name: Of its folder in `out_dir`. By default it follows from the data and the settings.
         options: `parameters`, and the flags of `graphgps-ext inspect`, such as `label`, `task`,
             `split`, `nodes`, `ignore` or `node_kinds`.
+
+    Returns:
+        The finished run.
+
+    Examples:
+        >>> from graphgps_ext.datasets.generated import rings
+        >>> run = train(rings(60), {"optim.max_epoch": 1, "gnn.layers_mp": 1})
+        Data: ...
+        >>> run.predict(rings(10)).shape
+        (10, 4)
     """
     require("`train`", FOR_TRAINING)
     from graphgps_ext.notebook.calls import train_one
@@ -67,15 +82,26 @@ def compare(
     jobs: int | None = None,
     **options: Any,
 ) -> Comparison:
-    """Train seven models alike, and say whether long range helps, as `graphgps-ext compare` does.
+    """Compare seven models, and say whether long range helps, as `graphgps-ext compare` does.
 
     Args:
         data: As in `train`.
         settings: Config keys for every model, dotted or nested.
-        minutes: For all the runs together.
+        minutes: For all calls together. A call with more goes on where the last one ended.
         out: The folder. By default it follows from the data and the other arguments.
         jobs: Runs side by side. By default one for each core, up to 8, or one on a GPU.
         options: `seeds`, and those of `train`.
+
+    Returns:
+        The table, the sentence and the final model.
+
+    Examples:
+        >>> from graphgps_ext.datasets.generated import rings
+        >>> quick = {"optim.max_epoch": 1, "gnn.layers_mp": 1}
+        >>> result = compare(rings(60), quick, seeds=2, jobs=1)
+        Data: ...
+        >>> result.helped
+        False
     """
     require("`compare`", FOR_TRAINING)
     from graphgps_ext.notebook.calls import as_request, compare_all
@@ -88,7 +114,17 @@ def load(run: str | Path) -> TrainedRun:
     """Open a finished run, for its scores, predictions and embeddings.
 
     Args:
-        run: Its folder, such as results/my-config/0, or that of a comparison, for its best run.
+        run: Its folder, such as results/my-config/0, or that of a comparison.
+
+    Returns:
+        The run. For a comparison, its `predict` uses the final model.
+
+    Examples:
+        >>> from graphgps_ext.datasets.generated import rings
+        >>> run = train(rings(60), {"optim.max_epoch": 1, "gnn.layers_mp": 1}, name="mine")
+        Data: ...
+        >>> load("results/mine/0").metric
+        'auc'
     """
     require("`load`", FOR_MODELS)
     from graphgps_ext.notebook.outcomes import TrainedRun

@@ -32,7 +32,8 @@ class TrainedRun:
 
     Attributes:
         path: Its folder.
-        metric, score: The name of the score that chose that epoch, and its value on the test part.
+        metric: The name of the score that chose that epoch.
+        score: Its value on the test part.
         settings: Its config, by dotted keys.
     """
 
@@ -104,7 +105,8 @@ class Comparison:
     Attributes:
         path: Its folder.
         table: A row for each model, with the columns of comparison.csv.
-        verdict, helped: The sentence on long range, and whether it says that it helped.
+        verdict: The sentence on long range.
+        helped: Whether that sentence says that long range helped.
         runs: For each model, its `TrainedRun` of each seed, or of its best heat if it was dropped.
         best: The run that is best on validation. Its `predict` uses the final model.
     """

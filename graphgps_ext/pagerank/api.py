@@ -65,6 +65,12 @@ def ppr(
 
     Returns:
         Z, with the shape and dtype of `v`. The solve itself runs in float32 or better.
+
+    Examples:
+        >>> edge_index, weight = torch.tensor([[0, 1], [1, 0]]), torch.ones(2)
+        >>> ppr(torch.tensor([[3.0], [0.0]]), edge_index, weight, alpha=0.5).round(decimals=3)
+        tensor([[2.],
+                [1.]])
     """
     settings = SolverSettings(symmetric, solver, tol, max_iter, eigen_init, ada_term, SPARE, True)
     graph = layer_graph(edge_index, nodes := v.size(0), batch, find_blocks=True, backend=backend)

@@ -12,7 +12,12 @@ from graphgps_ext.kernels.system import Plan, SolveStats
 
 
 class ConvergenceWarning(RuntimeWarning):
-    """A solve stopped before it met its tolerance."""
+    """A solve stopped before it met its tolerance.
+
+    Examples:
+        >>> import warnings
+        >>> warnings.simplefilter("error", ConvergenceWarning)  # Stop a run that misses it.
+    """
 
 
 @dataclass
@@ -20,7 +25,14 @@ class SolveLog:
     """Receives the statistics of the latest forward solve, and of its backward solve.
 
     Args:
-        forward, backward: None, or `steps`, `residual` and `converged`: [graphs, heads, channels].
+        forward: None, or `steps`, `residual` and `converged`, each as [graphs, heads, channels].
+        backward: The same for the backward solve.
+
+    Examples:
+        >>> edge_index, weight = torch.tensor([[0, 1], [1, 0]]), torch.ones(2)
+        >>> z = ppr(torch.randn(2, 8), edge_index, weight, alpha=0.1, log=(log := SolveLog()))
+        >>> bool(log.forward.converged.all())
+        True
     """
 
     forward: SolveStats | None = None

@@ -28,7 +28,7 @@ from graphgps_ext.runner.plans import RunPlan, plan_runs, repeated, resolve_expe
 from graphgps_ext.runner.recording.progress import Display
 from graphgps_ext.runner.starting import load_for, run_data
 
-DEMO_MODELS = {"ALS, 1 layer": "demo/chains-ALS", "GAT, 2 layers": "demo/chains-GAT"}
+DEMO_MODELS = {"ALS+, 1 layer": "demo/chains-ALSPlus", "GAT, 2 layers": "demo/chains-GAT"}
 
 
 def train(
@@ -85,7 +85,7 @@ def prepare(name: str, overrides: Sequence[str] = (), host: Path | None = None) 
 
 
 def demo() -> None:
-    """Train ALS and a shallow GAT on a long-range task that needs no download."""
+    """Train ALS+ and a shallow GAT on a long-range task that needs no download."""
     print("Task: name each node's class, which shows only at one end of its 20-node path.")
     print("The first run compiles the kernels, which takes a few seconds.\n")
     with tempfile.TemporaryDirectory() as folder:
@@ -95,4 +95,4 @@ def demo() -> None:
         }
     print("\nTest accuracy (guessing gives 20%)")
     for title, score in scores.items():
-        print(f"  {title:<14}{score and score.mean:7.1%}")
+        print(f"  {title:<15}{score and score.mean:7.1%}")

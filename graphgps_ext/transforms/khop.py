@@ -26,7 +26,8 @@ class KHopSample(BaseTransform):
     """Samples pairs of nodes at shortest-path distance exactly k, for k = 2..max_hops.
 
     Distances ignore the direction of edges, and each pair is recorded in both directions. The
-    result depends only on the graph and these arguments.
+    result depends only on the graph and these arguments. The graph gains the pairs as
+    `khop_edge_index` [2, M], and their uint8 labels `khop_hop` [M] and `khop_sample` [M].
 
     Args:
         max_hops: The largest distance, up to 255.
@@ -41,8 +42,11 @@ class KHopSample(BaseTransform):
         gamma: The heuristic's weight of the current node, and its discount of earlier ones.
         jump_probability: How often the two walks move to a random node.
 
-    Adds:
-        khop_edge_index [2, M], and the uint8 labels khop_hop [M] and khop_sample [M].
+    Examples:
+        >>> path = Data(edge_index=torch.tensor([[0, 1], [1, 2]]), num_nodes=3)
+        >>> data = KHopSample(max_hops=2, method="all")(path)
+        >>> sorted(data.khop_edge_index.T.tolist()), data.khop_hop.tolist()
+        ([[0, 2], [2, 0]], [2, 2])
     """
 
     max_hops: int = 3
