@@ -19,7 +19,8 @@ from graphgps_ext.runner.execution.this_process import ThisProcess
 from graphgps_ext.runner.plans import RunPlan
 from graphgps_ext.runner.starting import run_data
 
-EVALUATION_SHARE = 0.1  # of the time for training
+# Shares of the time for training: for evaluations, and for the few that make a curve.
+EVALUATION_SHARE, CURVE_SHARE, CURVE_POINTS = 0.1, 0.3, 6
 FEWEST_EPOCHS, MOST_EVALUATIONS = 20, 25
 EPOCH_SECONDS = 0.01  # for its scores and rows
 REHEARSED_EPOCHS, REHEARSED_BATCHES = 4, 3
@@ -60,13 +61,15 @@ def cost_of(
 
 
 def length_for(
-    steps: int, costs: Sequence[RunCost], batches_per_pass: int, fewest_evaluations: int
+    steps: int, costs: Sequence[RunCost], batches_per_pass: int, needs_curve: bool
 ) -> Length:
     """Divide about `steps` into epochs, with as many evaluations as runs of these costs afford."""
     batches = min(max(steps // FEWEST_EPOCHS, 1), batches_per_pass)
     training, evaluation = sum(steps * c.step for c in costs), sum(c.evaluation for c in costs)
-    affordable = int(EVALUATION_SHARE * training / evaluation)
-    evaluations = min(max(affordable, fewest_evaluations), MOST_EVALUATIONS)
+    fewest = (
+        min(max(int(CURVE_SHARE * training / evaluation), 2), CURVE_POINTS) if needs_curve else 1
+    )
+    evaluations = min(max(int(EVALUATION_SHARE * training / evaluation), fewest), MOST_EVALUATIONS)
     return {
         "train.batches_per_epoch": batches,
         "train.eval_period": math.ceil(steps // batches / evaluations),

@@ -113,7 +113,7 @@ class Contest:
         time_share, step_share = ROUNDS[number]
 
         def length(steps: int) -> Length:
-            return length_for(steps, costs, self.design.batches_per_pass, 1)
+            return length_for(steps, costs, self.design.batches_per_pass, needs_curve=False)
 
         def fits(steps: int) -> bool:
             return seconds_for(costs, length(steps), self.runs.pool.jobs) < time_share * self.left
@@ -153,7 +153,7 @@ class Contest:
             self.runs.train_heats([Entry(*entry) for entry in reversed(entries)], length)
 
     def final_length(self, steps: int, costs: Sequence[RunCost]) -> Length:
-        return length_for(steps, costs, self.design.batches_per_pass, 6)
+        return length_for(steps, costs, self.design.batches_per_pass, needs_curve=True)
 
     def seconds_of_final(self, steps: int, costs: Sequence[RunCost]) -> float:
         seeds = min(FEWEST_SEEDS, self.request.seeds)

@@ -108,9 +108,9 @@ def test_the_longest_length_fills_most_of_its_time(batches, seconds):
     costs = [RunCost(0.3, 0.02 * k, 0.1) for k in range(1, 9)]
 
     def fits(steps, limit=seconds):
-        return seconds_for(costs, length_for(steps, costs, batches, 6), 2) < limit
+        return seconds_for(costs, length_for(steps, costs, batches, True), 2) < limit
 
-    length = length_for(largest_fitting(20, 10**6, fits), costs, batches, 6)
+    length = length_for(largest_fitting(20, 10**6, fits), costs, batches, True)
     epochs = length["optim.max_epoch"]
     steps, evaluations = (
         epochs * length["train.batches_per_epoch"],
