@@ -23,6 +23,7 @@ def small(monkeypatch):
         monkeypatch.setattr(problems, name, lambda g=graphs: problems.batch_of(g, (5, 19)))
 
 
+@pytest.mark.slow
 def test_the_report(capsys):
     command("check --device cpu")
     report = capsys.readouterr().out

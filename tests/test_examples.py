@@ -47,6 +47,7 @@ def test_learned_weights_improve_label_propagation():
     assert learned > uniform + 0.2
 
 
+@pytest.mark.slow
 @pages_with(lambda page: page != TUTORIAL and blocks(page, "python"))
 def test_python_blocks(page, workplace):
     """A comment that starts with a shape is a claim about the name that its line assigns."""

@@ -60,8 +60,9 @@ def test_the_citation_has_this_version():
     [pytest.param(n, marks=[pytest.mark.slow] * (n in TRAINING)) for n in graphgps_ext.__all__],
 )
 def test_the_example_of_an_exported_name(name, workplace, monkeypatch):
-    monkeypatch.setitem(LAYERS, "plain", None)  # What an example registers is removed again.
-    monkeypatch.setitem(register.layer_dict, "plain", None)
+    for registry in LAYERS, register.layer_dict:  # What an example registers is removed again.
+        monkeypatch.setitem(registry, "plain", None)
+        del registry["plain"]
     names = {"torch": torch, "Data": Data} | vars(graphgps_ext)
     text = getattr(graphgps_ext, name).__doc__
     example = doctest.DocTestParser().get_doctest(text, names, name, None, 0)

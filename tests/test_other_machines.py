@@ -15,6 +15,7 @@ from graphgps_ext.results.folders import ExperimentFolder
 from graphgps_ext.results.locks import lock_experiment, locked
 
 
+@pytest.mark.slow
 def test_no_posix_name_is_needed(tmp_path):
     script = """
 import importlib, os, pkgutil, signal

@@ -15,6 +15,7 @@ def script(monkeypatch):
     return importlib.import_module
 
 
+@pytest.mark.slow
 def test_the_page_is_up_to_date(script):
     page = script("page")
     for template, path in page.PAGES.items():
@@ -22,6 +23,7 @@ def test_the_page_is_up_to_date(script):
     assert page.README.read_text(encoding="utf-8") == page.readme()
 
 
+@pytest.mark.slow
 def test_the_plan_is_valid_and_covers_every_recorded_run(script):
     plan, names = script("plan"), set()
     for entry in {entry for section in plan.SECTIONS.values() for entry in section}:

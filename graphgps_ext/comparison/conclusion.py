@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from graphgps_ext.comparison.held_out import Part, Predicted, luck_of_rows
+from graphgps_ext.comparison.held_out import Predicted, ScoredRows, luck_of_rows
 from graphgps_ext.comparison.references import Reference
 from graphgps_ext.comparison.runs import ComparisonRuns
 from graphgps_ext.comparison.standings import val_mean
@@ -46,7 +46,7 @@ class Conclusion:
         self.verdict = Verdict(standings, steps, references["constant"].val, remedy, luck, is_cut)
 
         winner, forest = standings.winner, references["forest"]
-        val = Part(self.data_of(winner), "val").predicted_by(self.members(winner)).score
+        val = ScoredRows(self.data_of(winner), "val").predicted_by(self.members(winner)).score
         leads = (standings.sign * (forest.val - score) > 0 for score in (val, val_mean(winner)))
         self.forest_wins = runs.design.has_fixed_split and all(leads)
         self.final = forest.test if self.forest_wins else self.tested(winner)
@@ -64,7 +64,7 @@ class Conclusion:
 
     def tested(self, model: Experiment) -> Predicted:
         if model.name not in self.tests:
-            part = Part(self.data_of(model), "test")
+            part = ScoredRows(self.data_of(model), "test")
             self.tests[model.name] = part.predicted_by(self.members(model))
         return self.tests[model.name]
 

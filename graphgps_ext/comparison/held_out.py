@@ -23,7 +23,7 @@ from graphgps_ext.runner.training.metrics import Tally
 BLOCKS = 10  # of the jackknife
 
 
-class Part:
+class ScoredRows:
     """The labelled rows of one part of a run's split.
 
     Attributes:
@@ -60,7 +60,7 @@ class Part:
 
 
 class Predicted(NamedTuple):
-    part: Part
+    part: ScoredRows
     values: Tensor
     spread: Tensor | None = None
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from graphgps_ext.comparison.held_out import Part, Predicted
+from graphgps_ext.comparison.held_out import Predicted, ScoredRows
 from graphgps_ext.machine.cores import allowed_threads
 from graphgps_ext.pipeline import RunData
 from graphgps_ext.runner.prediction.forest import Forest, TrainingTable
@@ -29,17 +29,17 @@ def references(
 ) -> tuple[dict[str, Reference], Forest]:
     """Score both on a run's split. Unless it is given, the forest may grow for `seconds`."""
     clock = time.monotonic()
-    train, val, test = (Part(data, split) for split in ("train", "val", "test"))
+    train, val, test = (ScoredRows(data, split) for split in ("train", "val", "test"))
     targets = train.labels
     if train.task.type == "classification":
         targets = one_hot(targets, data.config.share.dim_out).float()
     usual = targets.nanmedian(0).values if data.config.metric_best == "mae" else targets.nanmean(0)
     grown = forest or Forest(training_table(train, targets), allowed_threads(), seconds=seconds)
 
-    def by_constant(part: Part) -> Predicted:
+    def by_constant(part: ScoredRows) -> Predicted:
         return Predicted(part, usual.nan_to_num().expand(len(part.labels), -1))
 
-    def by_forest(part: Part) -> Predicted:
+    def by_forest(part: ScoredRows) -> Predicted:
         selection = part.selection
         return part.predicted(forest_outputs(grown, selection, selection.numbers, part.task.level))
 
@@ -49,7 +49,7 @@ def references(
     }, grown
 
 
-def training_table(train: Part, targets: Tensor) -> TrainingTable:
+def training_table(train: ScoredRows, targets: Tensor) -> TrainingTable:
     selection, level = train.selection, train.task.level
     has_smiles = level == "graph" and bool(getattr(selection.graphs, "smiles", None))
     found = forest_features(selection, selection.numbers, level, has_smiles)

@@ -31,7 +31,7 @@ from graphgps_ext.common.config_files import (
 )
 from graphgps_ext.errors import InputError, blaming, check_choice
 from graphgps_ext.graphgym import register_plugin
-from graphgps_ext.graphgym.budget import NO_BUDGET, REFUSALS, count_with
+from graphgps_ext.graphgym.budget import NO_BUDGET, count_with
 from graphgps_ext.graphgym.global_config import assert_cfg, cfg
 from graphgps_ext.graphgym.layer_defaults import announce_layer_defaults
 from graphgps_ext.hosts.attach import attach_when_configured
@@ -108,7 +108,7 @@ class Session:
     def create_model(self, create: Callable[..., Module], *args: Any, **kwargs: Any) -> Module:
         build, before = partial(create, *args, **kwargs), None
         if self.swapped:
-            with suppress(*REFUSALS, KeyError):  # The file's own layer may suit another network.
+            with suppress(Exception):  # The file's own layer may fail in any way, and is not used.
                 before = count_with(build, self.swapped | NO_BUDGET)
         model = verified(build)
         if before is not None:

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from support.commands import run_command
+from support.isolated import run_command
 
 from graphgps_ext.cli import main
 

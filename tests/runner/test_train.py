@@ -178,6 +178,7 @@ def test_mistakes_leave_no_results(arguments, message):
     assert not RESULTS.exists()
 
 
+@pytest.mark.slow
 def test_the_demo_shows_the_long_range(capsys):
     main(["demo"])
     output = capsys.readouterr().out

@@ -72,7 +72,7 @@ def ensemble(path: Path, winner: RunFolder) -> FinalModel:
 
 
 def model_of(run: RunFolder) -> str:
-    """Return the model of a run whose folder may also have a tag, as in alsplus-longer."""
+    """Return the model of a run whose folder may also have a tag, as in gcn-longer."""
     return re.split(f"(?!{SHORT}(?:-|$))-", run.path.parent.name)[0]
 
 

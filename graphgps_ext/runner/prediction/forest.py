@@ -108,8 +108,9 @@ class Forest:
         return torch.from_numpy(values).float(), torch.from_numpy(spread * self.scale).float()
 
     def store(self, path: Path) -> None:
-        about = {"format_version": FORMAT_VERSION, "trees": len(self.model.estimators_)}
-        np.savez_compressed(content := io.BytesIO(), **self.table._asdict() | about)
+        arrays = self.table._asdict()
+        arrays.update(format_version=FORMAT_VERSION, trees=len(self.model.estimators_))
+        np.savez_compressed(content := io.BytesIO(), **arrays)
         replace_file(path, content.getvalue())
 
     @classmethod
