@@ -66,5 +66,8 @@ def test_the_example_of_an_exported_name(name, workplace, monkeypatch):
     names = {"torch": torch, "Data": Data} | vars(graphgps_ext)
     text = getattr(graphgps_ext, name).__doc__
     example = doctest.DocTestParser().get_doctest(text, names, name, None, 0)
+    for line in example.examples:
+        if re.match(r"(run|result) = ", line.source):  # Training shows its progress.
+            line.want = "..."
     result = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example)
     assert result.attempted and not result.failed

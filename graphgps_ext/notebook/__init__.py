@@ -63,7 +63,6 @@ def train(
     Examples:
         >>> from graphgps_ext.datasets.generated import rings
         >>> run = train(rings(60), {"optim.max_epoch": 1, "gnn.layers_mp": 1})
-        Data: ...
         >>> run.predict(rings(10)).shape
         (10, 4)
     """
@@ -99,7 +98,6 @@ def compare(
         >>> from graphgps_ext.datasets.generated import rings
         >>> quick = {"optim.max_epoch": 1, "gnn.layers_mp": 1}
         >>> result = compare(rings(60), quick, seeds=2, jobs=1)
-        Data: ...
         >>> result.helped
         False
     """
@@ -122,7 +120,6 @@ def load(run: str | Path) -> TrainedRun:
     Examples:
         >>> from graphgps_ext.datasets.generated import rings
         >>> run = train(rings(60), {"optim.max_epoch": 1, "gnn.layers_mp": 1}, name="mine")
-        Data: ...
         >>> load("results/mine/0").metric
         'auc'
     """

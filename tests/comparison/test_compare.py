@@ -122,9 +122,11 @@ def test_killed_and_started_again_it_finds_that_long_range_helps_with_distances(
 @pytest.mark.slow
 def test_labels_that_follow_from_a_nodes_own_features(capsys):
     nx.write_graphml(people(300), "g.graphml")
-    command("compare g.graphml --label kind --seeds 3 --jobs 1 --set optim.max_epoch 30")
+    command(
+        "compare g.graphml --label kind --seeds 2 --jobs 1 --set optim.max_epoch 100 gnn.layers_mp 1"
+    )
     (record,) = rows("results/g-compare/comparison.json")
-    assert not record["helped"] and "Long range helped" not in capsys.readouterr().out
+    assert not record["helped"] and re.search("did not help|No clear gain", capsys.readouterr().out)
 
 
 @pytest.mark.slow
@@ -184,7 +186,7 @@ def test_the_next_best_model_replaces_a_finalist_that_fails(monkeypatch, capsys)
 
     monkeypatch.setattr(this_process, "fit", fit)
     monkeypatch.setattr(Heats, "ranking", ranking)
-    monkeypatch.setattr("graphgps_ext.comparison.contest.USUAL_STEPS", 20)
+    monkeypatch.setattr("graphgps_ext.comparison.contest.USUAL_STEPS", 100)
     monkeypatch.setattr("graphgps_ext.comparison.contest.USUAL_PASSES", 1)
     monkeypatch.setattr("graphgps_ext.comparison.contest.MOST_GROWTH", 1)
     write_ring(ring_nodes())

@@ -10,7 +10,11 @@ from support.isolated import run_command
 from graphgps_ext.cli import main
 
 PAGE = (Path(__file__).parents[2] / "docs/tutorial.md").read_text("utf-8")
-SHORTENED = re.sub(r"(minutes[ =])4", r"\g<1>0.9", PAGE).replace("max_epoch 50", "max_epoch 2")
+SHORTENED = (
+    PAGE.replace("--minutes 4", "--seeds 2 --jobs 1 --set optim.max_epoch 1 gnn.layers_mp 1")
+    .replace("minutes=4", 'seeds=2, jobs=1, settings={"optim.max_epoch": 1, "gnn.layers_mp": 1}')
+    .replace("max_epoch 50", "max_epoch 2")
+)
 BLOCKS = re.findall(r"(?s)```(sh|python)\n(.*?)```", SHORTENED)
 LINES = [line for kind, block in BLOCKS if kind == "sh" for line in block.splitlines()]
 
@@ -30,7 +34,8 @@ def test_from_the_example_to_predictions(workplace, capsys):
     assert len(namespace["angles"]) == 1180 and namespace["run"].metric == "mae"
 
 
-@pytest.mark.slow
+@pytest.mark.host
+@pytest.mark.parametrize("host", ["upstream"], indirect=True)
 def test_the_config_line_in_a_fork(host, tmp_path):
     (tmp_path / "GraphGPS").symlink_to(host)
     printing, training = (
