@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 import time
 import warnings
@@ -16,13 +17,15 @@ from graphgps_ext.machine.cores import spin_briefly
 from graphgps_ext.machine.signals import ending_quietly_on_ctrl_c, follow_parent
 
 MODULES = compare, train, lrgb, tune, report, tools
+# Loading PyG causes it, and a user can do nothing about it.
+PYG_WARNING = "`torch.jit.script` is deprecated"
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     follow_parent()
     spin_briefly()
-    # Loading PyG causes it, and a user can do nothing about it.
-    warnings.filterwarnings("ignore", message="`torch.jit.script` is deprecated")
+    warnings.filterwarnings("ignore", message=PYG_WARNING)
+    os.environ.setdefault("PYTHONWARNINGS", f"ignore:{PYG_WARNING}")  # for the processes we start
     parser = build_parser()
     arguments, overrides = parser.parse_known_args(
         argv, argparse.Namespace(started=time.monotonic())

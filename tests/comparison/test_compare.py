@@ -122,9 +122,8 @@ def test_killed_and_started_again_it_finds_that_long_range_helps_with_distances(
 @pytest.mark.slow
 def test_labels_that_follow_from_a_nodes_own_features(capsys):
     nx.write_graphml(people(300), "g.graphml")
-    command(
-        "compare g.graphml --label kind --seeds 2 --jobs 1 --set optim.max_epoch 100 gnn.layers_mp 1"
-    )
+    sizes = "--seeds 2 --jobs 1 --set optim.max_epoch 100 gnn.layers_mp 1"
+    command(f"compare g.graphml --label kind {sizes}")
     (record,) = rows("results/g-compare/comparison.json")
     assert not record["helped"] and re.search("did not help|No clear gain", capsys.readouterr().out)
 
