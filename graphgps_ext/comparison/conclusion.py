@@ -90,10 +90,10 @@ class Conclusion:
     def reasons(self) -> list[str]:
         standings, record = self.standings, self.runs.folder.record
         entered = {model for one in record.get("heats", []) for _, model, _ in one["entries"]}
-        entered |= {*record.get("finalists", self.runs.design.models)}
-        failed = [name for name in sorted(entered) if name not in standings.models]
-        untried = [name for name in self.runs.design.models if name not in entered]
-        dropped = [name for name in standings.models if name not in standings.finalists]
+        final = record.get("finalists", self.runs.design.models)
+        failed = sorted((entered - standings.models.keys()) | (final - standings.finalists.keys()))
+        untried = [name for name in self.runs.design.models if name not in {*entered, *final}]
+        dropped = [name for name in standings.models if name not in final]
         lists = {
             "Dropped after the heats, whose best run the table shows": dropped,
             "Left out for lack of time": untried,
