@@ -106,10 +106,8 @@ class Session:
         return get(graphs, *args, **kwargs)
 
     def create_model(self, create: Callable[..., Module], *args: Any, **kwargs: Any) -> Module:
-        build, before = partial(create, *args, **kwargs), None
-        if self.swapped:
-            with suppress(Exception):  # The file's own layer may fail in any way, and is not used.
-                before = count_with(build, self.swapped | NO_BUDGET)
+        build = partial(create, *args, **kwargs)
+        before = count_or_error(build, self.swapped) if self.swapped else None
         model = verified(build)
         if before is not None:
             print(swap_line(self.swapped, before, model), flush=True)
@@ -119,9 +117,19 @@ class Session:
         return model
 
 
-def swap_line(swapped: dict[str, Any], before: int, model: Module) -> str:
+def count_or_error(build: Callable[[], Module], layers: dict[str, Any]) -> int | Exception:
+    """Count the parameters with the file's own layers. They are not used, so they may fail."""
+    try:
+        return count_with(build, layers | NO_BUDGET)
+    except Exception as error:
+        return error
+
+
+def swap_line(swapped: dict[str, Any], before: int | Exception, model: Module) -> str:
     now, count = dict(flatten(cfg)), sum(parameter.numel() for parameter in model.parameters())
     old, new = (" and ".join(layers[key] for key in swapped) for layers in (swapped, now))
+    if isinstance(before, Exception):
+        return f"Parameters: {count:,} with {new}. With {old} it cannot be built: {before!r}"
     has_budget = cfg.model.max_parameters or cfg.model.size_like
     advice = "" if has_budget else f" To keep the size, add: model.max_parameters {before}"
     return f"Parameters: {before:,} with {old}, and {count:,} with {new}.{advice}"

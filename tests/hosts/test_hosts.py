@@ -284,6 +284,15 @@ def test_a_swap_shows_both_sizes_and_a_budget_sets_the_width(host, tiny, tmp_pat
     )
 
 
+def test_a_swap_says_why_the_configs_own_layer_has_no_size(tiny, tmp_path):
+    own = tmp_path / "own.yaml"
+    own.write_text(re.sub(r"layer_type: gine\w*", "layer_type: absent", tiny[1].read_text()))
+    options = ["--cfg", own, *tiny[2:], "gnn.layer_type", "als", "optim.max_epoch", 1]
+    outcome = run_command(["host", STAND_IN, *options], tmp_path)
+    assert outcome.code == 0, outcome.output
+    assert re.search(r"Parameters: [\d,]+ with als. With absent it cannot be built", outcome.output)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
