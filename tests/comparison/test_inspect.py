@@ -259,8 +259,9 @@ def test_every_way_in_gives_the_same_account_and_inspect_writes_nothing(capsys):
     account = capsys.readouterr().out.splitlines()
     assert "60 nodes, 240 edges" in account[0] and not list(Path().iterdir())
     for data in frames, network:
-        run = graphgps_ext.train(data, {"optim.max_epoch": 1, "gnn.layers_mp": 1}, label="kind")
-        said = capsys.readouterr().out.replace("drawn for each seed", "the same for all seeds")
+        settings = {"optim.max_epoch": 1, "gnn.layers_mp": 1, "dataset.split_seed": 0}
+        run = graphgps_ext.train(data, settings, label="kind")
+        said = capsys.readouterr().out
         assert all(line in said for line in account[1:5])
         pd.testing.assert_frame_equal(run.predict(data), run.predict())
 

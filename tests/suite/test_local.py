@@ -43,7 +43,9 @@ def test_a_failure_is_reported_and_only_that_run_is_repeated(commands, capsys):
     output = capsys.readouterr().out
     assert commands[4:] == [commands[3]] and output.count("skip ") == 3
     (best,) = rows("results/vocsuperpixels-HoGA/agg/test/best.json")
-    assert f"HoGA: test f1 {best['f1']:.4f} ± {best['f1_std']:.4f} over 2 runs\n" in output
+    score = f"{best['f1']:.4f} ± {best['f1_std']:.4f}"
+    assert f"HoGA: test f1 {score} over 2 runs\n" in output
+    assert re.search(rf"\nhoga +\W*{score}\W* +2 .*\n\nWrote \S+-table\.tex\n\Z", output)
     with pytest.raises(SystemExit, match=r"other values of optim\.base_lr"):
         command(f"{VOC} optim.base_lr 0.1")
 
