@@ -67,6 +67,8 @@ def restore(checkpoint: dict[str, Any], overrides: Sequence[str] = ()) -> Traine
     config = Config(default_settings()).merged(checkpoint_config(about), "the checkpoint")
     # This may be another machine.
     config |= {"accelerator": "auto", "num_threads": default_threads(config.num_threads)}
+    if not Path(config.dataset.cache_dir).expanduser().is_dir():
+        config |= {"dataset.cache_dir": ""}
     config = with_device(completed(config.merged(pairs(overrides), "the command line")))
     model = build(config)
     try:
