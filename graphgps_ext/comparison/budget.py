@@ -21,7 +21,8 @@ from graphgps_ext.runner.starting import run_data
 
 # Shares of the time for training: for evaluations, and for the few that make a curve.
 EVALUATION_SHARE, CURVE_SHARE, CURVE_POINTS = 0.1, 0.3, 6
-FEWEST_EPOCHS, MOST_EVALUATIONS = 20, 25
+FEWEST_STEPS, FEWEST_EPOCHS, MOST_EVALUATIONS = 20, 20, 25
+USUAL_STEPS, USUAL_PASSES = 200, 100
 EPOCH_SECONDS = 0.01  # for its scores and rows
 REHEARSED_EPOCHS, REHEARSED_BATCHES = 4, 3
 Length = dict[str, int]  # the config keys that say how long a run is
@@ -58,6 +59,11 @@ def cost_of(
     # The first epoch may also compile kernels.
     train, val, test = (average(seconds[split][1:] or seconds[split]) for split in SPLITS)
     return RunCost(start, train / batches, val + test)
+
+
+def usual_steps(batches_per_pass: int) -> int:
+    """Return the steps of a final that time does not limit, before it is made longer."""
+    return max(USUAL_STEPS, USUAL_PASSES * batches_per_pass)
 
 
 def length_for(

@@ -62,7 +62,7 @@ def compare(
         begin_or_check(contest)
         scored = scored_references(runs)
         contest.run()
-        conclusion = Conclusion(runs, scored, remedy(contest))
+        conclusion = Conclusion(runs, scored, contest.remedy())
         publish(conclusion)
     return conclusion
 
@@ -82,7 +82,7 @@ def described(request: Request, cache: str, kept: dict[str, Any]) -> Design:
 
 def begin_or_check(contest: Contest) -> None:
     """Record a new comparison, or make sure that this call asks for the one that was begun."""
-    folder, design, asked = contest.folder, contest.design, vars(contest.request)
+    folder, design, asked = contest.runs.folder, contest.design, vars(contest.request)
     terms = {f"--{key}": asked[key] for key in ("seeds", "parameters")}
     terms |= {key: value for key, value in design.shared.items() if key in DATA_KEYS}
     terms = json.loads(json.dumps(terms | asked["settings"]))
@@ -107,15 +107,6 @@ def scored_references(runs: ComparisonRuns) -> dict[str, Reference]:
     return scored
 
 
-def remedy(contest: Contest) -> str:
-    if "optim.max_epoch" in contest.request.settings:
-        return "To train for longer, raise optim.max_epoch and choose another --out."
-    return (
-        f"The same command with --minutes {contest.minutes_to_settle()} goes on from here, to "
-        "three times the steps."
-    )
-
-
 def publish(conclusion: Conclusion) -> None:
     """Write the table, the record and the page, and print the answer."""
     folder, request = conclusion.runs.folder, conclusion.runs.design.request
@@ -127,7 +118,7 @@ def publish(conclusion: Conclusion) -> None:
         forest_wins_with=conclusion.references["forest"].val if conclusion.forest_wins else None,
         minutes=max(request.minutes, folder.record.get("minutes", 0)),
     )
-    write_page(conclusion, final := str(final_model(folder.path)))
+    write_page(conclusion, final := final_model(folder.path))
     print(f"\n{render(conclusion.cells, 'terminal')}\n")
     print(*conclusion.reasons, f"\n{conclusion.sentence}\n", sep="\n")
     print(f"Wrote {folder.page}. `predict` on that folder uses {final}.")

@@ -15,6 +15,7 @@ from graphgps_ext.report.reach import exact, reach_of
 from graphgps_ext.report.reading import Experiment
 from graphgps_ext.results.checkpoints import best_checkpoint
 from graphgps_ext.results.folders import RunFolder
+from graphgps_ext.runner.prediction.final_model import FinalModel
 from graphgps_ext.runner.prediction.outputs import restore_on_device
 from graphgps_ext.runner.starting import run_data
 
@@ -26,22 +27,20 @@ class Conclusion:
 
     Attributes:
         table, cells: The rows of comparison.csv, and the same for a reader.
-        final: The final model's predictions for the test rows.
     """
 
     def __init__(self, runs: ComparisonRuns, references: dict[str, Reference], remedy: str) -> None:
         self.runs, self.references = runs, references
         self.standings = standings = runs.standings()
         self.data: dict[str, RunData] = {}
-        self.tests: dict[str, Predicted] = {}
+        self.predictions: dict[str, Predicted] = {}
         self.table = table_rows(standings, references, runs.batches)
         self.cells = table_cells(standings, self.table)
 
         ours, luck = standings.challenger, {}
         if runs.design.has_fixed_split:  # Otherwise the seeds' own splits show this luck.
-            luck = {
-                r.name: luck_of_rows(self.tested(ours), self.tested(r)) for r in standings.rivals
-            }
+            for rival in standings.rivals:
+                luck[rival.name] = luck_of_rows(*map(self.test_predictions, (ours, rival)))
         steps, is_cut = runs.steps(runs.folder.record["length"]), self.sees_parts(ours)
         self.verdict = Verdict(standings, steps, references["constant"].val, remedy, luck, is_cut)
 
@@ -49,7 +48,6 @@ class Conclusion:
         val = ScoredRows(self.data_of(winner), "val").predicted_by(self.members(winner)).score
         leads = (standings.sign * (forest.val - score) > 0 for score in (val, val_mean(winner)))
         self.forest_wins = runs.design.has_fixed_split and all(leads)
-        self.final = forest.test if self.forest_wins else self.tested(winner)
 
     def members(self, model: Experiment) -> list[RunFolder]:
         """Return a model's runs that share the best one's split, with that one first."""
@@ -62,11 +60,22 @@ class Conclusion:
             self.data[model.name] = run_data(plan.config, plan.dataset)
         return self.data[model.name]
 
-    def tested(self, model: Experiment) -> Predicted:
-        if model.name not in self.tests:
+    def test_predictions(self, model: Experiment) -> Predicted:
+        """Return what the ensemble of a finalist predicts for the test rows."""
+        if model.name not in self.predictions:
             part = ScoredRows(self.data_of(model), "test")
-            self.tests[model.name] = part.predicted_by(self.members(model))
-        return self.tests[model.name]
+            self.predictions[model.name] = part.predicted_by(self.members(model))
+        return self.predictions[model.name]
+
+    def final_predictions(self, final: FinalModel) -> Predicted:
+        """Return the same for the final model, which may have runs that were added later."""
+        if final.forest is not None:
+            return self.references["forest"].test
+        members = self.members(winner := self.standings.winner)
+        predicted = self.test_predictions(winner)
+        if {run.path for run in final.runs} == {run.path for run in members}:
+            return predicted
+        return predicted.part.predicted_by(final.runs, encoded_for=members[0])
 
     def sees_parts(self, model: Experiment) -> bool:
         return self.data_of(model).inputs().parts is not None
@@ -75,7 +84,7 @@ class Conclusion:
     def sentence(self) -> str:
         """The verdict, and how the best networks stand beside the forest."""
         winner, number = self.standings.winner, self.standings.number
-        ours, theirs = self.tested(winner).score, self.references["forest"].test.score
+        ours, theirs = self.test_predictions(winner).score, self.references["forest"].test.score
         scores = f"a test {self.standings.metric} of {number(theirs)}"
         networks = f"{number(ours)} for the ensemble of {winner.name}"
         if self.forest_wins:
@@ -88,9 +97,8 @@ class Conclusion:
 
     @property
     def reasons(self) -> list[str]:
-        standings, record = self.standings, self.runs.folder.record
-        entered = {model for one in record.get("heats", []) for _, model, _ in one["entries"]}
-        final = record.get("finalists", self.runs.design.models)
+        standings, final = self.standings, self.runs.finalists
+        entered = {entry.model for entry in self.runs.entries}
         failed = sorted((entered - standings.models.keys()) | (final - standings.finalists.keys()))
         untried = [name for name in self.runs.design.models if name not in {*entered, *final}]
         dropped = [name for name in standings.models if name not in final]
@@ -108,10 +116,9 @@ class Conclusion:
         for model in self.standings.baseline, self.standings.challenger:
             if not self.sees_parts(model):
                 trained = restore_on_device(best_checkpoint(self.members(model)[0]), exact())
+                selection = self.test_predictions(model).part.selection
                 try:
-                    found[model.name] = reach_of(
-                        trained, self.tested(model).part.selection, REACH_NODES
-                    )
+                    found[model.name] = reach_of(trained, selection, REACH_NODES)
                 except InputError:  # Its output depends on no feature.
                     continue
         return found

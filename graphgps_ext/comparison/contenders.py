@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from graphgps_ext.results.comparisons import SHORT
 
 BASELINES, CHALLENGERS = ("none", "local"), ("long",)  # by their range
+LAYERS = 4
+ESSENTIAL = "gatedgcn", "alsplus"  # They are compared even if there is no time for the others.
 
 
 class Contender(NamedTuple):
@@ -15,6 +17,7 @@ class Contender(NamedTuple):
     range: str  # none, local or long
     edge_features: str  # ignored, optional or needed
     cut_short: Mapping[str, Any] = {}  # What leaves it its layers, but not its range.
+    layers: int = LAYERS
 
 
 GPS = {"model.type": "GPSModel", "gt.layer_type": "CustomGatedGCN+Transformer", "gt.n_heads": 2}
@@ -29,6 +32,7 @@ CONTENDERS = {
         "long",
         "optional",
         {"gnn.alsplus.max_hops": 0, "gnn.alsplus.min_alpha": 0.7},
+        layers=3,  # A deeper stack limits what its blocks add, and learns more slowly.
     ),
     # The paper's sampler reads the features, and would have to run again for each split.
     "hoga": Contender(

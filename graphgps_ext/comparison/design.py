@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from graphgps_ext.common.conventions import SPLITS
-from graphgps_ext.comparison.contenders import CONTENDERS, contender
+from graphgps_ext.comparison.contenders import CONTENDERS, LAYERS, contender
 from graphgps_ext.comparison.inference import data_settings
 from graphgps_ext.comparison.request import Request
 from graphgps_ext.errors import InputError
@@ -20,7 +20,7 @@ from graphgps_ext.pipeline.model_inputs import with_direction
 from graphgps_ext.pipeline.preparation import with_metric
 from graphgps_ext.runner.pretrained_runs import split_for
 
-LAYERS, PARAMETERS, PARAMETERS_PER_COLUMN = 4, 20_000, 64
+PARAMETERS, PARAMETERS_PER_COLUMN = 20_000, 64
 NARROWEST = 8
 MOST_NODES_AND_EDGES = 20_000_000
 NODES_PER_BATCH = 1000
@@ -36,7 +36,6 @@ COMMON = {
     "dataset.edge_encoder_bn": False,
     "model.type": "custom_gnn",
     "model.graph_pooling": "mean",
-    "gnn.layers_mp": LAYERS,
     "gnn.residual": True,
     "gnn.act": "gelu",
     "train.auto_resume": True,
@@ -71,7 +70,10 @@ class Design:
         config = resolve(self.shared | request.settings | {"gnn.layer_type": "linear"})
         self.dataset = load(config, parsed=parsed)
         del parsed
-        self.split = split_for(config, self.dataset)
+        is_drawn = SplitRule.of(config).is_drawn
+        self.has_fixed_split = not is_drawn or config.dataset.split_seed is not None
+        seeds = range(1 if self.has_fixed_split else request.seeds)  # Each split may be refused.
+        self.split, *_ = (split_for(config | {"seed": seed}, self.dataset) for seed in seeds)
         graphs = self.dataset.graphs
         self.shared["metric_best"] = with_metric(config, self.dataset).metric_best
         self.sizes = torch.tensor([(graph.num_nodes, graph.num_edges) for graph in graphs])
@@ -98,11 +100,6 @@ class Design:
         columns = share.dim_in + share.dim_out
         self.parameters = request.parameters or max(PARAMETERS, PARAMETERS_PER_COLUMN * columns)
         self.counts = {split: int(self.first.masks[split].sum()) for split in SPLITS}
-
-    @property
-    def has_fixed_split(self) -> bool:
-        rule = SplitRule.of(config := self.first.config)
-        return not rule.is_drawn or config.dataset.split_seed is not None
 
     def choose_batches(self, graphs: int) -> None:
         by_nodes = round(NODES_PER_BATCH * graphs / int(self.sizes[:, 0].sum()))
@@ -143,7 +140,8 @@ class Design:
         return math.ceil(self.parts["train.train_parts"] / size) if self.is_cut else 1
 
     def unsized(self, name: str) -> dict[str, Any]:
-        model, settings = contender(name), dict(self.shared)
+        model = contender(name)
+        settings = {"gnn.layers_mp": model.layers} | self.shared
         if model.range != "none" and len(self.sizes) > 1 and self.largest <= MOST_FOR_RWSE:
             settings |= RWSE
         if model.edge_features != "ignored" and self.has_edge_features:

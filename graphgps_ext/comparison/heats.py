@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from graphgps_ext.comparison.budget import Length
 from graphgps_ext.comparison.contenders import contender
 from graphgps_ext.report.reading import Experiment
 from graphgps_ext.results.comparisons import is_clearly_behind
@@ -22,6 +23,11 @@ class Entry(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.model}-round{self.round}-rate{self.rate:g}"
+
+
+class Round(NamedTuple):
+    length: Length
+    entries: list[Entry]  # from the quickest to the slowest
 
 
 class Heats:

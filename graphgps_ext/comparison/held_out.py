@@ -16,8 +16,7 @@ from graphgps_ext.pipeline.labels import is_known
 from graphgps_ext.pipeline.losses import batch_loss
 from graphgps_ext.pipeline.restoring import Selection
 from graphgps_ext.results.folders import RunFolder
-from graphgps_ext.runner.prediction.outputs import Outputs
-from graphgps_ext.runner.prediction.predict import ensemble_outputs
+from graphgps_ext.runner.prediction.outputs import Outputs, ensemble_outputs, restore_members
 from graphgps_ext.runner.training.metrics import Tally
 
 BLOCKS = 10  # of the jackknife
@@ -54,9 +53,12 @@ class ScoredRows:
         values = self.take(output.values for output in every)
         return Predicted(self, values, self.take(spreads) if spreads else None)
 
-    def predicted_by(self, runs: Sequence[RunFolder]) -> Predicted:
-        """Average runs that have this part's split and encoding."""
-        return self.predicted(ensemble_outputs(runs, self.selection, self.selection.numbers))
+    def predicted_by(
+        self, runs: Sequence[RunFolder], encoded_for: RunFolder | None = None
+    ) -> Predicted:
+        """Average runs that have this part's split. By default it has the first one's encoding."""
+        members = restore_members(runs)
+        return self.predicted(ensemble_outputs(members, self.selection, encoded_for or runs[0]))
 
 
 class Predicted(NamedTuple):

@@ -10,13 +10,14 @@ from jinja2 import Template
 
 from graphgps_ext.comparison.conclusion import Conclusion
 from graphgps_ext.machine.files import replace_file
+from graphgps_ext.runner.prediction.final_model import FinalModel
 
 TEMPLATE = Path(__file__).with_suffix(".html")
 
 
-def write_page(conclusion: Conclusion, final_model: str) -> None:
+def write_page(conclusion: Conclusion, final_model: FinalModel) -> None:
     folder, design = conclusion.runs.folder, conclusion.runs.design
-    pictures = draw(conclusion) if find_spec("matplotlib") else {}
+    pictures = draw(conclusion, final_model) if find_spec("matplotlib") else {}
     if pictures:
         replace_file(folder.picture, pictures["standings"])
     page = Template(TEMPLATE.read_text("utf-8"), autoescape=True).render(
@@ -29,10 +30,10 @@ def write_page(conclusion: Conclusion, final_model: str) -> None:
     replace_file(folder.page, page.encode())
 
 
-def draw(conclusion: Conclusion) -> dict[str, bytes]:
+def draw(conclusion: Conclusion, final_model: FinalModel) -> dict[str, bytes]:
     from graphgps_ext.report import pictures
 
-    part, values, _ = conclusion.final
+    part, values, _ = conclusion.final_predictions(final_model)
     schema = conclusion.runs.design.first.schema
     names = schema.classes if part.task.type == "classification" else schema.labels
     figures = {

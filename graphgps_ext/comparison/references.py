@@ -40,8 +40,7 @@ def references(
         return Predicted(part, usual.nan_to_num().expand(len(part.labels), -1))
 
     def by_forest(part: ScoredRows) -> Predicted:
-        selection = part.selection
-        return part.predicted(forest_outputs(grown, selection, selection.numbers, part.task.level))
+        return part.predicted(forest_outputs(grown, part.selection, part.task.level))
 
     return {
         "constant": Reference(by_constant(val).score, by_constant(test), 0),
@@ -52,7 +51,7 @@ def references(
 def training_table(train: ScoredRows, targets: Tensor) -> TrainingTable:
     selection, level = train.selection, train.task.level
     has_smiles = level == "graph" and bool(getattr(selection.graphs, "smiles", None))
-    found = forest_features(selection, selection.numbers, level, has_smiles)
+    found = forest_features(selection, level, has_smiles)
     features = train.take(rows for rows, *_ in found)
     order = torch.randperm(len(features), generator=torch.Generator().manual_seed(0))
     kept = order[: min(MOST_ROWS, MOST_CELLS // features.size(1))]

@@ -71,5 +71,10 @@ class Request:
         return {f"dataset.columns.{name}": value for name, value in given.items() if value}
 
     @property
+    def has_given_length(self) -> bool:
+        """Whether the user has set the epochs, so that the minutes decide nothing."""
+        return "optim.max_epoch" in self.settings
+
+    @property
     def has_gpu(self) -> bool:
         return self.settings.get("accelerator") != "cpu" and torch.cuda.is_available()

@@ -8,7 +8,7 @@ from typing import Any
 from graphgps_ext.common.config_files import config_text, flatten, read_settings
 from graphgps_ext.comparison.budget import Length
 from graphgps_ext.comparison.design import Design
-from graphgps_ext.comparison.heats import Entry, Heats
+from graphgps_ext.comparison.heats import Entry, Heats, Round
 from graphgps_ext.comparison.standings import Standings
 from graphgps_ext.errors import InputError
 from graphgps_ext.machine.cores import allowed_threads
@@ -29,6 +29,24 @@ class ComparisonRuns:
         share = max(allowed_threads() // pool.jobs, 1)
         self.threads = {"num_threads": design.request.settings.get("num_threads", share)}
         self.failed: set[str] = set()  # They are tried once in each call.
+
+    @property
+    def rounds(self) -> list[Round]:
+        """The rounds of heats that are planned so far."""
+        stored = self.folder.record.get("heats", [])
+        return [Round(one["length"], [Entry(*row) for row in one["entries"]]) for one in stored]
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [entry for one in self.rounds for entry in one.entries]
+
+    @property
+    def finalists(self) -> list[str]:
+        """The models of the final, which are all of them if there were no heats."""
+        return self.folder.record.get("finalists", self.design.models)
+
+    def record_round(self, new: Round) -> None:
+        self.folder.note(heats=[one._asdict() for one in (*self.rounds, new)])
 
     def batches(self, length: Mapping[str, Any]) -> int:
         """Count the batches in an epoch of a length, or of a config."""
@@ -98,28 +116,28 @@ class ComparisonRuns:
         here |= {"out_dir": self.folder.path, "dataset.cache_dir": self.folder.path / "cache"}
         overrides = [str(word) for pair in (here | self.threads).items() for word in pair]
         file = self.folder.config(name)
-        config = resolve_experiment(file, ["train.auto_resume", "True", *overrides])
+        settings = self.folder.record.get("kept", {}) | dict(flatten(read_settings(file)))
+        overrides += ["train.auto_resume", "True"]
+        config = resolve_experiment(file, overrides, settings=settings)
         configs = (config | {"seed": seed} for seed in range(self.folder.record["seeds"]))
         return plan_runs(file, configs, dataset=self.design.dataset)
 
     def heats(self) -> Heats:
-        rounds, results = self.folder.record.get("heats", []), {}
-        for entry in (Entry(*entry) for one in rounds for entry in one["entries"]):
+        results = {}
+        for entry in self.entries:
             if RunFolder((path := self.folder.heats / str(entry)) / "0").finished:
                 results[entry] = read_experiment(path, entry.model)
         return Heats(results)
 
     def latest(self, name: str) -> RunFolder | None:
         """Return a finished run of a model, from the final or else from its last heats."""
-        rounds = self.folder.record.get("heats", [])
-        entries = (Entry(*entry) for one in reversed(rounds) for entry in one["entries"])
-        heats = (self.folder.heats / str(entry) for entry in entries if entry.model == name)
+        heats = (self.folder.heats / str(e) for e in reversed(self.entries) if e.model == name)
         runs = (RunFolder(path / "0") for path in (self.folder.path / name, *heats))
         return next((run for run in runs if run.finished), None)
 
     def standings(self) -> Standings:
         record, heats = self.folder.record, self.heats()
-        paths = (self.folder.path / name for name in record.get("finalists", self.design.models))
+        paths = (self.folder.path / name for name in self.finalists)
         finalists = [read_experiment(p, p.name) for p in paths if (p / "config.yaml").exists()]
         others: dict[str, Experiment] = {
             name: heats.results[entry] for name, entry in heats.best_entries.items()

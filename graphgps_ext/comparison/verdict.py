@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -113,7 +114,9 @@ class Verdict:
         for model in standings.challenger, *standings.rivals:
             if not self.has_learned(model):
                 lines.append(f"{model.name} has not passed the constant on validation.")
-            if gain := standings.improving.get(model.name):
+            if (gain := standings.improving.get(model.name)) == math.inf:
+                lines.append(f"{model.name} has only one validation score, so it may be improving.")
+            elif gain:
                 lines.append(
                     f"{model.name} is still improving: the second half of its training gained "
                     f"{number(gain)} on validation."

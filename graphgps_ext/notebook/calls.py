@@ -19,7 +19,8 @@ from graphgps_ext.machine.files import replace_file
 from graphgps_ext.machine.signals import passing_signals_on
 from graphgps_ext.notebook.outcomes import Comparison, TrainedRun
 from graphgps_ext.pipeline import load, resolve
-from graphgps_ext.results.comparisons import MEAN_POOLING
+from graphgps_ext.pipeline.migration import VERSION_1_LAYERS
+from graphgps_ext.results.comparisons import EARLIER_DESIGN
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.results.stored_runs import stored_config
 from graphgps_ext.runner.commands import train_plans
@@ -50,11 +51,12 @@ def train_one(
     out = Path(own.pop("out_dir", "results")).expanduser().absolute()
     # The pretrained network replaces the design's, and only when the run is configured.
     later = {key: own.pop(key) for key in list(own) if key.startswith("pretrained.")}
+    kept = {}
     if name is not None and stored_config(RunFolder(out / name)).get("dataset.version") == 1:
-        own = {"dataset.version": 1} | MEAN_POOLING | own
+        own, kept = {"dataset.version": 1} | own, EARLIER_DESIGN | VERSION_1_LAYERS
     request = as_request(data, own, out, options)
     if config is None:
-        design = Design(request, str(out / "cache"))
+        design = Design(request, str(out / "cache"), kept)
         settings, dataset = design.settings(model), design.dataset
     else:
         file = find_config(str(config))

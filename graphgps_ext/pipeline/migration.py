@@ -21,16 +21,19 @@ from graphgps_ext.datasets.user_files.parsing.parsed import Molecules, Tables
 from graphgps_ext.pipeline.lending import default_settings
 from graphgps_ext.pipeline.sources import parse_files, table_columns
 
+VERSION_1_LAYERS = {
+    "gnn.hoga.residual": False,
+    "gnn.alsplus.version": 1,
+    "gnn.alsplus.heads": 1,
+    "gnn.alsplus.min_alpha": 0.01,
+}
 VERSION_1_DEFAULTS: dict[str, Any] = {
     "dataset.version": 1,
     "dataset.split_seed": None,
     "dataset.to_undirected": False,
     "dataset.preprocess": None,
     "dataset.columns.categorical": None,
-    "gnn.hoga.residual": False,
-    "gnn.alsplus.version": 1,
-    "gnn.alsplus.heads": 1,
-    "gnn.alsplus.min_alpha": 0.01,
+    **VERSION_1_LAYERS,
     "metric_best": "auto",
 }
 CHOICES = "dataset.to_undirected", "gnn.hoga.residual", "gnn.alsplus.heads", "gnn.alsplus.min_alpha"

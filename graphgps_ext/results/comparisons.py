@@ -7,11 +7,13 @@ from pathlib import Path
 
 from graphgps_ext.common.config_files import read_settings
 from graphgps_ext.errors import InputError
+from graphgps_ext.pipeline.migration import VERSION_1_LAYERS
 from graphgps_ext.results.rows import Row, read_rows, write_rows
 
 FORMAT_VERSION = 3
 SHORT = "-short"  # ends the name of a long-range model whose range is cut
-MEAN_POOLING = {"model.graph_pooling": "mean", "model.typical_nodes": 1}  # as in release 0.1
+# What all the models of `compare` and of the notebook had in release 0.1.
+EARLIER_DESIGN = {"model.graph_pooling": "mean", "model.typical_nodes": 1, "gnn.layers_mp": 4}
 LEAST_GAIN = 0.005  # in a score of up to 1; a smaller one is no reason to change a model
 
 
@@ -43,10 +45,10 @@ class ComparisonFolder:
         terms = dict(record["terms"])
         minutes, seeds = terms.pop("--minutes"), terms["--seeds"]
         if record.get("format_version", 1) == 1:  # It keeps the defaults of release 0.1.
-            record["kept"] = {"dataset.version": 1}
+            record["kept"] = {"dataset.version": 1} | VERSION_1_LAYERS
             if self.config("mlp").exists():
                 record["kept"]["metric_best"] = read_settings(self.config("mlp"))["metric_best"]
-        kept = record.get("kept", {}) | MEAN_POOLING
+        kept = record.get("kept", {}) | EARLIER_DESIGN
         changed = {"terms": terms, "kept": kept, "seeds": seeds, "minutes": minutes}
         return record | changed | {"format_version": FORMAT_VERSION}
 

@@ -15,6 +15,7 @@ from support.commands import command, rows, wait_until
 from support.user_data import molecule_table, people, ring_nodes, write_ring
 
 import graphgps_ext
+from graphgps_ext.comparison import budget, final_stage, heats_stage
 from graphgps_ext.comparison.contenders import CONTENDERS
 from graphgps_ext.comparison.heats import Entry, Heats
 from graphgps_ext.datasets.long_range.distance import marked_trees
@@ -122,7 +123,7 @@ def test_killed_and_started_again_it_finds_that_long_range_helps_with_distances(
 @pytest.mark.slow
 def test_labels_that_follow_from_a_nodes_own_features(capsys):
     nx.write_graphml(people(300), "g.graphml")
-    sizes = "--seeds 2 --jobs 1 --set optim.max_epoch 100 gnn.layers_mp 1"
+    sizes = "--seeds 3 --jobs 2 --set optim.max_epoch 100"
     command(f"compare g.graphml --label kind {sizes}")
     (record,) = rows("results/g-compare/comparison.json")
     assert not record["helped"] and re.search("did not help|No clear gain", capsys.readouterr().out)
@@ -185,10 +186,11 @@ def test_the_next_best_model_replaces_a_finalist_that_fails(monkeypatch, capsys)
 
     monkeypatch.setattr(this_process, "fit", fit)
     monkeypatch.setattr(Heats, "ranking", ranking)
-    monkeypatch.setattr("graphgps_ext.comparison.contest.FEWEST_STEPS", 2)
-    monkeypatch.setattr("graphgps_ext.comparison.contest.USUAL_STEPS", 10)
-    monkeypatch.setattr("graphgps_ext.comparison.contest.USUAL_PASSES", 1)
-    monkeypatch.setattr("graphgps_ext.comparison.contest.MOST_GROWTH", 1)
+    monkeypatch.setattr(heats_stage, "FEWEST_STEPS", 2)
+    monkeypatch.setattr(final_stage, "FEWEST_STEPS", 2)
+    monkeypatch.setattr(final_stage, "MOST_GROWTH", 1)
+    monkeypatch.setattr(budget, "USUAL_STEPS", 10)
+    monkeypatch.setattr(budget, "USUAL_PASSES", 1)
     write_ring(ring_nodes())
     command("compare tables --seeds 2 --jobs 1 --out out --set gnn.layers_mp 1 gnn.dim_inner 8")
     assert rows("out/comparison.json")[0]["finalists"] == ["gcn", "hoga", "hoga-short", "mlp"]

@@ -3,6 +3,7 @@
 import re
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from support.commands import command, rows
 from torch_geometric.data import Batch, Data
 
 import graphgps_ext
+from graphgps_ext.report import pictures
 from graphgps_ext.results.rows import write_rows
 from graphgps_ext.runner.prediction.final_model import final_model
 from graphgps_ext.runner.prediction.forest import Forest, TrainingTable, neighbourhood_features
@@ -83,7 +85,7 @@ def test_the_ensemble_is_its_members_mean_and_has_the_reported_score(labels, cap
 
 
 @pytest.mark.slow
-def test_later_runs_join_or_take_over_unless_they_have_another_split(labels):
+def test_later_runs_join_or_take_over_unless_they_have_another_split(labels, finished, monkeypatch):
     def train(more):
         command(f"train --cfg out/configs/{winner}.yaml out_dir out {more}")
         return final_model(Path("out"))
@@ -94,7 +96,11 @@ def test_later_runs_join_or_take_over_unless_they_have_another_split(labels):
     assert [run.title for run in model.runs] == [f"{winner}-longer/0"] and not model.forest
     assert "other/0 (other data" in str(model) and f"{winner}/1 (far behind" in str(model)
     model = train("name_tag wider optim.max_epoch 90 optim.base_lr 0.05 gnn.dropout 0.0 --repeat 2")
-    assert len(model.runs) > 1 and f"std_{LABEL}" in predicted("out")
+    assert len(model.runs) > 1 and f"std_{LABEL}" in (found := predicted("out"))
+
+    monkeypatch.setattr(pictures, "draw_predicted", draw := Mock(wraps=pictures.draw_predicted))
+    command(f"compare {finished}/tables --label {LABEL} {SMALL}")
+    assert np.allclose(draw.call_args.args[0][:, 0], found[f"prediction_{LABEL}"], atol=1e-5)
 
 
 @pytest.mark.slow

@@ -15,6 +15,7 @@ from support.commands import command, rows
 from support.versions import needs, needs_train
 
 import graphgps_ext
+from graphgps_ext.results.folders import RunFolder
 
 pytestmark = [needs_train, pytest.mark.slow]
 COMMON = ["plain", "deep", "lopsided"]
@@ -95,14 +96,26 @@ def test_a_study_scores_its_next_trials_alike(name):
 def test_a_comparison_predicts_and_goes_on():
     best = rows("comparison/comparison.json")[0]["best_run"]
     assert_predicts_as_stored("comparison", pd.read_csv(f"comparison/{best}/predictions/test.csv"))
+    assert list(Path("data/graphgps_ext_cache").glob("khop-*.bin"))  # Its own cache has moved.
     before = pd.read_csv("comparison/comparison.csv")
-    shutil.rmtree("comparison/alsplus/1")
+    shutil.rmtree("comparison/alsplus")
     shutil.rmtree("comparison/mlp")
     shutil.rmtree("comparison/gcn/1")
     sizes = "--seeds 2 --jobs 1 --parameters 300 --set optim.max_epoch 2 gnn.layers_mp 1"
     command(f"compare data/numbers --task link --out comparison {sizes}")
     after = pd.read_csv("comparison/comparison.csv", index_col="model")
     assert list(after.test[before.model]) == pytest.approx(list(before.test))
+    (short_copy,) = Path("comparison").glob("*-short/0")
+    layers = RunFolder(short_copy).written_config.gnn
+    assert layers.alsplus.version == 1 and not layers.hoga.residual
+
+
+@pytest.mark.parametrize("release", ["b20fed9"])
+def test_a_named_notebook_run_takes_more_epochs():
+    first_epoch = rows("results/notebook/0/train/stats.json")
+    longer = {"optim.max_epoch": 2}
+    graphgps_ext.train("data/numbers", longer, task="link", parameters=300, name="notebook")
+    assert rows("results/notebook/0/train/stats.json")[:-1] == first_epoch
 
 
 @pytest.mark.parametrize("release", ["b20fed9"])

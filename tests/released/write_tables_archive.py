@@ -100,6 +100,12 @@ def write_comparison():
     Path("comparison/comparison.png").unlink()
 
 
+def write_notebook_run():
+    from graphgps_ext import train
+
+    train("data/numbers", {"optim.max_epoch": 1}, task="link", parameters=300, name="notebook")
+
+
 def write_pickled_layer():
     from graphgps_ext import ALSPlusConv
 
@@ -116,6 +122,7 @@ if __name__ == "__main__":
     write_runs(BOTH if commit == "9100ea3" else BOTH | SECOND)
     if commit != "9100ea3":
         write_comparison()
+        write_notebook_run()
         write_pickled_layer()
     for locks in list(Path().rglob(".locks")):
         shutil.rmtree(locks)

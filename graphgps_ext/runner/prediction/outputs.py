@@ -15,8 +15,9 @@ from graphgps_ext.common.config import Config
 from graphgps_ext.errors import InputError
 from graphgps_ext.pipeline import Task, lent
 from graphgps_ext.pipeline.model_inputs import ModelInputs
-from graphgps_ext.pipeline.restoring import Selection, TrainedModel, restore
-from graphgps_ext.results.checkpoints import State
+from graphgps_ext.pipeline.restoring import Selection, TrainedModel, encode, restore
+from graphgps_ext.results.checkpoints import State, best_checkpoint
+from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.runner.prediction.forest import Forest, fingerprints, neighbourhood_features
 from graphgps_ext.runner.training.backend_choice import own_choice
 from graphgps_ext.runner.training.batches import Loader
@@ -29,6 +30,17 @@ class Outputs(NamedTuple):
     spread: Tensor | None  # their standard deviation over several networks or trees
     batch: Batch
     numbers: Tensor  # of its graphs
+
+
+class EnsembleMember(NamedTuple):
+    run: RunFolder
+    trained: TrainedModel
+
+
+def restore_members(
+    runs: Sequence[RunFolder], overrides: Sequence[str] = ()
+) -> list[EnsembleMember]:
+    return [EnsembleMember(run, restore_on_device(best_checkpoint(run), overrides)) for run in runs]
 
 
 def restore_on_device(checkpoint: State, overrides: Sequence[str] = ()) -> TrainedModel:
@@ -72,21 +84,33 @@ def raw_outputs(
             yield out.cpu(), batch.cpu(), some
 
 
-def averaged(members: Sequence[Iterator[Outputs]]) -> Iterator[Outputs]:
-    """Yield the mean and the spread of the members' outputs. A single member has no spread."""
-    for first, *others in zip(*members):
+def ensemble_outputs(
+    members: Sequence[EnsembleMember], selection: Selection, encoded_for: RunFolder
+) -> Iterator[Outputs]:
+    """Yield the mean and the spread of the members' outputs. A single member has no spread.
+
+    The graphs are encoded again for each experiment other than that of the run `encoded_for`.
+    """
+    inputs, streams = {encoded_for.path.parent: selection.data}, []
+    leading = members[0].trained.config
+    numbers, size, task = selection.numbers, leading.train.batch_size, Task.of(leading)
+    for run, (model, config, schema) in members:
+        if (experiment := run.path.parent) not in inputs:
+            inputs[experiment] = encode(config, schema, selection.graphs)
+        streams.append(network_outputs(model, config, inputs[experiment], numbers, size, task))
+    for first, *others in zip(*streams):
         values = torch.stack([first.values, *(other.values for other in others)])
         yield first._replace(values=values.mean(0), spread=values.std(0) if others else None)
 
 
 def forest_features(
-    selection: Selection, numbers: Tensor, level: str, of_fingerprints: bool
+    selection: Selection, level: str, of_fingerprints: bool
 ) -> Iterator[tuple[Tensor, Batch, Tensor]]:
     """Yield the rows that a forest reads, each time with their batch and its graphs' numbers."""
     smiles = getattr(selection.graphs, "smiles", None) or []
     if of_fingerprints and not smiles:
         raise InputError("The forest reads SMILES, which these graphs lack. Name a run instead.")
-    for some in numbers.split(GRAPHS_FOR_A_FOREST):
+    for some in selection.numbers.split(GRAPHS_FOR_A_FOREST):
         batch = Batch.from_data_list([selection.data.graphs[number] for number in some.tolist()])
         if of_fingerprints:
             yield fingerprints([smiles[number] for number in some.tolist()]), batch, some
@@ -94,10 +118,6 @@ def forest_features(
             yield neighbourhood_features(batch, level), batch, some
 
 
-def forest_outputs(
-    forest: Forest, selection: Selection, numbers: Tensor, level: str
-) -> Iterator[Outputs]:
-    for features, *rest in forest_features(
-        selection, numbers, level, forest.table.has_fingerprints
-    ):
+def forest_outputs(forest: Forest, selection: Selection, level: str) -> Iterator[Outputs]:
+    for features, *rest in forest_features(selection, level, forest.table.has_fingerprints):
         yield Outputs(*forest.predict(features), *rest)

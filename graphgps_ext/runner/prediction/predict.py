@@ -9,24 +9,22 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from torch import Tensor
 
 from graphgps_ext.datasets.user_files import UserGraphs
 from graphgps_ext.errors import InputError, check_choice
 from graphgps_ext.pipeline import Task, lent, torch_threads
 from graphgps_ext.pipeline.networks.heads import Embedder
-from graphgps_ext.pipeline.restoring import Selection, TrainedModel, Wanted, encode, select
+from graphgps_ext.pipeline.restoring import Selection, TrainedModel, Wanted, select
 from graphgps_ext.results.checkpoints import best_checkpoint
-from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.runner.own_data import own_split
 from graphgps_ext.runner.prediction.final_model import FinalModel, final_model
 from graphgps_ext.runner.prediction.forest import Forest
 from graphgps_ext.runner.prediction.outputs import (
     Outputs,
-    averaged,
+    ensemble_outputs,
     forest_outputs,
     network_outputs,
-    restore_on_device,
+    restore_members,
 )
 from graphgps_ext.runner.prediction.table import prediction_rows, write_table
 
@@ -68,39 +66,26 @@ def predictions(
     nodes: Path | None = None,
 ) -> Iterator[pd.DataFrame]:
     """Yield the table of predictions or embeddings, a batch at a time."""
-    best = final.runs[0]
-    _, config, schema = trained = restore_on_device(best_checkpoint(best), overrides)
+    members = restore_members(final.runs, overrides)
+    best, trained = members[0]
+    _, config, schema = trained
     with torch_threads(config):
         selection = select(trained, what, partial(own_split, best), nodes)
         if getattr(named := selection.graphs, "unreadable", None):
             print(named.notes[0], file=sys.stderr)
-        task, numbers, rows = Task.of(config), selection.numbers, selection.rows
+        task, rows = Task.of(config), selection.rows
         if embeddings is not None:
             rows = rows if embeddings == task.level else slice(None)  # The mask is of other things.
             task = Task(embeddings, "embedding", "embedding")
             outputs = embedding_outputs(trained, selection, task)
         elif final.forest is not None:
             forest = Forest.regrown(final.forest, config.num_threads)
-            outputs = forest_outputs(forest, selection, numbers, task.level)
+            outputs = forest_outputs(forest, selection, task.level)
         else:
-            outputs = ensemble_outputs(final.runs, selection, numbers, overrides)
+            outputs = ensemble_outputs(members, selection, encoded_for=best)
         naming = replace(named if isinstance(named, UserGraphs) else UserGraphs([]), schema=schema)
         for output in outputs:
             yield prediction_rows(output, naming, task)[rows]
-
-
-def ensemble_outputs(
-    runs: Sequence[RunFolder], selection: Selection, numbers: Tensor, overrides: Sequence[str] = ()
-) -> Iterator[Outputs]:
-    """Average the outputs of runs with one split. `selection` is encoded for the first of them."""
-    members = [restore_on_device(best_checkpoint(run), overrides) for run in runs]
-    inputs, streams = {runs[0].path.parent: selection.data}, []
-    size, task = members[0].config.train.batch_size, Task.of(members[0].config)
-    for run, (model, config, schema) in zip(runs, members):
-        if (experiment := run.path.parent) not in inputs:
-            inputs[experiment] = encode(config, schema, selection.graphs)
-        streams.append(network_outputs(model, config, inputs[experiment], numbers, size, task))
-    return averaged(streams)
 
 
 def embedding_outputs(trained: TrainedModel, selection: Selection, task: Task) -> Iterator[Outputs]:
