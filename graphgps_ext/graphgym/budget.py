@@ -17,6 +17,7 @@ from graphgps_ext.common.config_files import assign
 from graphgps_ext.common.conventions import layer_key
 from graphgps_ext.errors import InputError, check_between
 from graphgps_ext.graphgym.global_config import cfg
+from graphgps_ext.graphgym.registry import selected_layers
 
 WIDTH_KEYS = "gnn.dim_inner", "gt.dim_hidden"
 NO_BUDGET: dict[str, Any] = {"model.max_parameters": 0, "model.size_like": ""}
@@ -36,6 +37,7 @@ class SizedNetworks:
             budget = cfg.model.get("max_parameters", 0), cfg.model.get("size_like", "")
             if any(budget):
                 print(fit_width(network, *budget), flush=True)
+                cfg.model.size_like = ""  # The next seed would measure it at the new width.
             return network()
 
         return build
@@ -66,7 +68,9 @@ def fit_width(build: Build, budget: int, size_like: str) -> str:
     """
     is_limit = bool(budget)
     check_between(0, 10**10, **{"model.max_parameters": budget})
-    budget = budget or count_with(build, {layer_key(Config(cfg)): size_like})
+    keys = [*selected_layers()]
+    own_key = keys[0] if len(keys) == 1 else layer_key(Config(cfg))
+    budget = budget or count_with(build, {own_key: size_like})
     errors, read = list[Exception](), set[str]()
 
     @cache

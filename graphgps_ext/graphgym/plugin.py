@@ -116,6 +116,7 @@ def add_options(config: CfgNode) -> None:
     config.model.setdefault("size_like", "")
     config.share.setdefault("dim_edge", 0)
     config.share.setdefault("replaced_defaults", [])
+    config.share.setdefault("has_planned_folder", False)
 
 
 def put_loader_first() -> None:

@@ -43,7 +43,10 @@ def check_experiment(config: Path, repeat: int) -> None:
 
 
 class RunFolders:
-    """Gives each run a folder, in a fork that would write them all straight into `out_dir`."""
+    """Gives each run a folder, in a fork that would write them all straight into `out_dir`.
+
+    A run of `lrgb` or `tune` gets the folder in which they look for it, whatever the fork's layout.
+    """
 
     def __init__(self, file: Path) -> None:
         self.experiment, self.config = ExperimentFolder.of(file, cfg), cfg.dump()
@@ -51,10 +54,11 @@ class RunFolders:
 
     def separate(self) -> None:
         """Call it once the host has chosen a run's seed and folder, and before it writes rows."""
-        if Path(cfg.get("run_dir", cfg.out_dir)) not in self.given:
-            return
         name = cfg.dataset.split_index if cfg.get("run_multiple_splits") else cfg.seed
-        run = self.experiment.run(str(name)).path
+        chosen, run = Path(cfg.get("run_dir", cfg.out_dir)), self.experiment.run(str(name)).path
+        is_astray = cfg.share.has_planned_folder and chosen.resolve() != run.resolve()
+        if chosen not in self.given and not is_astray:
+            return
         replace_file(self.experiment.path / "config.yaml", self.config.encode())
         for folder in run, Path("results"):  # GNNPlus adds a line to a file in the second.
             folder.mkdir(parents=True, exist_ok=True)

@@ -38,6 +38,7 @@ from graphgps_ext.hosts.attach import attach_when_configured
 from graphgps_ext.hosts.drift_patches import patch_after_import, patch_before_import
 from graphgps_ext.hosts.explaining import refuse_question, run_script, verified
 from graphgps_ext.hosts.keeping_results import RunFolders, check_experiment, guard_writes
+from graphgps_ext.hosts.resuming import evaluate_after_resuming
 from graphgps_ext.machine.cores import default_threads
 
 T = TypeVar("T")
@@ -107,10 +108,12 @@ class Session:
 
     def create_model(self, create: Callable[..., Module], *args: Any, **kwargs: Any) -> Module:
         build = partial(create, *args, **kwargs)
-        before = count_or_error(build, self.swapped) if self.swapped else None
+        swapped, self.swapped = self.swapped, {}  # Later seeds find the width fitted already.
+        before = count_or_error(build, swapped) if swapped else None
+        has_budget = bool(cfg.model.max_parameters or cfg.model.size_like)
         model = verified(build)
         if before is not None:
-            print(swap_line(self.swapped, before, model), flush=True)
+            print(swap_line(swapped, before, model, has_budget), flush=True)
         if self.task is not None and self.config is not None:
             self.task(BuiltModel(model, build, self.graphs, self.config))
             raise _Stop
@@ -125,12 +128,13 @@ def count_or_error(build: Callable[[], Module], layers: dict[str, Any]) -> int |
         return error
 
 
-def swap_line(swapped: dict[str, Any], before: int | Exception, model: Module) -> str:
+def swap_line(
+    swapped: dict[str, Any], before: int | Exception, model: Module, has_budget: bool
+) -> str:
     now, count = dict(flatten(cfg)), sum(parameter.numel() for parameter in model.parameters())
     old, new = (" and ".join(layers[key] for key in swapped) for layers in (swapped, now))
     if isinstance(before, Exception):
         return f"Parameters: {count:,} with {new}. With {old} it cannot be built: {before!r}"
-    has_budget = cfg.model.max_parameters or cfg.model.size_like
     advice = "" if has_budget else f" To keep the size, add: model.max_parameters {before}"
     return f"Parameters: {before:,} with {old}, and {count:,} with {new}.{advice}"
 
@@ -163,6 +167,7 @@ def patch_process() -> None:
     attach_when_configured()
     patch_before_import()
     guard_writes()
+    evaluate_after_resuming()
     builtins.input = refuse_question
 
 

@@ -8,12 +8,11 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from torch_geometric.graphgym.checkpoint import load_ckpt
+from torch_geometric.graphgym.checkpoint import MODEL_STATE
 from torch_geometric.utils import index_to_mask
 
 from graphgps_ext.common.config_files import config_text, flatten, read_settings
 from graphgps_ext.errors import InputError
-from graphgps_ext.graphgym.budget import changed
 from graphgps_ext.graphgym.registry import LAYERS
 from graphgps_ext.hosts.launch import BuiltModel, with_built_model
 from graphgps_ext.pipeline import lent, torch_threads
@@ -59,14 +58,17 @@ def measure_in_host(
         raise InputError(
             f"{run}/ckpt has no checkpoint of a host. It needs train.enable_ckpt True."
         )
-    settings = {k: v for k, v in flatten(read_settings(file)) if not k.startswith(NOT_SETTINGS)}
+    stored = dict(flatten(read_settings(file)))
+    settings = {key: value for key, value in stored.items() if not key.startswith(NOT_SETTINGS)}
+    settings["share.replaced_defaults"] = stored.get("share.replaced_defaults", [])  # for the width
     if run.name.isdecimal():
-        by_split = read_settings(file).get("run_multiple_splits")
+        by_split = stored.get("run_multiple_splits")
         settings["dataset.split_index" if by_split else "seed"] = int(run.name)
 
     def measure(built: BuiltModel) -> Reach:
+        checkpoint = torch.load(run / f"ckpt/{max(epochs)}.ckpt", map_location="cpu")
         try:
-            changed({"run_dir": str(run)})(load_ckpt)(built.model, epoch=max(epochs))
+            built.model.load_state_dict(checkpoint[MODEL_STATE])
         except RuntimeError:
             raise InputError(f"The checkpoint in {run} does not fit the model of {file}.") from None
         graphs, config = built.test_graphs, built.config | {"accelerator": "cpu"}

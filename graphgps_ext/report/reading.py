@@ -20,6 +20,7 @@ from graphgps_ext.results.folders import FORMAT_VERSION, ExperimentFolder, RunFo
 from graphgps_ext.results.rows import Row
 
 LABELS = RUN_KEYS | {"run_id", "params"}  # by which the logged configs of one experiment differ
+NAMED_BY_VARIANT = "ZINC", "AQSOL", "MalNetTiny"  # Their dataset.name is a word like "subset".
 READING = "dataset.columns.", "dataset.preprocess", "dataset.split_mode", "dataset.node_table"
 
 
@@ -171,7 +172,7 @@ def experiment_of(
         is_minimized or metric in LOWER_IS_BETTER,
         [outcome(*one, metric) for one in known],
         [title for title, (*_, facts) in runs.items() if not facts],
-        config.get(layer_key(config), ""),
+        layer_name(config),
         str({key: value for key, value in sorted(config.items()) if key.startswith(READING)}),
     )
 
@@ -212,10 +213,18 @@ def outcome(run: RunFolder, facts: Row, config: dict[str, Any], metric: str) -> 
     )
 
 
+def layer_name(config: dict[str, Any]) -> str:
+    """Return the layer, or else the network if that has left GraphGym's default layer unused."""
+    layer, network = config.get(layer_key(config), ""), config.get("model.type", "gnn")
+    return network if layer == "generalconv" and network != "gnn" else layer
+
+
 def data_name(config: dict[str, Any]) -> str:
     kind = str(config.get("dataset.format", "")).removeprefix("PyG-")
     if kind == "files":
         return str(Path(config.get("dataset.dir", ""), config["dataset.name"]))
+    if kind in NAMED_BY_VARIANT:
+        return f"{kind} {config.get('dataset.name', 'none')}".removesuffix(" none")
     # The name of a superpixel set only says how its edges were made.
     return kind if kind.lower().endswith("superpixels") else str(config.get("dataset.name", kind))
 

@@ -9,7 +9,10 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from graphgps_ext.common.config_files import as_settings
+from graphgps_ext.errors import InputError
 from graphgps_ext.results.folders import RunFolder
 from graphgps_ext.results.rows import Row, read_rows
 
@@ -35,9 +38,21 @@ def by_run(rows: list[Row]) -> list[list[Row]]:
     return [rows[start:stop] for start, stop in zip(starts, [*starts[1:], len(rows)])]
 
 
+def is_mixed(training_rows: list[Row]) -> bool:
+    """Tell whether epochs jump ahead, or keep repeating. A resumed run only steps back."""
+    steps = np.diff([row["epoch"] for row in training_rows])
+    return bool((steps > 1).any() or (steps == 0).sum() > 1)
+
+
 def shared_runs(path: Path) -> list[tuple[RunFolder, dict[str, Any]]]:
     """List a folder's runs, each with its config. That is empty unless the log tells it."""
-    count = len(by_run(read_rows(RunFolder(path).stats_file("val"))))
+    train, val = (by_run(read_rows(RunFolder(path).stats_file(s))) for s in ("train", "val"))
+    if len(train) > 1 and (len(train) != len(val) or any(map(is_mixed, train))):
+        raise InputError(
+            f"The rows of several runs in {path} cannot be told apart, since they ran side by side "
+            "or one broke off. Start the fork with `graphgps-ext host`, which gives each a folder."
+        )
+    count = len(val)
     log = path / "logging.log"
     configs = logged_configs(log.read_text(errors="replace")) if log.exists() else []
     configs = configs if len(configs) == count else [{}] * count

@@ -9,7 +9,7 @@ FREE_KEYS = {
     *("accelerator", "devices", "num_nodes", "num_threads", "num_workers"),
     *("train.auto_resume", "train.enable_ckpt", "train.ckpt_period", "train.ckpt_minutes"),
     *("train.deterministic", "share.states_task", "share.notes", "share.replaced_defaults"),
-    *("wandb.use", "wandb.entity", "wandb.project", "wandb.name"),
+    *("wandb.use", "wandb.entity", "wandb.project", "wandb.name", "share.has_planned_folder"),
 }
 # The runs of one experiment differ in these.
 RUN_KEYS = {"seed", "dataset.split_index"}

@@ -29,7 +29,8 @@ def with_layers(
             f"--layers needs a config that names its own layer, but {file} has no {key}."
         )
     _, plus, rest = config[key].partition("+")  # In GPS, the global layer stays.
-    folder, files = Path(config.out_dir, "configs").expanduser().absolute(), dict[Path, Any]()
+    folder = Path(config.out_dir, "configs", str(config.name_tag)).expanduser().absolute()
+    files: dict[Path, Any] = {}
     for layer in layers:
         if not layer.replace("_", "").isalnum():
             raise InputError(

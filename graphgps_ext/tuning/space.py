@@ -71,6 +71,8 @@ def searched_keys(space: Space, path: Path) -> set[str]:
 def dimensions(entries: Mapping[str, Any], source: Origin, group: str = "") -> Iterator[Dimension]:
     for name, entry in entries.items():
         key = f"{group}{name}"
+        if key == "gt.dropout" and key not in source.config:
+            continue  # The shipped spaces serve forks without GPS layers too.
         if not isinstance(entry, dict):
             yield Dimension(key, choices(key, entry if type(entry) is list else [entry], source))
         elif "one_of" in entry:

@@ -11,7 +11,9 @@ from support import raw_files
 from support.isolated import run_command, run_python
 from support.long_range import write_small
 from support.real_networks import write_real
+from torch_geometric.graphgym.utils import epoch as schedule
 
+from graphgps_ext.hosts.resuming import evaluate_after_resuming
 from graphgps_ext.report.reading import read_experiments
 
 STAND_IN = Path(__file__).parent / "standin"
@@ -282,6 +284,26 @@ def test_a_swap_shows_both_sizes_and_a_budget_sets_the_width(host, tiny, tmp_pat
     assert re.search(
         rf"(?i)Parameters: [\d,]+ with gine.*, and {run.parameters:,} with als", outcome.output
     )
+
+
+def test_each_seed_of_one_process_gets_the_same_size(tiny, tmp_path):
+    shutil.copytree(STAND_IN, fork := tmp_path / "fork")
+    again = (
+        "    print('sizes', [sum(p.numel() for p in create_model().parameters()) for _ in 'ab'])\n"
+    )
+    (fork / "main.py").write_text((fork / "main.py").read_text() + again)
+    sized = "gnn.layer_type alsplus model.size_like gineconv gnn.dim_inner 64 optim.max_epoch 1"
+    outcome = run_command(["host", fork, *tiny, *sized.split()], tmp_path)
+    (run,) = read_experiments([tmp_path / "results"])[0].finished
+    assert f"sizes {[run.parameters] * 2}" in outcome.output
+    assert outcome.output.count("Parameters: ") == 1 and "To keep the size" not in outcome.output
+
+
+def test_a_resumed_run_evaluates_its_first_epoch(monkeypatch):
+    monkeypatch.setattr(schedule, "is_eval_epoch", lambda epoch: epoch % 5 == 4)
+    evaluate_after_resuming()
+    asked = 2, 2, 3, 4, 5, 1, 2  # Hosts ask twice in an epoch, and then resume the next seed.
+    assert [epoch for epoch in asked if schedule.is_eval_epoch(epoch)] == [2, 2, 4, 1]
 
 
 def test_a_swap_says_why_the_configs_own_layer_has_no_size(tiny, tmp_path):

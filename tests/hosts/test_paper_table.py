@@ -1,6 +1,7 @@
 """From a fork's config to a table, a search and a picture, all in that fork."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -45,3 +46,14 @@ def test_a_search_ends_in_a_config_that_the_fork_runs(host, tiny, tmp_path):
     again = max(row["f1"] for row in rows(tmp_path / "results/tiny-tuned/0/val/stats.json"))
     assert again == pytest.approx(trials.val.max(), abs=1e-5)
     assert "trial" not in succeed(tmp_path, "report", "results")
+
+
+def test_a_fork_with_its_own_folders_and_early_stopping(tiny, tmp_path):
+    pytest.importorskip("optuna")
+    shutil.copytree(Path(__file__).parent / "standin", fork := tmp_path / "fork")
+    script = (fork / "main.py").read_text().replace("Path(arguments.cfg_file).stem,", "'today',")
+    (fork / "main.py").write_text(script.replace("range(cfg.optim.max_epoch)", "range(1)"))
+    succeed(tmp_path, "lrgb", "--host", fork, *tiny, "--seeds", 0)
+    assert len(rows(tmp_path / "results/tiny/0/val/stats.json")) == 1
+    succeed(tmp_path, "tune", "--host", fork, *tiny, "--trials", 1)
+    assert list(pd.read_csv(tmp_path / "results/tiny-study/trials.csv").state) == ["complete"]

@@ -190,6 +190,25 @@ def test_runs_that_share_their_files_are_told_apart_by_the_log(table):
     assert table()[["runs", "test"]].values.tolist() == [[2, 1.5], [1, 3]]
 
 
+@pytest.mark.parametrize("epochs", [[0, 0, 1, 1, 2, 2], [0, 1, 2, 0, 3, 1, 2, 3]])
+def test_runs_that_wrote_the_same_files_side_by_side_are_refused(epochs):
+    for split in "train", "val", "test":
+        (folder := Path("results", split)).mkdir(parents=True)
+        lines = (json.dumps({"epoch": epoch, "loss": 1, "params": 9}) for epoch in epochs)
+        (folder / "stats.json").write_text("\n".join(lines) + "\n")
+    with pytest.raises(SystemExit, match="cannot be told apart"):
+        command("report results")
+
+
+def test_networks_without_a_layer_and_variants_of_a_data_set_get_telling_names(capsys):
+    settings = {"model": {"type": "SANTransformer"}, "gnn": {"layer_type": "generalconv"}}
+    settings["dataset"] = {"format": "PyG-ZINC", "name": "subset"}
+    host_run("san", 0, [0.5] * 3, [0.5] * 3, "mae", **settings)
+    command("report results --by-dataset")
+    said = capsys.readouterr().out
+    assert "ZINC subset" in said and "SANTransformer" in said
+
+
 def write_two_data_sets(awkward="als"):
     for data, metric, scores in ("one", "ap", (0.5, 0.75)), ("two", "mae", (0.25, 0.5)):
         for layer, score in zip(("gcn", awkward), scores):

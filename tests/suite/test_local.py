@@ -177,6 +177,16 @@ def test_layers_are_compared_at_one_size_without_a_host(commands, capsys):
     assert re.search(r"ALS\+Transformer .*\nALSPlus\+Transformer ", capsys.readouterr().out)
 
 
+def test_configs_of_one_name_never_share_a_generated_file(capsys):
+    for layer in "gcnconv", "gineconv":
+        Path(layer).mkdir()
+        Path(layer, "same.yaml").write_text(f"gnn: {{layer_type: {layer}}}")
+    with pytest.raises(SystemExit, match=r"both write .*same-als\.yaml"):
+        command("lrgb --cfg gcnconv/same.yaml --cfg gineconv/same.yaml --layers als --dry-run")
+    command("lrgb --cfg gcnconv/same.yaml --layers als --dry-run name_tag gcn")
+    assert "results/configs/gcn/same-als.yaml" in capsys.readouterr().out
+
+
 def test_a_pruned_host_is_ended_and_half_a_row_is_not_read():
     (file := RunFolder(Path("run")).stats_file("val")).parent.mkdir(parents=True)
     file.write_text('{"epoch": 0, "loss": 2}\n{"epoch": 1, "loss": 3}\n{"epo')

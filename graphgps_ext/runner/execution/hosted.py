@@ -49,6 +49,7 @@ class RowWatcher:
         self.file, self.config, self.on_epoch = run.stats_file("val"), config, on_epoch
         self.metric, self.choose = host_metric(config.metric_best, config.metric_agg)
         self.scores: list[float] = []
+        self.progress = 0.0
 
     def __call__(self) -> None:
         *lines, _ = self.file.read_bytes().split(b"\n") if self.file.exists() else [b""]
@@ -58,5 +59,13 @@ class RowWatcher:
                     f"The validation {self.metric} is missing in epoch {row['epoch']}."
                 )
             self.scores.append(score)
-            progress = (row["epoch"] + 1) / self.config.optim.max_epoch
-            self.on_epoch(TrialScore(progress, self.choose(self.scores)))
+            self.report((row["epoch"] + 1) / self.config.optim.max_epoch)
+
+    def finish(self) -> None:
+        """Count the run as complete, for a host that has stopped early by a rule of its own."""
+        if 0 < self.progress < 1:
+            self.report(1)
+
+    def report(self, progress: float) -> None:
+        self.progress = progress
+        self.on_epoch(TrialScore(progress, self.choose(self.scores)))

@@ -45,13 +45,16 @@ class Subprocesses:
 
     def run_in_host(self, plan: RunPlan) -> bool:
         """Start the host, and do the bookkeeping that it lacks."""
-        where = "seed", str(plan.config.seed), "out_dir", str(plan.experiment.path.parent)
+        where = ["seed", str(plan.config.seed), "out_dir", str(plan.experiment.path.parent)]
+        where += ["share.has_planned_folder", "True"]
         command = [*PROGRAM, "host", str(plan.host), "--cfg", str(plan.file)]
         if plan.on_epoch is not None:
             plan.folder.path.mkdir(parents=True, exist_ok=True)
             with (plan.folder.path / "output.log").open("w") as log:
                 watch = RowWatcher(plan.folder, plan.config, plan.on_epoch)
-                return succeeds([*command, *plan.overrides, *where], False, watch, log)
+                if is_done := succeeds([*command, *plan.overrides, *where], False, watch, log):
+                    watch.finish()
+                return is_done
         with slurm.requeuing(self.max_requeues), claim_of([plan]).held():
             record_attempt(plan.folder, host=str(plan.host))
             # Some hosts fail if they are resumed after their last epoch.
