@@ -61,7 +61,7 @@ def compare(
         contest = Contest(runs, started + 60 * minutes)
         begin_or_check(contest)
         scored = scored_references(runs)
-        contest.run()
+        contest.run(scored["constant"].val)
         conclusion = Conclusion(runs, scored, contest.remedy())
         publish(conclusion)
     return conclusion

@@ -84,9 +84,13 @@ class Conclusion:
     def sentence(self) -> str:
         """The verdict, and how the best networks stand beside the forest."""
         winner, number = self.standings.winner, self.standings.number
-        ours, theirs = self.test_predictions(winner).score, self.references["forest"].test.score
+        theirs = self.references["forest"].test.score
+        if self.runs.design.has_fixed_split:
+            ours, whose = self.test_predictions(winner).score, "the ensemble"
+        else:  # The forest has the split of seed 0.
+            ours, whose = winner.finished[0].test, "seed 0"
         scores = f"a test {self.standings.metric} of {number(theirs)}"
-        networks = f"{number(ours)} for the ensemble of {winner.name}"
+        networks = f"{number(ours)} for {whose} of {winner.name}"
         if self.forest_wins:
             said = f"The random forest wins on validation, and has {scores}, against {networks}."
         elif self.standings.sign * (theirs - ours) > 0:

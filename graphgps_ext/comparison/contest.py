@@ -13,7 +13,7 @@ from typing import Any
 from graphgps_ext.comparison.budget import FEWEST_STEPS, REHEARSED_BATCHES, RunCost, rehearse
 from graphgps_ext.comparison.clock import Clock
 from graphgps_ext.comparison.contenders import ESSENTIAL
-from graphgps_ext.comparison.final_stage import FinalStage
+from graphgps_ext.comparison.final_stage import FEWEST_SEEDS, FinalStage
 from graphgps_ext.comparison.heats import FIRST_RATES
 from graphgps_ext.comparison.heats_stage import HeatsStage
 from graphgps_ext.comparison.runs import ComparisonRuns
@@ -37,8 +37,8 @@ class Contest:
             return {"length": length, "seeds": self.request.seeds}
         print("Timing the models. The first time, this also compiles kernels.", flush=True)
         costs = self.measure_costs(ESSENTIAL)
-        spare = self.final.spare_seconds(FEWEST_STEPS, [*costs.values(), costs["alsplus"]])
-        if spare < 0:
+        finalists = [*costs.values(), costs["alsplus"]]
+        if (spare := self.final.spare_seconds(FEWEST_STEPS, FEWEST_SEEDS, finalists)) < 0:
             needed = math.ceil(self.request.minutes - 2 * spare / 60)
             raise InputError(
                 f"The models would hardly be trained in this time. Give --minutes {needed} or more."
@@ -53,11 +53,12 @@ class Contest:
         plans = [self.runs.trial_plan(name, name, batches) for name in models]
         return dict(self.runs.pool.map(rehearse, plans))
 
-    def run(self) -> None:
+    def run(self, constant: float) -> None:
+        """Train all that is left. `constant` is the validation score of a constant prediction."""
         if "length" not in self.runs.folder.record:
             self.heats.run()
             self.final.plan()
-        self.final.run()
+        self.final.run(constant)
 
     def remedy(self) -> str:
         """Say how to train the final for longer."""

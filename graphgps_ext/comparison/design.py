@@ -118,18 +118,22 @@ class Design:
         self.runs_in_memory = MEMORY_SHARE * memory / needed
         if self.shared["dataset.task"] != "link_pred":
             steps = max(1 / self.runs_in_memory, 2 * self.largest / MOST_ATTENDING)
-            count = min(2 * math.ceil(steps), self.largest)
+            count = self.shared.get("train.train_parts", min(2 * math.ceil(steps), self.largest))
             self.parts = {"train.sampler": "cluster", "train.train_parts": count}
             self.parts["train.batch_size"] = 2
 
     @property
     def is_cut(self) -> bool:
-        return bool(self.parts) and self.runs_in_memory < 1
+        was_cut = "train.train_parts" in self.shared  # when release 0.1 began the comparison
+        return bool(self.parts) and (self.runs_in_memory < 1 or was_cut)
+
+    @property
+    def gps_attends_in_parts(self) -> bool:
+        return bool(self.parts) and self.largest > MOST_ATTENDING
 
     @property
     def models(self) -> list[str]:
-        is_whole = len(self.sizes) == 1 and not self.parts
-        can_attend = not is_whole or self.largest <= MOST_ATTENDING
+        can_attend = self.parts or self.largest <= MOST_ATTENDING
         return [name for name in CONTENDERS if name != "gps" or can_attend]
 
     @property
@@ -152,7 +156,7 @@ class Design:
             settings |= self.parts
         settings |= {**model.settings, **self.request.settings}
         if "gt.layer_type" in settings:
-            if self.parts and self.largest > MOST_ATTENDING:
+            if self.gps_attends_in_parts:
                 settings |= self.parts | {"val.sampler": "cluster"}
             settings.setdefault("gt.layers", settings["gnn.layers_mp"])
             settings.setdefault("gt.dropout", settings.get("gnn.dropout", 0.0))
@@ -179,11 +183,10 @@ class Design:
 
     def caveats(self) -> list[str]:
         applying = {
-            "The graph does not fit in memory, so training sees parts of it, without the edges "
-            "between them.": self.is_cut,
-            "gps attends within parts of the graph, in testing too.": self.parts
-            and self.largest > MOST_ATTENDING,
-            f"gps is left out, since the graph has over {MOST_ATTENDING:,} nodes.": "gps"
+            "The graph is too large to be trained whole, so training sees parts of it, without the "
+            "edges between them.": self.is_cut,
+            "gps attends within parts of the graph, in testing too.": self.gps_attends_in_parts,
+            f"gps is left out, since a graph has over {MOST_ATTENDING:,} nodes.": "gps"
             not in self.models,
         }
         return [line for line, applies in applying.items() if applies]

@@ -16,10 +16,10 @@ from graphgps_ext.comparison.budget import (
 from graphgps_ext.comparison.clock import Clock
 from graphgps_ext.comparison.contenders import BASELINES, CHALLENGERS, ESSENTIAL
 from graphgps_ext.comparison.runs import ComparisonRuns
-from graphgps_ext.comparison.standings import val_mean
+from graphgps_ext.comparison.verdict import FEWEST_TELLING_STEPS
 from graphgps_ext.results.comparisons import SHORT
 
-FIRST_SEEDS = 3
+FIRST_SEEDS, FEWEST_SEEDS = 3, 2
 FIRST_SHARE = 0.85  # of the time left, since a final can be made longer but not shorter
 LEAST_GROWTH, MOST_GROWTH = 1.04, 3
 CLOSING_SECONDS, CLOSING_STEPS = 6, 10  # for the page, and for each finalist's reach
@@ -29,16 +29,14 @@ class FinalStage:
     def __init__(self, runs: ComparisonRuns, clock: Clock) -> None:
         self.runs, self.clock, self.folder = runs, clock, runs.folder
         self.request, self.batches_per_pass = runs.design.request, runs.design.batches_per_pass
-        self.first_seeds = min(FIRST_SEEDS, self.request.seeds)
 
     def length(self, steps: int, costs: Sequence[RunCost]) -> Length:
         return length_for(steps, costs, self.batches_per_pass, needs_curve=True)
 
-    def spare_seconds(self, steps: int, costs: Sequence[RunCost]) -> float:
+    def spare_seconds(self, steps: int, seeds: int, costs: Sequence[RunCost]) -> float:
         """Predict how much of its share of the time a first final of these steps would leave."""
-        training = self.clock.seconds_for([*costs] * self.first_seeds, self.length(steps, costs))
-        closing = closing_seconds(costs, self.first_seeds)
-        return FIRST_SHARE * self.clock.seconds_left - training - closing
+        training = self.clock.seconds_for([*costs] * seeds, self.length(steps, costs))
+        return FIRST_SHARE * self.clock.seconds_left - training - closing_seconds(costs, seeds)
 
     def plan(self) -> None:
         """Record the leaders of the heats as the finalists, with as many steps as fit."""
@@ -49,17 +47,21 @@ class FinalStage:
         )
         finalists = [baseline, challenger, challenger + SHORT]
         costs = [*map(self.clock.cost, finalists)]
+        seeds = min(FIRST_SEEDS, self.request.seeds)
+        if self.spare_seconds(2 * FEWEST_STEPS, seeds, costs) < 0:
+            seeds = FEWEST_SEEDS
         steps = largest_fitting(
             FEWEST_STEPS,
             usual_steps(self.batches_per_pass),
-            lambda steps: self.spare_seconds(steps, costs) > 0,
+            lambda steps: self.spare_seconds(steps, seeds, costs) > 0,
         )
         length = self.length(steps or FEWEST_STEPS, costs)
-        self.folder.note(finalists=finalists, length=length, seeds=self.first_seeds)
+        self.folder.note(finalists=finalists, length=length, seeds=seeds)
 
-    def run(self) -> None:
+    def run(self, constant: float) -> None:
+        """Train the final. `constant` is the validation score of a constant prediction."""
         self.train()
-        while not self.request.has_given_length and self.plan_more():
+        while not self.request.has_given_length and self.plan_more(constant):
             self.train()
 
     def train(self) -> None:
@@ -77,7 +79,7 @@ class FinalStage:
             self.folder.note(finalists=[*models, control])
             self.runs.train_final([control])
 
-    def plan_more(self) -> bool:
+    def plan_more(self, constant: float) -> bool:
         """Record more epochs or seeds, if they fit and could decide something."""
         record, standings, clock = self.folder.record, self.runs.standings(), self.clock
         length, seeds = record["length"], record["seeds"]
@@ -92,12 +94,16 @@ class FinalStage:
             return seconds + closing_seconds(costs, count) < clock.seconds_left
 
         epochs = largest_fitting(math.ceil(LEAST_GROWTH * done), MOST_GROWTH * done, epochs_fit)
-        if epochs and standings.improving:
+        is_unfinished = (
+            standings.improving
+            or self.runs.steps(length) < FEWEST_TELLING_STEPS
+            or not standings.has_passed(standings.challenger, constant)
+        )
+        if epochs and is_unfinished:
             self.folder.note(length=length | {"optim.max_epoch": epochs})
             return True
         count = largest_fitting(seeds + 1, self.request.seeds, seeds_fit)
-        lead = standings.sign * (val_mean(standings.challenger) - val_mean(standings.baseline))
-        if count and lead > 0:
+        if count and standings.lead(standings.challenger, standings.baseline) > 0:
             self.folder.note(seeds=count)
             return True
         return False

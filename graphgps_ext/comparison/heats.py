@@ -31,10 +31,13 @@ class Round(NamedTuple):
 
 
 class Heats:
-    """The finished heats. They are ranked by their validation scores alone."""
+    """The finished heats. They are ranked by their validation scores alone.
 
-    def __init__(self, results: Mapping[Entry, Experiment]) -> None:
-        self.results = results
+    The `barred` models have their heats for the table, and are not ranked.
+    """
+
+    def __init__(self, results: Mapping[Entry, Experiment], barred: Collection[str] = ()) -> None:
+        self.results, self.barred = results, barred
 
     def merit(self, entry: Entry) -> tuple[int, float]:
         result = self.results[entry]
@@ -46,7 +49,11 @@ class Heats:
         return {entry.model: entry for entry in sorted(self.results, key=self.merit)}
 
     def ranking(self, ranges: Collection[str]) -> list[Entry]:
-        entries = (e for e in self.best_entries.values() if contender(e.model).range in ranges)
+        entries = (
+            entry
+            for model, entry in self.best_entries.items()
+            if contender(model).range in ranges and model not in self.barred
+        )
         return sorted(entries, key=self.merit, reverse=True)
 
     def survivors(self, ranges: Sequence[str]) -> list[Entry]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -51,9 +51,12 @@ def references(
 def training_table(train: ScoredRows, targets: Tensor) -> TrainingTable:
     selection, level = train.selection, train.task.level
     has_smiles = level == "graph" and bool(getattr(selection.graphs, "smiles", None))
-    found = forest_features(selection, level, has_smiles)
-    features = train.take(rows for rows, *_ in found)
-    order = torch.randperm(len(features), generator=torch.Generator().manual_seed(0))
-    kept = order[: min(MOST_ROWS, MOST_CELLS // features.size(1))]
+    tables: list[Any] = [table for table, *_ in forest_features(selection, level, has_smiles)]
+    features = tables[0] if len(tables) == 1 else torch.cat(tables)
+    rows = train.take([torch.arange(len(features))])
+    order = torch.randperm(len(rows), generator=torch.Generator().manual_seed(0))
+    kept = order[: min(MOST_ROWS, MOST_CELLS // features[rows[:1]].size(1))]
     has_classes = train.task.type != "regression"
-    return TrainingTable(features[kept].numpy(), targets[kept].numpy(), has_classes, has_smiles)
+    return TrainingTable(
+        features[rows[kept]].numpy(), targets[kept].numpy(), has_classes, has_smiles
+    )

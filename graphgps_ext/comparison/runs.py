@@ -127,7 +127,9 @@ class ComparisonRuns:
         for entry in self.entries:
             if RunFolder((path := self.folder.heats / str(entry)) / "0").finished:
                 results[entry] = read_experiment(path, entry.model)
-        return Heats(results)
+        # With its range cut by the parts, it could not show that range is of no use.
+        is_only_gps_cut = self.design.gps_attends_in_parts and not self.design.is_cut
+        return Heats(results, barred=["gps"] if is_only_gps_cut else [])
 
     def latest(self, name: str) -> RunFolder | None:
         """Return a finished run of a model, from the final or else from its last heats."""

@@ -54,6 +54,14 @@ class Standings:
     def least_gain(self, score: float) -> float:
         return LEAST_SHARE * score if self.sign < 0 else LEAST_GAIN
 
+    def lead(self, model: Experiment, other: Experiment) -> float:
+        """Return how far a model is ahead of another on validation."""
+        return self.sign * (val_mean(model) - val_mean(other))
+
+    def has_passed(self, model: Experiment, score: float) -> bool:
+        """Tell whether a model is clearly better than a validation score."""
+        return self.sign * (val_mean(model) - score) > self.least_gain(score)
+
     def gains(self, model: Experiment, other: Experiment) -> list[float]:
         return [self.sign * (a.test - b.test) for a, b in zip(model.finished, other.finished)]
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from graphgps_ext.comparison.standings import Standings, test_mean, val_mean
+from graphgps_ext.comparison.standings import Standings, test_mean
 from graphgps_ext.report.reading import Experiment
 
 LEVEL, STANDARD_ERRORS = 0.05, 2
@@ -37,11 +37,11 @@ class Verdict:
         standings, ours = self.standings, self.standings.challenger
         luck = STANDARD_ERRORS * self.luck.get(rival.name, 0)
         least = max(standings.least_gain(test_mean(rival)), luck)
-        return fmean(standings.gains(ours, rival)) > least and standings.p(ours, rival) < LEVEL
+        is_ahead = standings.lead(ours, rival) >= 0 and fmean(standings.gains(ours, rival)) > least
+        return is_ahead and standings.p(ours, rival) < LEVEL
 
     def has_learned(self, model: Experiment) -> bool:
-        gain = self.standings.sign * (val_mean(model) - self.constant)
-        return gain > self.standings.least_gain(self.constant)
+        return self.standings.has_passed(model, self.constant)
 
     @property
     def beats_both(self) -> bool:
@@ -51,6 +51,7 @@ class Verdict:
     def doubts(self) -> list[str]:
         """What longer training could change about the answer."""
         standings, ours = self.standings, self.standings.challenger
+        is_short = self.steps < FEWEST_TELLING_STEPS
         if not self.has_learned(ours):
             return [f"{ours.name} has not passed the constant"]
         if not self.beats_both:
@@ -61,13 +62,14 @@ class Verdict:
                     else f"{names[0]} is"
                 )
                 return [f"{listed} still improving"]
-            return ["so few steps show no model's limit"] * (self.steps < FEWEST_TELLING_STEPS)
+            return ["so few steps show no model's limit"] * is_short
+        if is_short and not all(map(self.has_learned, standings.rivals)):
+            return ["a rival has not begun to learn in so few steps"]
         # Twice the steps would give a rival about what its second half gave.
         return [
             f"{rival.name} is still improving, and could catch up"
             for rival in standings.rivals
-            if standings.improving.get(rival.name, 0)
-            > standings.sign * (val_mean(ours) - val_mean(rival))
+            if standings.improving.get(rival.name, 0) > standings.lead(ours, rival)
         ]
 
     @property

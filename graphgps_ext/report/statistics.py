@@ -41,8 +41,8 @@ def paired_test(
 def resampled_t_test(differences: Sequence[float], test_per_train: float) -> float:
     """Return the two-sided p of a paired t-test.
 
-    Unlike a rank test, it can fall below 0.05 with under six pairs. Differences that are all equal
-    have no spread to test against, and get the p of a sign test.
+    Unlike a rank test, it can fall below 0.05 with under six pairs. Where splits are drawn anew,
+    differences that are all equal have no spread to test against, and get the p of a sign test.
 
     Args:
         differences: Between the two models' scores, for each run.
@@ -51,6 +51,8 @@ def resampled_t_test(differences: Sequence[float], test_per_train: float) -> flo
     """
     mean, runs = float(np.mean(differences)), len(differences)
     if np.ptp(differences) <= 1e-5 * abs(mean):
-        return 0.5 ** (runs - 1) if mean else 1.0
+        if not mean:
+            return 1.0
+        return 0.5 ** (runs - 1) if test_per_train else 0.0
     error = float(np.std(differences, ddof=1)) * (1 / runs + test_per_train) ** 0.5
     return float(2 * t.sf(abs(mean) / error, runs - 1))

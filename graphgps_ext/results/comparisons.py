@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from pathlib import Path
 
-from graphgps_ext.common.config_files import read_settings
+from graphgps_ext.common.config_files import flatten, read_settings
 from graphgps_ext.errors import InputError
 from graphgps_ext.pipeline.migration import VERSION_1_LAYERS
 from graphgps_ext.results.rows import Row, read_rows, write_rows
@@ -47,7 +47,9 @@ class ComparisonFolder:
         if record.get("format_version", 1) == 1:  # It keeps the defaults of release 0.1.
             record["kept"] = {"dataset.version": 1} | VERSION_1_LAYERS
             if self.config("mlp").exists():
-                record["kept"]["metric_best"] = read_settings(self.config("mlp"))["metric_best"]
+                stored = dict(flatten(read_settings(self.config("mlp"))))
+                chosen = stored.keys() & {"metric_best", "train.train_parts"}
+                record["kept"] |= {key: stored[key] for key in chosen}
         kept = record.get("kept", {}) | EARLIER_DESIGN
         changed = {"terms": terms, "kept": kept, "seeds": seeds, "minutes": minutes}
         return record | changed | {"format_version": FORMAT_VERSION}

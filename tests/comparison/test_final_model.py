@@ -112,21 +112,40 @@ def test_the_page_is_one_file_in_which_names_stay_text(labels):
     ] * 3
 
 
-def test_a_stored_forest_grows_again_as_it_was_and_fills_gaps_with_the_mean():
-    random = np.random.default_rng(0)
-    features = random.normal(size=(60, 4)).astype(np.float32)
-    flags = np.where(random.random((60, 2)) < 0.2, np.nan, features[:, :2] > 0)
+def test_a_stored_forest_grows_again_as_scikit_learn_would():
+    features = np.random.default_rng(0).normal(size=(60, 4)).astype(np.float32)
+    flags = (features[:, :2] > 0).astype(float)
     forest = Forest(TrainingTable(features, flags, True, False), 1, seconds=0)
     forest.store(Path("forest.npz"))
     values, spread = Forest.regrown(Path("forest.npz"), 2).predict(torch.from_numpy(features))
 
     options = forest.model.get_params() | {"warm_start": False}
-    filled = np.where(np.isnan(flags), np.nanmean(flags, 0), flags)
-    trees = RandomForestRegressor(**options).fit(features, filled - filled.mean(0)).estimators_
-    each = np.stack([tree.predict(features) + filled.mean(0) for tree in trees])
+    trees = RandomForestRegressor(**options).fit(features, flags - flags.mean(0)).estimators_
+    each = np.stack([tree.predict(features) + flags.mean(0) for tree in trees])
     assert len(trees) == 10 and torch.equal(values, forest.predict(torch.from_numpy(features))[0])
     assert np.abs(values.numpy() - each.mean(0)).mean() < 0.02
     assert np.abs(spread.numpy() - each.std(0)).mean() < 0.02
+
+
+def test_with_gaps_the_forest_is_about_as_good_as_one_for_each_label():
+    features, fresh = np.random.default_rng(0).normal(size=(2, 600, 3)).astype(np.float32)
+    is_known = np.arange(600)[:, None] % 3 == np.arange(3)
+    table = TrainingTable(features, np.where(is_known, features, np.nan), False, False)
+    values, _ = Forest(table, 1, trees=100).predict(torch.from_numpy(fresh))
+    for label, rows_with_it in enumerate(is_known.T):
+        alone = RandomForestRegressor(30, max_features=1 / 3, random_state=0)
+        alone.fit(features[rows_with_it], features[rows_with_it, label])
+        errors = [
+            np.abs(x - fresh[:, label]).mean()
+            for x in (values.numpy()[:, label], alone.predict(fresh))
+        ]
+        assert errors[0] < 1.5 * errors[1]
+
+
+def test_a_comparison_that_was_stopped_in_a_longer_run_says_so():
+    write_rows(Path("comparison.json"), [{"format_version": 3, "best_run": "gcn/0"}])
+    with pytest.raises(SystemExit, match=r"has not ended\. Run its command again"):
+        command("predict .")
 
 
 def test_the_forest_reads_features_and_their_means_over_incoming_edges():
@@ -134,3 +153,5 @@ def test_the_forest_reads_features_and_their_means_over_incoming_edges():
     batch = Batch.from_data_list([graph])
     assert neighbourhood_features(batch, "node").tolist() == [[1, 8, 1], [3, 0, 0], [8, 2, 2]]
     assert neighbourhood_features(batch, "graph")[0, 3:].tolist() == [12, 10, 3, 3]
+    batch.edge_label_index = torch.tensor([[1, 0], [2, 1]])
+    assert neighbourhood_features(batch, "link")[torch.tensor([1])].tolist() == [[4, 8, 1, 2, 8, 1]]

@@ -127,9 +127,11 @@ def test_another_split_column_is_other_data():
 def test_a_large_graph_is_trained_whole_unless_memory_is_short(monkeypatch):
     write_tables(people(3200), "tables")
     whole = Design(Request("tables", minutes=0.1), "cache")
+    kept = Design(Request("tables"), "cache", {"train.train_parts": 16})
     monkeypatch.setattr("graphgps_ext.comparison.design.usable_memory", lambda: 50_000_000)
     cut = Design(Request("tables", minutes=100), "cache")
     assert cut.settings("gcn")["train.sampler"] == "cluster" and cut.batches_per_pass > 1
     assert "train.sampler" not in whole.settings("gcn") and whole.runs_in_memory > 1
     assert whole.settings("gps")["val.sampler"] == "cluster"
     assert all(any("gps attends" in line for line in d.description()) for d in (whole, cut))
+    assert kept.settings("alsplus-short")["train.train_parts"] == 16 and kept.batches_per_pass == 8

@@ -1,6 +1,7 @@
 """The test, the sentence, the heats, and the division of time."""
 
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from scipy.stats import binomtest, ttest_1samp
 
 from graphgps_ext.comparison.budget import RunCost, largest_fitting, length_for, seconds_for
 from graphgps_ext.comparison.contenders import BASELINES, CHALLENGERS
+from graphgps_ext.comparison.final_stage import FinalStage
 from graphgps_ext.comparison.heats import Entry, Heats
 from graphgps_ext.comparison.standings import Standings
 from graphgps_ext.comparison.verdict import Verdict
@@ -49,6 +51,7 @@ def test_equal_differences_get_the_p_of_a_sign_test(runs):
     gains = [(0.3 + 0.1 * run) - (0.2 + 0.1 * run) for run in range(runs)]  # equal but for rounding
     assert resampled_t_test(gains, 1) == pytest.approx(binomtest(runs, runs).pvalue)
     assert resampled_t_test([0] * runs, 1) == 1
+    assert resampled_t_test(gains, 0) == 0  # On one split, they show that seeds do not matter.
 
 
 @pytest.mark.parametrize(
@@ -74,6 +77,9 @@ def test_equal_differences_get_the_p_of_a_sign_test(runs):
         (HELPS | {"als": 0.6, "steps": 30}, "No verdict yet, since so few steps"),
         (HELPS | {"als": 0.6, "is_cut": True}, "No verdict, since als saw only parts"),
         (HELPS | {"is_cut": True}, "Long range helped"),
+        (HELPS | {"steps": 30}, "Long range helped"),
+        (HELPS | {"gcn": 0.5, "steps": 30}, "No verdict yet, since a rival has not begun"),
+        (HELPS | {"val": {"gcn": 0.9, "als": 0.8, "als_short": 0.7}}, "No clear gain"),
     ],
 )
 def test_the_sentence(case, start):
@@ -88,6 +94,25 @@ def test_an_answer_that_stands_still_names_what_has_not_finished_learning():
     assert "--minutes 20" in reasons
 
 
+@pytest.mark.parametrize(
+    ("case", "epochs"),
+    [
+        ({"als": 0.5}, 30),
+        ({"als": 0.6, "steps": 30}, 30),
+        ({"als": 0.6, "late": {"gcn": 0.02}}, 30),
+        ({"als": 0.6}, None),
+    ],
+)
+def test_spare_time_goes_into_the_final_while_there_is_no_verdict_yet(case, epochs):
+    result, noted = verdict(**HELPS | case), {}
+    runs = Mock(standings=lambda: result.standings, steps=lambda _: result.steps)
+    runs.folder = Mock(record={"length": {"optim.max_epoch": 10}, "seeds": 5}, note=noted.update)
+    runs.design.request.seeds = 5
+    clock = Mock(cost=lambda _: RunCost(0, 0, 0), seconds_for=lambda *_: 0, seconds_left=100)
+    assert FinalStage(runs, clock).plan_more(result.constant) == bool(result.doubts)
+    assert noted.get("length", {}).get("optim.max_epoch") == epochs
+
+
 def test_heats_go_by_validation_and_by_the_latest_round():
     vals = {
         Entry(1, "gcn", 0.003): 2.0,
@@ -100,6 +125,7 @@ def test_heats_go_by_validation_and_by_the_latest_round():
     heats = Heats({e: experiment(e.model, "mae", [val], [-val]) for e, val in vals.items()})
     assert heats.survivors(BASELINES) == [Entry(1, "gcn", 0.01)]
     assert heats.ranking(CHALLENGERS) == [Entry(2, "gps", 0.02), Entry(1, "als", 0.01)]
+    assert Heats(heats.results, barred=["gps"]).ranking(CHALLENGERS) == [Entry(1, "als", 0.01)]
 
 
 @pytest.mark.parametrize("batches", [1, 7, 500])

@@ -37,7 +37,7 @@ def final_model(path: Path) -> FinalModel:
     folder = ComparisonFolder(path)
     if not (record := folder.record):
         return FinalModel([RunFolder(path)])
-    if "best_run" not in record:
+    if "best_run" not in record or not RunFolder(path / record["best_run"]).finished:
         raise InputError(f"The comparison in {path} has not ended. Run its command again.")
     model = ensemble(path, RunFolder(path / record["best_run"]))
     if (to_beat := record.get("forest_wins_with")) is None:
@@ -49,8 +49,6 @@ def final_model(path: Path) -> FinalModel:
 
 def ensemble(path: Path, winner: RunFolder) -> FinalModel:
     """Gather the runs of the model that is best on validation, among all that are like `winner`."""
-    if not winner.finished:
-        return FinalModel([winner])
     finished = [RunFolder(file.parent) for file in sorted(path.glob("*/*/run.json"))]
     groups, sign = defaultdict(list), sign_of(winner)
     for run in finished:

@@ -25,6 +25,7 @@ FORMAT_VERSION = 1
 MOST_TREES, TREES_AT_ONCE = 200, 10
 MOST_VALUES = 25_000_000  # in the leaves of all trees
 FINGERPRINT_RADIUS, FINGERPRINT_LENGTH = 2, 2048
+SHARE_SCALE = 1e-3  # so small that the shares of known labels do not choose the splits
 
 
 def fingerprints(smiles: Sequence[str]) -> Tensor:
@@ -40,7 +41,21 @@ def fingerprints(smiles: Sequence[str]) -> Tensor:
     return torch.from_numpy(counts.astype(np.float32))
 
 
-def neighbourhood_features(batch: Batch, level: str) -> Tensor:
+class LinkFeatures:
+    """A table with a row for each pair of nodes. Only the rows that are asked for are made."""
+
+    def __init__(self, nodes: Tensor, pairs: Tensor) -> None:
+        self.nodes, self.pairs = nodes, pairs
+
+    def __len__(self) -> int:
+        return self.pairs.size(1)
+
+    def __getitem__(self, rows: Tensor) -> Tensor:
+        first, second = self.nodes[self.pairs[:, rows]]
+        return torch.cat([first + second, (first - second).abs()], dim=1)
+
+
+def neighbourhood_features(batch: Batch, level: str) -> Tensor | LinkFeatures:
     """Describe each node, graph or link by the features and their means over neighbours."""
     x, (source, target) = batch.x.float(), batch.edge_index
     degrees = degree(target, len(x))
@@ -49,8 +64,7 @@ def neighbourhood_features(batch: Batch, level: str) -> Tensor:
     )
     nodes = torch.cat([x, means @ x, degrees[:, None]], dim=1)
     if level == "link":
-        first, second = nodes[batch.edge_label_index]
-        return torch.cat([first + second, (first - second).abs()], dim=1)
+        return LinkFeatures(nodes, batch.edge_label_index)
     if level == "graph":
         pooled = (scatter(nodes, batch.batch, reduce=how) for how in ("mean", "sum"))
         return torch.cat([*pooled, batch.ptr.diff()[:, None]], dim=1)
@@ -67,9 +81,10 @@ class TrainingTable(NamedTuple):
 
 
 class Forest:
-    """One forest for all outputs, with a label's mean in its gaps.
+    """One forest for all outputs. It gets `trees` trees, or as many as grow in `seconds`.
 
-    It gets `trees` trees, or as many as grow in `seconds`.
+    Trees take no missing labels. So a gap is filled with the label's mean, and each leaf also
+    learns the share of its rows that have the label, by which its vote is weighed.
     """
 
     def __init__(
@@ -81,28 +96,34 @@ class Forest:
         self.mean = np.nan_to_num(torch.from_numpy(table.targets).nanmean(0).numpy())
         targets = np.nan_to_num(table.targets - self.mean)
         self.scale = 1 if table.has_classes else np.where(targets.any(0), targets.std(0), 1)
-        targets = (targets / self.scale).squeeze()
+        is_known = ~np.isnan(table.targets)
+        self.has_gaps = ~is_known.all(0)
+        targets = np.hstack([targets / self.scale, SHARE_SCALE * is_known[:, self.has_gaps]])
         self.model: RandomForestRegressor = RandomForestRegressor(
             max_features="sqrt" if table.has_classes else 1 / 3,
-            max_leaf_nodes=max(MOST_VALUES // (MOST_TREES * len(self.mean)), 2),
+            max_leaf_nodes=max(MOST_VALUES // (MOST_TREES * targets.shape[1]), 2),
             n_jobs=threads,
             random_state=0,
             warm_start=True,
         )
         for count in range(TREES_AT_ONCE, trees + 1, TREES_AT_ONCE):
-            self.model.set_params(n_estimators=count).fit(table.features, targets)
+            self.model.set_params(n_estimators=count).fit(table.features, targets.squeeze())
             if time.monotonic() > deadline:
                 break
 
     def predict(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Return the mean and the standard deviation over the trees, each as [rows, outputs]."""
-        rows, trees = features.numpy(), self.model.estimators_
-        total, squares = np.zeros((2, len(rows), len(self.mean)))
-        for tree in trees:
-            values = tree.predict(rows, check_input=False).reshape(total.shape)
-            total, squares = total + values, squares + values**2
-        mean = total / len(trees)
-        spread = np.sqrt((squares / len(trees) - mean**2).clip(min=0))
+        rows, outputs = features.numpy(), len(self.mean)
+        total, squares, votes = np.zeros((3, len(rows), outputs))
+        shares = np.ones_like(total)
+        for tree in self.model.estimators_:
+            leaves = tree.predict(rows, check_input=False).reshape(len(rows), -1)
+            shares[:, self.has_gaps] = (leaves[:, outputs:] / SHARE_SCALE).clip(min=1e-9)
+            total += leaves[:, :outputs]
+            squares += leaves[:, :outputs] ** 2 / shares
+            votes += shares
+        mean = total / votes
+        spread = np.sqrt((squares / votes - mean**2).clip(min=0))
         values = mean * self.scale + self.mean
         values = values.clip(0, 1) if self.table.has_classes else values
         return torch.from_numpy(values).float(), torch.from_numpy(spread * self.scale).float()

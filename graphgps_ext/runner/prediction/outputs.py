@@ -18,11 +18,16 @@ from graphgps_ext.pipeline.model_inputs import ModelInputs
 from graphgps_ext.pipeline.restoring import Selection, TrainedModel, encode, restore
 from graphgps_ext.results.checkpoints import State, best_checkpoint
 from graphgps_ext.results.folders import RunFolder
-from graphgps_ext.runner.prediction.forest import Forest, fingerprints, neighbourhood_features
+from graphgps_ext.runner.prediction.forest import (
+    Forest,
+    LinkFeatures,
+    fingerprints,
+    neighbourhood_features,
+)
 from graphgps_ext.runner.training.backend_choice import own_choice
 from graphgps_ext.runner.training.batches import Loader
 
-GRAPHS_FOR_A_FOREST = 1024  # at a time
+GRAPHS_FOR_A_FOREST, ROWS_FOR_A_FOREST = 1024, 4096  # at a time
 
 
 class Outputs(NamedTuple):
@@ -105,7 +110,7 @@ def ensemble_outputs(
 
 def forest_features(
     selection: Selection, level: str, of_fingerprints: bool
-) -> Iterator[tuple[Tensor, Batch, Tensor]]:
+) -> Iterator[tuple[Tensor | LinkFeatures, Batch, Tensor]]:
     """Yield the rows that a forest reads, each time with their batch and its graphs' numbers."""
     smiles = getattr(selection.graphs, "smiles", None) or []
     if of_fingerprints and not smiles:
@@ -119,5 +124,9 @@ def forest_features(
 
 
 def forest_outputs(forest: Forest, selection: Selection, level: str) -> Iterator[Outputs]:
+    """Yield a forest's outputs. In a single graph, the rows that are not selected stay 0."""
     for features, *rest in forest_features(selection, level, forest.table.has_fingerprints):
-        yield Outputs(*forest.predict(features), *rest)
+        values, spread = torch.zeros(2, len(features), len(forest.mean))
+        for rows in torch.arange(len(features))[selection.rows].split(ROWS_FOR_A_FOREST):
+            values[rows], spread[rows] = forest.predict(features[rows])
+        yield Outputs(values, spread, *rest)
