@@ -7,6 +7,7 @@ import io
 import logging
 import sys
 import tempfile
+import warnings
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, redirect_stdout, suppress
@@ -182,7 +183,8 @@ def with_built_model(
     with tempfile.TemporaryDirectory() as scratch:
         arguments = ["--cfg", str(file), *overrides, "out_dir", scratch]
         try:
-            with redirect_stdout(output):
+            with redirect_stdout(output), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "It is not recommended to directly access")  # PyG
                 run_host(main, arguments, lambda built: results.append(task(built)))
         except Exception as error:
             print(output.getvalue() * (not isinstance(error, InputError)), end="")
