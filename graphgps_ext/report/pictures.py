@@ -88,6 +88,8 @@ def draw_standings(models: Sequence[Experiment]) -> Figure:
     scores.set_yticks(range(len(models)), [model.name for model in models])
     scores.xaxis.set_major_locator(MaxNLocator(6))
     curves.set(xlabel="epoch", ylabel=f"validation {metric}")
+    if all(model.lower_is_better and run.val > 0 for model in models for run in model.finished):
+        curves.set_yscale("log")  # Otherwise an untrained model's error flattens all that follows.
     add_legend(curves, [model.name for model in models])
     return figure
 

@@ -13,7 +13,7 @@ PAGE = (Path(__file__).parents[2] / "docs/tutorial.md").read_text("utf-8")
 SHORTENED = (
     PAGE.replace("--minutes 4", "--seeds 2 --jobs 1 --set optim.max_epoch 1 gnn.layers_mp 1")
     .replace("minutes=4", 'seeds=2, jobs=1, settings={"optim.max_epoch": 1, "gnn.layers_mp": 1}')
-    .replace("max_epoch 50", "max_epoch 2")
+    .replace("max_epoch 150", "max_epoch 2")
 )
 BLOCKS = re.findall(r"(?s)```(sh|python)\n(.*?)```", SHORTENED)
 LINES = [line for kind, block in BLOCKS if kind == "sh" for line in block.splitlines()]
