@@ -1,5 +1,7 @@
 """The experiments of docs/long-range.md."""
 
+from dataclasses import replace
+
 from experiments import Experiment
 from searches import SEEDS, Grid
 
@@ -46,6 +48,7 @@ ABLATION = {"the defaults": ABLATED} | {
     for label, (tag, change) in CHANGES.items()
 }
 
+SHALLOW_DISTANCE = replace(ABLATED["distance"], runs=SEEDS)
 LONG_LRIM = Experiment("long_range/lrim-ALSPlus-long", SEEDS)
 PEPTIDES = {
     model: Experiment(f"long_range/peptides-func-100k-{model}", 2)
@@ -54,7 +57,7 @@ PEPTIDES = {
 
 SECTIONS = {
     "long-range-search": [one for grid in GRIDS.values() for one in grid.candidates],
-    "long-range": [*FINAL.values(), LONG_LRIM, *GLORA.values()],
+    "long-range": [*FINAL.values(), SHALLOW_DISTANCE, LONG_LRIM, *GLORA.values()],
     "long-range-ablation": [one for row in ABLATION.values() for one in row.values()],
     "peptides-100k": list(PEPTIDES.values()),
 }

@@ -40,10 +40,10 @@ def headline() -> Table:
 
 def larger_trees() -> Table:
     yield ["Model", "50 to 90 nodes", "100 to 180 nodes"]
-    for model in plan.WIDTHS:
-        one = plan.FINAL["distance", model]
+    winners = {name_of(model): plan.FINAL["distance", model] for model in plan.WIDTHS}
+    for name, one in (winners | {"ALS+, 3 layers": plan.SHALLOW_DISTANCE}).items():
         errors = transferred(one, "distance-large")
-        yield [name_of(model), cell(one), summary(errors, one.runs, 3)]
+        yield [name, cell(one), summary(errors, one.runs, 3)]
 
 
 def depths() -> Table:

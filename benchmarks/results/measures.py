@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 import torch
 from experiments import Experiment
-from long_range_plan import FINAL, TASKS, WIDTHS
+from long_range_plan import FINAL, SHALLOW_DISTANCE, TASKS, WIDTHS
 from real_plan import LONG_POWER_RUNS
 from records import HERE, KEY
 from torch_geometric.data import Batch
@@ -69,8 +69,8 @@ def score_transfer(one: Experiment, source: str, name: str, data: Path, results:
 
 
 def score_larger_trees(data: Path, results: Path) -> None:
-    for model in WIDTHS:
-        score_transfer(FINAL["distance", model], "generated", "distance-large", data, results)
+    for one in *(FINAL["distance", model] for model in WIDTHS), SHALLOW_DISTANCE:
+        score_transfer(one, "generated", "distance-large", data, results)
 
 
 def score_other_grids(data: Path, results: Path) -> None:

@@ -18,8 +18,8 @@ gnn:
   layers_post_mp: 1
   head: inductive_node
   layer_type: alsplus
-  layers_mp: 3
-  dim_inner: 27
+  layers_mp: 12
+  dim_inner: 13
 train:
   auto_resume: True
   eval_period: 40
@@ -32,6 +32,6 @@ optim:
   optimizer: adamW
   num_warmup_epochs: 2
   max_epoch: 40
-  base_lr: 0.003
+  base_lr: 0.01
   beta2: 0.95
   fused: True
