@@ -18,6 +18,7 @@ import graphgps_ext
 from graphgps_ext.comparison import budget, final_stage, heats_stage
 from graphgps_ext.comparison.contenders import CONTENDERS
 from graphgps_ext.comparison.heats import Entry, Heats
+from graphgps_ext.comparison.standings import Standings
 from graphgps_ext.datasets.long_range.distance import marked_trees
 from graphgps_ext.errors import InputError
 from graphgps_ext.runner.execution import this_process
@@ -154,7 +155,9 @@ def test_a_failed_write_ends_it_and_the_same_command_goes_on(capsys, monkeypatch
 
 
 @pytest.mark.slow
-def test_by_default_it_times_itself_and_more_minutes_go_on_from_there(capsys):
+def test_by_default_it_times_itself_and_more_minutes_go_on_from_there(capsys, monkeypatch):
+    # On a fast machine, such small models would otherwise finish learning in the first call.
+    monkeypatch.setattr(Standings, "late_gain", lambda *_: 1.0)
     torch.save(marked_trees(120, 30, 50), "trees.pt")
     words, clock = "compare trees.pt --jobs 1 --out out --set gnn.layers_mp 1", time.monotonic()
     command(f"{words} --minutes 0.7")
