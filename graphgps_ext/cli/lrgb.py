@@ -95,9 +95,9 @@ def run(arguments: argparse.Namespace, extra: list[str]) -> None:
     files: dict[Path, Any] = {}
     for file in configs:
         more = with_layers(file, arguments.layers, overrides) if arguments.layers else {file: None}
-        for shared in (path for path in more if files.get(path, more[path]) != more[path]):
-            raise InputError(f"Two configs would both write {shared}. Rename one of them.")
-        files |= more
+        for path, settings in more.items():
+            if files.setdefault(path, settings) != settings:
+                raise InputError(f"Two configs would both write {path}. Rename one of them.")
     suite = Suite(files, arguments.seeds, overrides, host, arguments.max_requeues)
     resources = Resources(options, arguments.cpu_partition, arguments.wait)
     stages = [arguments.only] if arguments.only else STAGES

@@ -20,6 +20,7 @@ from graphgps_ext.comparison.verdict import FEWEST_TELLING_STEPS
 from graphgps_ext.results.comparisons import SHORT
 
 FIRST_SEEDS, FEWEST_SEEDS = 3, 2
+STEPS_WORTH_A_THIRD_SEED = 40
 FIRST_SHARE = 0.85  # of the time left, since a final can be made longer but not shorter
 LEAST_GROWTH, MOST_GROWTH = 1.04, 3
 CLOSING_SECONDS, CLOSING_STEPS = 6, 10  # for the page, and for each finalist's reach
@@ -48,7 +49,7 @@ class FinalStage:
         finalists = [baseline, challenger, challenger + SHORT]
         costs = [*map(self.clock.cost, finalists)]
         seeds = min(FIRST_SEEDS, self.request.seeds)
-        if self.spare_seconds(2 * FEWEST_STEPS, seeds, costs) < 0:
+        if self.spare_seconds(STEPS_WORTH_A_THIRD_SEED, seeds, costs) < 0:
             seeds = FEWEST_SEEDS
         steps = largest_fitting(
             FEWEST_STEPS,
@@ -68,8 +69,9 @@ class FinalStage:
         """Train the recorded finalists. The next best of the heats replaces one that fails."""
         models = self.runs.finalists
         self.runs.train_final(sorted(models, key=lambda name: -self.clock.cost(name).step))
+        heats = self.runs.heats()
         for group in BASELINES, CHALLENGERS:
-            ranked = [entry.model for entry in self.runs.heats().ranking(group)]
+            ranked = [entry.model for entry in heats.ranking(group)]
             working = [name for name in ranked if name not in self.runs.failed]
             if working and working[0] not in models:
                 self.folder.note(finalists=[*models, working[0]])
